@@ -1,0 +1,3 @@
+from faceaudit.cli.main import main
+
+main()

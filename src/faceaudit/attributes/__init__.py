@@ -1,0 +1,1 @@
+"""The model audit: what a model's outputs reveal about its people."""

@@ -1,0 +1,83 @@
+"""The command line's entry point, and the exit code of whatever stops a command."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from faceaudit.cli.console import complain, stderr
+from faceaudit.engine.progress import shown_on
+from faceaudit.errors import InputError, first_line
+
+# Each command returns its exit code.
+COMMANDS: dict[str, Callable[..., int]] = {}
+
+STOPPED, INTERRUPTED = 2, 130
+
+
+def _guarded(command: Callable[..., int]) -> Callable[..., None]:
+    """Left alone, Typer exits 1 on a crash or a closed pipe, and a pipeline would read that as a verdict."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        code = STOPPED
+        try:
+            with shown_on(stderr()):
+                finished = command(**options)
+            sys.stdout.flush()
+            code = finished
+        except KeyboardInterrupt:
+            code = INTERRUPTED
+            complain("Interrupted.")
+        except BrokenPipeError:
+            # Otherwise the interpreter meets the closed pipe again as it shuts down.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (InputError, OSError) as error:
+            complain(str(error))
+        except (Exception, SystemExit) as error:  # a trusted model's own code may call sys.exit(0)
+            if os.environ.get("FACEAUDIT_DEBUG"):
+                stderr().print_exception()
+            complain(
+                f"Stopped by {type(error).__name__}: {first_line(error)}. Set FACEAUDIT_DEBUG=1 to see where."
+            )
+        raise typer.Exit(code)
+
+    return run
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"faceaudit {version('faceaudit')}")
+        raise typer.Exit
+
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for _name, _command in COMMANDS.items():
+    app.command(_name)(_guarded(_command))
+
+
+@app.callback()
+def _faceaudit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Measure what a face model or a set of redacted pictures reveals about the people in it.
+
+    Exit codes: 0 pass or not gated, 1 fail, 2 error, 3 inconclusive.
+    """
+
+
+def main() -> None:
+    if not os.environ.get("FACEAUDIT_DEBUG"):
+        # The libraries' warnings speak to their programmers, not to the person at the gate.
+        warnings.simplefilter("ignore")
+        logging.disable(logging.WARNING)
+    app(prog_name="faceaudit")

@@ -1,0 +1,87 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from faceaudit.errors import InputError
+
+MODEL = "Describing the model"
+RUNNING = "Running"
+OUTPUT = "Gate and output"
+
+Size = Annotated[
+    str | None, Option(metavar="PX", help="Input side in pixels, or WIDTHxHEIGHT.", rich_help_panel=MODEL)
+]
+Mean = Annotated[
+    str | None,
+    Option(metavar="X", help="One number or three, for pixels from 0 to 1.", rich_help_panel=MODEL),
+]
+Std = Annotated[
+    str | None, Option(metavar="X", help="One number or three, like --mean.", rich_help_panel=MODEL)
+]
+Bgr = Annotated[bool | None, Option("--bgr/--rgb", help="The model's channel order.", rich_help_panel=MODEL)]
+Arch = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="A torchvision or timm name, or package.module:factory.", rich_help_panel=MODEL
+    ),
+]
+TrustModel = Annotated[
+    bool, Option("--trust-model", help="Allow model files that can run code.", rich_help_panel=MODEL)
+]
+
+Device = Annotated[
+    str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.", rich_help_panel=RUNNING)
+]
+Precision = Annotated[
+    str, Option(metavar="auto|float32", help="auto uses 16 bits where that is safe.", rich_help_panel=RUNNING)
+]
+BatchSize = Annotated[
+    int | None, Option(metavar="N", help="Chosen for the device if not given.", rich_help_panel=RUNNING)
+]
+Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds every random choice.", rich_help_panel=RUNNING)]
+Detector = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A YuNet ONNX file, in place of the hub's.", rich_help_panel=RUNNING),
+]
+
+MaxLeakage = Annotated[
+    float | None,
+    Option(metavar="X", help="The limit: 0 is guessing, 1 is full disclosure.", rich_help_panel=OUTPUT),
+]
+JsonFile = Annotated[
+    Path | None,
+    Option("--json", metavar="FILE", help="Save the result; - prints it instead.", rich_help_panel=OUTPUT),
+]
+ReportFile = Annotated[
+    Path | None,
+    Option(
+        "--report", metavar="FILE", help="Also write a .html, .md or .xml report.", rich_help_panel=OUTPUT
+    ),
+]
+
+
+def model_keywords(
+    size: str | None, mean: str | None, std: str | None, bgr: bool | None, arch: str | None, trust_model: bool
+) -> dict:
+    """The model options as the library's functions take them."""
+    sides = _numbers("--size", size and size.lower().replace("×", "x"), "x")
+    if sides and (len(sides) > 2 or not all(side.is_integer() for side in sides)):
+        raise InputError(f"--size is a number of pixels, such as 224 or 96x112, not `{size}`.")
+    return {
+        "size": sides and (int(sides[-1]), int(sides[0])),
+        "mean": _numbers("--mean", mean, ","),
+        "std": _numbers("--std", std, ","),
+        "bgr": bgr,
+        "arch": arch,
+        "trust_model": trust_model,
+    }
+
+
+def _numbers(option: str, text: str | None, separator: str) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(separator)]
+    except ValueError as error:
+        raise InputError(f"{option} takes numbers joined by `{separator}`, not `{text}`.") from error

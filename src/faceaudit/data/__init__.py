@@ -1,0 +1,1 @@
+"""Pictures, folders of people, tables, and output that is never half written."""

@@ -1,0 +1,1 @@
+"""Editing faces with a diffusion model: inversion, attention control, inpainting."""

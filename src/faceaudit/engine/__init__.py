@@ -1,0 +1,1 @@
+"""Batched inference: device, precision, prefetch and progress."""

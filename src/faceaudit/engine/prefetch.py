@@ -1,0 +1,30 @@
+"""Work done on threads, a bounded way ahead of its consumer."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Product = TypeVar("Product")
+
+
+def cores() -> int:
+    """The cores that this process may use, which in a container can be fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def prefetch(work: Callable[[Item], Product], items: Iterable[Item], ahead: int = 16) -> Iterator[Product]:
+    """`map`, in order, with at most `ahead` products waiting in memory."""
+    pool = ThreadPoolExecutor(min(cores(), 16))
+    waiting: deque[Future[Product]] = deque()
+    try:
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > ahead:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Any model file becomes one network that owns its preprocessing."""

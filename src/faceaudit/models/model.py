@@ -1,0 +1,81 @@
+"""A network together with everything that is known about how to feed and read it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from faceaudit.data.files import PathLike
+from faceaudit.errors import InputError
+from faceaudit.results.result import Input
+
+# A file, a folder, a hub id, an `nn.Module`, or any callable on float32 tensors of shape (N, 3, H, W).
+ModelSource = PathLike | Callable[..., Any]
+Triple = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """Input is `(pixel / 255 − mean) / std`, in the network's channel order. The defaults are the paper's."""
+
+    size: tuple[int, int] = (224, 224)  # height, width
+    mean: Triple = (0.5, 0.5, 0.5)
+    std: Triple = (0.5, 0.5, 0.5)
+    bgr: bool = False
+    crop: float | None = 1.0  # as in `read_fitted`
+
+    def __str__(self) -> str:
+        def brief(triple: Triple) -> str:
+            return ",".join(f"{x:.3g}" for x in (triple if len(set(triple)) > 1 else triple[:1]))
+
+        fit = ", stretched" if self.crop is None else "" if self.crop == 1 else f", central {self.crop:.0%}"
+        order = "BGR" if self.bgr else "RGB"
+        return f"{self.size[1]}×{self.size[0]} {order}, mean {brief(self.mean)}, std {brief(self.std)}{fit}"
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """What the user says about a model. None leaves a field to the model's metadata."""
+
+    size: int | tuple[int, int] | None = None
+    mean: float | Sequence[float] | None = None
+    std: float | Sequence[float] | None = None
+    bgr: bool | None = None
+    arch: str | None = None
+    trust_model: bool = False
+
+    def stated(self) -> dict[str, Any]:
+        """The fields of `Preprocessing` that were given, checked."""
+        fields: dict[str, Any] = {} if self.bgr is None else {"bgr": self.bgr}
+        if self.size is not None:
+            fields["size"] = (self.size, self.size) if isinstance(self.size, int) else tuple(self.size)
+            if not all(1 <= side <= 4096 for side in fields["size"]):
+                raise InputError(f"--size must be from 1 to 4096 pixels, not {self.size}.")
+        for name, given in (("mean", self.mean), ("std", self.std)):
+            if given is not None:
+                numbers = [float(x) for x in ([given] if isinstance(given, int | float) else given)]
+                if len(numbers) not in (1, 3) or not all(abs(x) <= 4 for x in numbers):
+                    raise InputError(
+                        f"--{name} takes one number or three, for pixels that run from 0 to 1, not {given}. "
+                        "Divide 0–255 figures by 255."
+                    )
+                fields[name] = tuple(numbers * (3 // len(numbers)))
+        if min(fields.get("std", [1])) <= 0:
+            raise InputError(f"--std must be above 0, not {self.std}.")
+        return fields
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Any  # an `nn.Module`, an `OnnxNetwork` or a callable
+    input: Input
+    format: str
+    architecture: str | None = None
+    inferred: bool = False  # the architecture was matched by its weights, not stated
+    known: dict[str, Any] = field(default_factory=dict)  # the fields of `Preprocessing` that are no guess
+    class_names: list[str] | None = None
+    headless: bool = False  # its outputs are known to be embeddings, not class scores
+    live: bool = False  # the caller's own object, which must not be altered
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(**self.known)

@@ -1,0 +1,1 @@
+"""Findings, their intervals, and the verdict."""

@@ -1,0 +1,107 @@
+"""What an audit found. Both audits yield the same `Finding`, so the gate is written once."""
+
+from typing import Literal
+
+from faceaudit.results.record import Record
+
+
+class Interval(Record):
+    """A leakage with its 95% interval: 0 is guessing, 1 is full disclosure."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Point(Record):
+    """The accuracy at `x`: tuples queried, a rank, or candidates to choose between."""
+
+    x: int
+    accuracy: float
+
+
+class ValueScore(Record):
+    value: str
+    people: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class Inference(Record):
+    """How an attack on an attribute did. Without labels, only the first three fields are known."""
+
+    queries: int
+    inferred: dict[str, int]  # classes per inferred value
+    stability: float | None  # share of classes on which two halves of the attack set agree
+    scores: list[ValueScore] = []
+    confusion: list[list[int]] = []  # rows are true values and columns inferred ones, as in `inferred`
+    by_tuples: list[Point] = []
+
+
+class Identification(Record):
+    """How an attack on redacted pictures did."""
+
+    adversary: Literal["naive", "parrot", "restoring"]
+    probes: int
+    rank5: float
+    margin: float  # mean lead of the true person's score over the best other one
+    unredacted: float | None  # rank-1 of the same attacker on the clear probes
+    by_rank: list[Point] = []
+    by_candidates: list[Point] = []
+
+
+class Finding(Record):
+    """One attack on one subject in one view. Those three are a unique key."""
+
+    subject: str
+    attack: str
+    view: str
+    gated: bool
+    people: int
+    accuracy: float | None
+    chance: float
+    leakage: Interval | None
+    inference: Inference | None = None
+    identification: Identification | None = None
+
+
+class Control(Record):
+    """Evidence that the audit could have found a leak. No `subject` or `view` means all of them."""
+
+    name: str
+    subject: str | None = None
+    view: str | None = None
+    status: Literal["held", "failed", "not-run"]
+    summary: str  # what was measured, as a sentence
+    remedy: str = ""  # what would settle it, shown when it stands in the way of a pass
+    figures: dict[str, float] = {}
+    ceiling: float | None = None  # it vouches only for limits under this leakage
+
+
+class Exposure(Record):
+    """A fault with no rate, such as an embedded thumbnail. Any exposure fails the gate."""
+
+    kind: str
+    pictures: int
+    summary: str
+    remedy: str
+
+
+class Utility(Record):
+    """What a redaction leaves of the pictures' use."""
+
+    subject: str
+    ssim: float
+    still_detected: float | None = None
+    landmark_shift: float | None = None  # as a share of the face's width
+
+
+class AttackSetSummary(Record):
+    subject: str
+    values: list[str]
+    tuples: int
+    paired: bool
+    left_out: int  # incomplete tuples, or pictures beyond the smallest pool
+    best_tuples: list[Point] = []  # `x` is the tuple's position, as `--tuples` counts
+    worst_tuples: list[Point] = []

@@ -1,0 +1,108 @@
+"""The stored result of an audit, complete enough to be judged again under another gate."""
+
+import json
+import platform
+import sys
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue, ValidationError, model_validator
+
+from faceaudit.data.files import PathLike, fingerprint
+from faceaudit.data.output import write_text
+from faceaudit.data.tables import read_text
+from faceaudit.errors import InputError
+from faceaudit.results.findings import AttackSetSummary, Control, Exposure, Finding, Utility
+from faceaudit.results.gate import Gate
+from faceaudit.results.record import Record
+
+FORMAT_VERSION = 1
+Verdict = Literal["pass", "fail", "inconclusive"]
+EXIT_CODES: dict[Verdict | None, int] = {"pass": 0, None: 0, "fail": 1, "inconclusive": 3}
+
+
+class Input(Record):
+    """Something that was audited. `name` is the last part of its path, since the rest may name a person."""
+
+    role: str
+    name: str
+    sha256: str | None
+    files: int = 1
+
+    @classmethod
+    def of(cls, role: str, path: Path, files: Sequence[Path] | None = None) -> Self:
+        files = [path] if files is None else files
+        name = Path(path).absolute().name.encode(errors="replace").decode()
+        return cls(role=role, name=name, sha256=fingerprint(files), files=len(files))
+
+
+def _versions() -> dict[str, str]:
+    from importlib.metadata import version
+
+    used = [name for name in ("numpy", "torch", "onnxruntime", "diffusers") if name in sys.modules]
+    return {"python": platform.python_version()} | {name: version(name) for name in ("faceaudit", *used)}
+
+
+class Audited(Record):
+    inputs: list[Input]
+    settings: dict[str, JsonValue]
+    # Settings that change the attacker's strength. A baseline must share them to be comparable.
+    protocol: dict[str, JsonValue] = {}
+    seed: int
+    versions: dict[str, str] = Field(default_factory=_versions)
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+
+
+class Result(Record):
+    format_version: Literal[1] = 1
+    kind: Literal["infer", "redact-test"]
+    verdict: Verdict | None = None
+    gate: Gate = Field(default_factory=Gate)
+    findings: list[Finding]
+    controls: list[Control]
+    exposures: list[Exposure] = []
+    utility: list[Utility] = []
+    attack_sets: list[AttackSetSummary] = []
+    notes: list[str] = []
+    audited: Audited
+
+    @model_validator(mode="after")
+    def _findings_are_unique(self) -> Self:
+        if len({(f.subject, f.attack, f.view) for f in self.findings}) < len(self.findings):
+            raise ValueError("two findings share their subject, attack and view")
+        return self
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+    def save(self, path: PathLike) -> None:
+        write_text(Path(path), self.to_json())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        try:
+            stored = json.loads(read_text(Path(path)))
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(f"{path} is cut short or is not JSON ({error}). Run the audit again.") from error
+        version = stored.get("format_version") if isinstance(stored, dict) else None
+        if not isinstance(version, int):
+            raise InputError(f"{path} is not a faceaudit result. Give a file that an audit's --json wrote.")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}, newer than this release's {FORMAT_VERSION}. "
+                "Upgrade faceaudit."
+            )
+        try:
+            return cls.model_validate(stored)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, problem["loc"]))
+            raise InputError(
+                f"{path} is not a whole faceaudit result ({where}: {problem['msg']}). Run the audit again."
+            ) from error

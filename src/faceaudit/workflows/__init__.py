@@ -1,0 +1,1 @@
+"""What spans both audits: the demo, the settings file and the whole gate."""
