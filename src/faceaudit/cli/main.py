@@ -10,12 +10,19 @@ from typing import Annotated, Any
 
 import typer
 
+from faceaudit.cli import craft, filter, label, redact, redact_test
 from faceaudit.cli.console import complain, stderr
 from faceaudit.engine.progress import shown_on
 from faceaudit.errors import InputError, first_line
 
 # Each command returns its exit code.
-COMMANDS: dict[str, Callable[..., int]] = {}
+COMMANDS: dict[str, Callable[..., int]] = {
+    "redact-test": redact_test.command,
+    "redact": redact.command,
+    "craft": craft.command,
+    "filter": filter.command,
+    "label": label.command,
+}
 
 STOPPED, INTERRUPTED = 2, 130
 

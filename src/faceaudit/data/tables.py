@@ -117,3 +117,8 @@ def _find_header(path: Path, text: str, wanted: Collection[str]) -> tuple[str, i
             f"{path} has no column named {some(wanted)}; it starts with `{first}`. Add a header row."
         )
     return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def is_blank(cell: str) -> bool:
+    """Whether a cell says "unknown", as people, spreadsheets and data frames write it."""
+    return cell.casefold() in {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "unknown"}

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -15,9 +15,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def prefetch(work: Callable[[Item], Product], items: Iterable[Item], ahead: int = 16) -> Iterator[Product]:
+def prefetch(
+    work: Callable[[Item], Product], items: Iterable[Item], ahead: int = 16, threads: int | None = None
+) -> Generator[Product, None, None]:
     """`map`, in order, with at most `ahead` products waiting in memory."""
-    pool = ThreadPoolExecutor(min(cores(), 16))
+    pool = ThreadPoolExecutor(threads or min(cores(), 16))
     waiting: deque[Future[Product]] = deque()
     try:
         for item in items:

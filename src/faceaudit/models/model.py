@@ -1,5 +1,6 @@
 """A network together with everything that is known about how to feed and read it."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -74,8 +75,14 @@ class Model:
     known: dict[str, Any] = field(default_factory=dict)  # the fields of `Preprocessing` that are no guess
     class_names: list[str] | None = None
     headless: bool = False  # its outputs are known to be embeddings, not class scores
+    fixed_batch: int | None = None  # an exported graph may take only this many pictures at once
     live: bool = False  # the caller's own object, which must not be altered
 
     @property
     def preprocessing(self) -> Preprocessing:
         return Preprocessing(**self.known)
+
+
+def is_factory(name: str) -> bool:
+    """Whether this is `package.module:function`, the user's own code for building a network."""
+    return bool(re.fullmatch(r"[^\W\d][\w.]+:[^\W\d]\w*", name))

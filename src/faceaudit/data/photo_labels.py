@@ -1,0 +1,98 @@
+"""Tables with a row per photo: a plain one, CelebA's attribute file, or FairFace's."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from faceaudit.data.files import name_key
+from faceaudit.data.pictures import list_pictures
+from faceaudit.data.tables import Table, is_blank, read_table
+from faceaudit.errors import InputError
+
+_FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "path", "photo", "")
+_HAIR = ("black", "blond", "brown", "gray")
+
+
+@dataclass(frozen=True)
+class PhotoLabels:
+    """The rows whose photo is in the folder. Every column has one cell per photo; blank is unknown."""
+
+    photos: list[Path]
+    columns: dict[str, list[str]]  # by `name_key`
+    missing: int  # rows whose photo is not there
+
+
+def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> PhotoLabels:
+    """`wanted` holds the headers of interest; they help to find the header row."""
+    table = read_table(path, [*wanted, *_FILE_COLUMNS[:-1], "blond_hair"])
+    files = table.column(*_FILE_COLUMNS)
+    columns = {name: _cells(table, name) for name in table.columns if name != table.find(*_FILE_COLUMNS)}
+    rows: dict[Path, int] = {}
+    for row, photo in enumerate(locate(files, folder, table)):
+        first = rows.setdefault(photo, row) if photo else row
+        if any(cells[first] != cells[row] for cells in columns.values()):
+            raise InputError(
+                f"{path}, lines {table.lines[first]} and {table.lines[row]}, label one photo differently. Keep one."
+            )
+    if not rows:
+        raise InputError(f"No photo that {path} names, such as {files[0]}, is in {folder}. Check the folder.")
+    kept = {name: [cells[row] for row in rows.values()] for name, cells in columns.items()}
+    return PhotoLabels(list(rows), _from_celeba(kept) | kept | _from_flags(kept), len(set(files)) - len(rows))
+
+
+def locate(files: list[str], folder: Path, table: Table) -> list[Path | None]:
+    """The picture that each cell names, whatever its letter case, slashes, suffix or leading folders."""
+    exact, by_tail = {}, defaultdict(list)
+    for photo in list_pictures(folder):
+        exact[photo.relative_to(folder).as_posix()] = photo
+        parts = _parts(f"{folder.resolve().name}/{photo.relative_to(folder).as_posix()}")
+        for start in range(len(parts)):
+            by_tail[parts[start:]].append(photo)
+    tops = {parts[0] for parts in map(_parts, files) if len(parts) > 1}
+    # FairFace's train/1.jpg and val/1.jpg are different people: with several folders named, they must match.
+    shortest = 2 if len(tops) > 1 else 1
+    found = []
+    for name, line in zip(files, table.lines, strict=True):
+        parts = _parts(name)
+        tails = (parts[start:] for start in range(max(1, len(parts) - shortest + 1)))
+        matches = [exact[name]] if name in exact else next((by_tail[t] for t in tails if t in by_tail), [])
+        if len(matches) > 1:
+            raise InputError(
+                f"{table.path}, line {line}: `{name}` could be {matches[0]} or {matches[1]}. "
+                f"Give its whole path within {folder}."
+            )
+        found.append(matches[0] if matches else None)
+    return found
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    path = PurePosixPath(name.replace("\\", "/"))
+    return tuple(map(name_key, (*path.parts[:-1], path.stem)))
+
+
+def _cells(table: Table, name: str) -> list[str]:
+    return ["" if is_blank(cell) else cell for cell in table.column(name)]
+
+
+def _is_flag(cells: list[str]) -> bool:
+    return set(cells) <= {"1", "-1", "0", ""}
+
+
+def _from_flags(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    """A column of 1 and -1 (or 0), such as CelebA's `Eyeglasses`, has the values `x` and `no_x`."""
+    return {
+        name: [cell and (name if cell == "1" else f"no_{name}") for cell in cells]
+        for name, cells in columns.items()
+        if _is_flag(cells) and name not in ("gender", "sex")
+    }
+
+
+def _from_celeba(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    derived = {}
+    if "male" in columns and _is_flag(columns["male"]):
+        derived["gender"] = [cell and ("male" if cell == "1" else "female") for cell in columns["male"]]
+    if all(f"{colour}_hair" in columns for colour in _HAIR):
+        flags = zip(*(columns[f"{colour}_hair"] for colour in _HAIR), strict=True)
+        derived["hair_color"] = [_HAIR[row.index("1")] if row.count("1") == 1 else "" for row in flags]
+    return derived

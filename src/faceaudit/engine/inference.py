@@ -1,0 +1,152 @@
+"""Pictures in, one row of outputs per picture out, as fast as the hardware allows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from functools import partial
+from itertools import islice
+from typing import Protocol
+
+import numpy as np
+
+from faceaudit.data.pictures import Picture, read_fitted
+from faceaudit.engine.prefetch import prefetch
+from faceaudit.engine.progress import progress
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError, first_line
+from faceaudit.models.model import Model, Preprocessing
+
+# Pixels per batch. On a CPU, a batch's activations should stay in the cache.
+_CPU_PIXELS, _GPU_PIXELS = 4 * 224 * 224, 64 * 224 * 224
+_SAMPLE = 4
+# Rounding error may be this share of how much outputs differ between pictures, which is what attacks read.
+_TOLERANCE = 0.1
+
+
+class ModelFailure(InputError):
+    """The network raised an error, or gave outputs that are no use, for this preprocessing."""
+
+
+class Backend(Protocol):
+    device: str
+    precision: str
+    reduced: bool  # it offers a 16-bit path
+    streams: int  # batches that it can run at once
+
+    def running(self) -> AbstractContextManager[None]: ...
+
+    def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
+        """uint8 RGB of shape (N, H, W, 3) to float32 outputs."""
+
+
+class Engine:
+    def __init__(self, model: Model, runtime: Runtime) -> None:
+        self.model = model
+        self.backend = _backend(model, runtime)
+        self._most = model.fixed_batch or runtime.batch_size
+        self._agrees: dict[Preprocessing, bool] = {}
+
+    @property
+    def precision(self) -> str:
+        """The lowest precision that has been used."""
+        return self.backend.precision if any(self._agrees.values()) or not self.backend.reduced else "float32"
+
+    def run(
+        self, pictures: Sequence[Picture], label: str = "", preprocessing: Preprocessing | None = None
+    ) -> np.ndarray:
+        """Finite float32 outputs, shape (pictures, outputs)."""
+        preprocessing = preprocessing or self.model.preprocessing
+        read = partial(read_fitted, size=preprocessing.size, crop=preprocessing.crop)
+        if self.backend.reduced and preprocessing not in self._agrees and len(pictures) > 4 * _SAMPLE:
+            sample = [pictures[i] for i in np.linspace(0, len(pictures) - 1, _SAMPLE, dtype=int)]
+            self._agrees[preprocessing] = self._check(np.stack([read(p) for p in sample]), preprocessing)
+        forward = partial(
+            self._forward, preprocessing=preprocessing, reduced=self._agrees.get(preprocessing, False)
+        )
+        budget = _CPU_PIXELS if self.backend.device == "cpu" else _GPU_PIXELS
+        size = self._most or int(np.clip(budget // np.prod(preprocessing.size), 1, 256))
+        streams = self.backend.streams
+        outputs, done = np.empty((0, 0), np.float32), 0
+        with (
+            self.backend.running(),
+            progress(label, len(pictures)) as advance,
+            closing(prefetch(read, pictures, ahead=2 * size * streams)) as decoded,
+        ):
+            batches = _batches(decoded, size)
+            for rows in (
+                prefetch(forward, batches, streams, streams) if streams > 1 else map(forward, batches)
+            ):
+                if not done:
+                    outputs = np.empty((len(pictures), rows.shape[1]), np.float32)
+                outputs[done : done + len(rows)] = rows
+                done += len(rows)
+                advance(len(rows))
+        return outputs
+
+    def _check(self, pixels: np.ndarray, preprocessing: Preprocessing) -> bool:
+        exact = self._forward(pixels, preprocessing, reduced=False)
+        try:
+            error = self.backend.forward(pixels, preprocessing, True).reshape(exact.shape) - exact
+        except Exception:  # a layer with no 16-bit form
+            return False
+        return bool(np.sqrt(np.mean(error**2)) < _TOLERANCE * np.sqrt(exact.var(axis=0).mean()))
+
+    def _forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
+        count, name = len(pixels), self.model.input.name
+        if self._most and count > self._most:
+            return np.concatenate(
+                [self._forward(b, preprocessing, reduced) for b in _batches(pixels, self._most)]
+            )
+        padded = (
+            np.resize(pixels, (self.model.fixed_batch, *pixels.shape[1:]))
+            if self.model.fixed_batch
+            else pixels
+        )
+        try:
+            outputs = self.backend.forward(padded, preprocessing, reduced)
+        except InputError:
+            raise
+        except Exception as error:
+            if not (_out_of_memory(error) and count > 1 and not self.model.fixed_batch):
+                raise ModelFailure(
+                    f"{name} failed on input of {preprocessing} ({first_line(error)}). Check --size and --device."
+                ) from error
+            outputs = None
+        if outputs is None:  # retried out here, where the error no longer holds on to the memory
+            self._most = count // 2
+            return self._forward(pixels, preprocessing, reduced)
+        if outputs.ndim < 2 or len(outputs) != len(padded) or sum(side > 1 for side in outputs.shape[1:]) > 1:
+            raise ModelFailure(
+                f"{name} gave outputs of shape {outputs.shape} for {len(padded)} pictures. It must give one row "
+                "of class scores, or one embedding, per picture."
+            )
+        if not np.isfinite(outputs[:count]).all():
+            if reduced:
+                return self._forward(pixels, preprocessing, reduced=False)
+            raise ModelFailure(
+                f"{name} gave NaN or infinite outputs for input of {preprocessing}. Check its weights, "
+                "--mean and --std."
+            )
+        return outputs[:count].reshape(count, -1)
+
+
+def _backend(model: Model, runtime: Runtime) -> Backend:
+    if model.format == "onnx":
+        from faceaudit.engine.onnx_backend import OnnxBackend
+
+        return OnnxBackend(model.network, runtime)
+    from faceaudit.engine.torch_backend import TorchBackend
+
+    return TorchBackend(model, runtime)
+
+
+def _batches(pictures: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
+    remaining = iter(pictures)
+    while batch := list(islice(remaining, size)):
+        yield np.stack(batch)
+
+
+def _out_of_memory(error: Exception) -> bool:
+    said = str(error).lower()
+    return isinstance(error, MemoryError) or any(
+        words in said for words in ("out of memory", "allocate memory")
+    )

@@ -1,0 +1,49 @@
+"""Running an ONNX graph. ONNX Runtime does its own folding and layout."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+import onnxruntime
+
+from faceaudit.engine.outputs import main_output
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.models.formats.onnx import OnnxNetwork
+from faceaudit.models.model import Preprocessing
+
+_CUDA = "CUDAExecutionProvider"
+
+
+class OnnxBackend:
+    streams = 1
+    reduced = False
+
+    def __init__(self, network: OnnxNetwork, runtime: Runtime) -> None:
+        self.network = network
+        self.precision = "float16" if network.dtype is np.float16 else "float32"
+        kind, _, index = runtime.device.partition(":")
+        self.device = "cpu"
+        if kind in ("auto", "cuda") and _CUDA in onnxruntime.get_available_providers():
+            network.session.set_providers([(_CUDA, {"device_id": int(index or 0)}), "CPUExecutionProvider"])
+            self.device = "cuda"
+        elif kind not in ("auto", "cpu"):
+            raise InputError(
+                f"This ONNX Runtime cannot use `{kind}`. Install onnxruntime-gpu, or use --device cpu."
+            )
+
+    def running(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
+        network = self.network
+        ordered = pixels[..., ::-1] if preprocessing.bgr else pixels
+        mean, std = (np.array(triple, np.float32) * 255 for triple in (preprocessing.mean, preprocessing.std))
+        inputs = (ordered - mean) / std
+        if network.grey:
+            inputs = inputs @ np.array([[0.299], [0.587], [0.114]], np.float32)
+        if network.dtype is np.uint8:
+            inputs = np.rint(inputs)
+        inputs = inputs if network.channels_last else inputs.transpose(0, 3, 1, 2)
+        outputs = network.session.run(None, {network.input.name: np.ascontiguousarray(inputs, network.dtype)})
+        names = [output.name for output in network.session.get_outputs()]
+        return np.asarray(main_output(dict(zip(names, outputs, strict=True))), np.float32)

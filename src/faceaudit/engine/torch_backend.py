@@ -1,0 +1,94 @@
+"""Running a torch module or any callable on tensors."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from faceaudit.engine.outputs import main_output
+from faceaudit.engine.runtime import Runtime
+from faceaudit.engine.tuning import halved, traced
+from faceaudit.models.model import Model, Preprocessing
+
+_MOST_STREAMS = 16  # beyond this, threads wait on the interpreter's lock
+
+
+def normalised(pixels: torch.Tensor, preprocessing: Preprocessing) -> torch.Tensor:
+    """A network's input from RGB pixels of shape (N, 3, H, W) that run from 0 to 1."""
+    mean, std = (
+        pixels.new_tensor(triple)[:, None, None] for triple in (preprocessing.mean, preprocessing.std)
+    )
+    return ((pixels.flip(1) if preprocessing.bgr else pixels) - mean) / std
+
+
+def own_copy(model: Model) -> nn.Module:
+    """The model's module in float32 and evaluation mode, ours to move and change."""
+    network = copy.deepcopy(model.network) if model.live else model.network
+    while isinstance(network, nn.DataParallel):
+        network = network.module
+    with suppress(NotImplementedError):  # an exported program has one mode only
+        network.eval()
+    return network.float()
+
+
+class TorchBackend:
+    def __init__(self, model: Model, runtime: Runtime) -> None:
+        self.network: Any = model.network
+        self.streams = 1
+        self.dtype: torch.dtype | None = None
+        self.layout = torch.contiguous_format
+        is_module = isinstance(self.network, nn.Module)
+        # A plain callable cannot be moved, so it gets its input on the CPU unless a device is named.
+        self._device = (
+            runtime.torch_device() if is_module or runtime.device != "auto" else torch.device("cpu")
+        )
+        self.device = self._device.type
+        if is_module:
+            self.network = own_copy(model).to(self._device)
+            if model.format not in ("torchscript", "exported"):
+                self.dtype = runtime.reduced_dtype()
+                self._tune()
+        self.reduced = self.dtype is not None
+        self.precision = str(self.dtype or torch.float32).removeprefix("torch.")
+
+    def _tune(self) -> None:
+        graph = traced(self.network)
+        if graph is None:
+            return
+        self.network = graph
+        # `view` fails on channels-last memory.
+        if not any(node.target == "view" for node in graph.graph.nodes):
+            self.layout = torch.channels_last
+            graph.to(memory_format=self.layout)  # type: ignore[call-overload]
+        # A graph keeps no state, so each core can take a batch of its own and keep it in its own cache.
+        if self.device == "cpu":
+            self.streams = min(torch.get_num_threads(), _MOST_STREAMS)
+
+    @cached_property
+    def _halved(self) -> nn.Module:
+        return halved(self.network, self.dtype or torch.float32)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        threads = torch.get_num_threads()
+        with ExitStack() as stack:
+            if self.device == "cuda":
+                stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+            stack.callback(torch.set_num_threads, threads)
+            torch.set_num_threads(max(1, threads // self.streams))
+            yield
+
+    def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
+        network = self._halved if reduced else self.network
+        with torch.inference_mode():
+            uploaded = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2)
+            inputs = normalised(uploaded / 255, preprocessing).contiguous(memory_format=self.layout)
+            outputs = main_output(network(inputs.to(self.dtype) if reduced else inputs))
+            return np.array(
+                outputs.float().cpu().numpy() if torch.is_tensor(outputs) else outputs, np.float32
+            )

@@ -1,0 +1,60 @@
+"""ONNX graphs, run without torch."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from faceaudit.errors import InputError
+from faceaudit.models.model import Model, ModelOptions
+from faceaudit.results.result import Input
+
+_TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}
+EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
+
+
+class OnnxNetwork:
+    def __init__(self, path: Path) -> None:
+        settings = onnxruntime.SessionOptions()
+        settings.log_severity_level = 4
+        self.session = onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
+        inputs = self.session.get_inputs()
+        self.input = inputs[0]
+        kind = self.input.type.removeprefix("tensor(").removesuffix(")")
+        shape = [side if isinstance(side, int) and side > 0 else None for side in self.input.shape]
+        if len(inputs) > 1 or len(shape) != 4 or kind not in _TYPES:
+            taken = ", ".join(f"{entry.type} {entry.shape}" for entry in inputs)
+            raise InputError(
+                f"{path} takes {taken}, not one batch of pictures. Export it with that one input."
+            )
+        self.dtype = _TYPES[kind]
+        self.channels_last = shape[3] in (1, 3) and shape[1] not in (1, 3)
+        self.grey = shape[3 if self.channels_last else 1] == 1
+        self.batch = shape[0]
+        self.size = tuple(shape[1:3] if self.channels_last else shape[2:])
+
+
+def load(path: Path, options: ModelOptions) -> Model:
+    network = OnnxNetwork(path)
+    known: dict = {"size": network.size} if all(network.size) else {}
+    if network.dtype is np.uint8:
+        known |= {"mean": (0.0,) * 3, "std": (1 / 255,) * 3}
+    files = [path, *sorted(path.parent.glob(f"{path.name}[._]data"))]
+    return Model(
+        network, Input.of("model", path, files), "onnx",
+        known=known, headless=_gives_embeddings(network, path), fixed_batch=network.batch,
+    )  # fmt: skip
+
+
+def _gives_embeddings(network: OnnxNetwork, path: Path) -> bool:
+    outputs = network.session.get_outputs()
+    if len(outputs) > 1 or not outputs[0].shape or outputs[0].shape[-1] not in EMBEDDING_WIDTHS:
+        return False
+    import onnx
+
+    nodes = onnx.load(path, "protobuf", load_external_data=False).graph.node
+    last = [node.op_type for node in nodes if outputs[0].name in node.output]
+    return last in (["BatchNormalization"], ["LpNormalization"]) or bool(
+        re.search("embed|feat", outputs[0].name)
+    )

@@ -1,0 +1,28 @@
+"""A network's last linear layer: the one part whose size depends on the people."""
+
+import copy
+from dataclasses import replace
+
+from torch import nn
+
+from faceaudit.models.model import Model
+
+
+def head_name(network: nn.Module) -> str | None:
+    linear = [name for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
+    return linear[-1] if linear else None
+
+
+def ends_in_embedding(network: nn.Module) -> bool:
+    """ArcFace and its kin end in batch norm, which no class head does."""
+    return isinstance(list(network.modules())[-1], nn.BatchNorm1d)
+
+
+def without_head(model: Model) -> Model:
+    """The model's features. Only a known architecture's last layer is sure to be a class head."""
+    name = head_name(model.network)
+    if name is None or model.architecture is None:
+        return model
+    network = copy.deepcopy(model.network) if model.live else model.network
+    network.set_submodule(name, nn.Identity())
+    return replace(model, network=network, headless=True, class_names=None)

@@ -1,0 +1,89 @@
+"""Any model, recognised by its content, becomes a `Model`."""
+
+import os
+import zipfile
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from faceaudit.data.files import opening
+from faceaudit.errors import InputError, first_line
+from faceaudit.models.hub import hub_folder, is_hub_id
+from faceaudit.models.model import Model, ModelOptions, ModelSource, is_factory
+from faceaudit.results.result import Input
+
+# Each format's module in `formats` has `load(source, options) -> Model`. Only the one needed is imported.
+_RUNS_CODE = {"torchscript": "TorchScript", "exported": "a torch.export program", "factory": "Python code"}
+
+
+def load_model(source: ModelSource, options: ModelOptions, *, features: bool = False) -> Model:
+    """Load a file, a folder, a hub id or a live object. `features` drops a class head, where there is one."""
+    stated = options.stated()
+    model = _load(os.fspath(source), options) if isinstance(source, str | os.PathLike) else _live(source)
+    fixed = model.known.get("size") if model.format == "onnx" else None
+    if fixed and stated.get("size", fixed) != fixed:
+        raise InputError(f"{source} takes only {fixed[1]}×{fixed[0]} pixels. Drop --size.")
+    model = replace(model, known=model.known | stated)
+    if features and not model.headless and hasattr(model.network, "named_modules"):
+        from faceaudit.models.heads import without_head
+
+        return without_head(model)
+    return model
+
+
+def _live(network: object) -> Model:
+    if not callable(network):
+        raise InputError(f"A model is a path, a hub id or a callable, not {type(network).__name__}.")
+    name = getattr(network, "__name__", type(network).__name__)
+    return Model(network, Input(role="model", name=name, sha256=None, files=0), "live", live=True)
+
+
+def _load(name: str, options: ModelOptions) -> Model:
+    hub_id = is_hub_id(name)
+    path = hub_folder(name, "Check the path or the id.") if hub_id else Path(name)
+    kind = _recognise(path)
+    if kind in _RUNS_CODE and not options.trust_model:
+        raise InputError(
+            f"{name} is {_RUNS_CODE[kind]}, which can run any code when it is loaded. Pass --trust-model "
+            "if you trust its source, or save the model as safetensors or ONNX."
+        )
+    try:
+        model: Model = import_module(f"faceaudit.models.formats.{kind}").load(path, options)
+    except InputError:
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise InputError(
+            f"{name} did not load ({first_line(error)}). If it is cut short or damaged, copy or save it again."
+        ) from error
+    return replace(model, input=model.input.model_copy(update={"name": name})) if hub_id else model
+
+
+def _recognise(path: Path) -> str:
+    if path.is_dir():
+        return "folder"
+    if not path.exists() and is_factory(str(path)):
+        return "factory"
+    head = opening(path)
+    if head[8:9] == b"{":
+        return "safetensors"
+    if head.startswith(b"PK"):
+        return _recognise_archive(path)
+    if head.startswith(b"\x80"):
+        return "checkpoint"
+    if head.startswith(b"\x08"):
+        return "onnx"
+    raise InputError(
+        f"{path} is not a PyTorch, safetensors or ONNX model. Export the model to ONNX, or record its "
+        "outputs and give them with --outputs."
+    )
+
+
+def _recognise_archive(path: Path) -> str:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = {Path(name).name for name in archive.namelist()}
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path} is cut short or damaged. Copy or download it again.") from error
+    if "archive_format" in names or "serialized_exported_program.json" in names:
+        return "exported"
+    return "torchscript" if "constants.pkl" in names else "checkpoint"

@@ -1,0 +1,160 @@
+"""The gate: from findings, controls and exposures to a verdict, with its reasons."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+from faceaudit.errors import InputError, some
+from faceaudit.results.findings import Control, Finding, Interval
+from faceaudit.results.gate import Gate, Waiver
+from faceaudit.results.result import Result, Verdict
+
+_SEVERITY: list[Verdict | None] = ["pass", None, "inconclusive", "fail"]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What the gate makes of one subject in one view."""
+
+    findings: list[Finding]  # every attack, the strongest first
+    verdict: Verdict | None
+    reason: str
+    limit: float | None = None
+    rise: Interval | None = None  # over the baseline
+    waiver: Waiver | None = None  # in force: the verdict shows, but does not count
+    blockers: tuple[Control, ...] = ()
+
+    @property
+    def worst(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def counted(self) -> Verdict | None:
+        """A waiver accepts a measured risk. It does not excuse a broken measurement."""
+        return ("inconclusive" if self.blockers else "pass") if self.waiver else self.verdict
+
+
+@dataclass(frozen=True)
+class Assessment:
+    verdict: Verdict | None
+    rulings: list[Ruling]
+    blockers: list[Control]  # the controls that stand in the way of a pass
+
+
+def judge(result: Result, gate: Gate) -> Result:
+    """The result under this gate."""
+    gated = [finding for finding in result.findings if finding.gated]
+    if result.findings:
+        check_gate(gate, {finding.subject for finding in gated}, {finding.view for finding in gated})
+    judged = result.model_copy(update={"gate": gate})
+    return judged.model_copy(update={"verdict": assess(judged).verdict})
+
+
+def check_gate(gate: Gate, subjects: Collection[str], views: Collection[str]) -> None:
+    """Refuse a limit or a waiver that would never apply, and a finding that no limit covers."""
+    if gate.is_set and not subjects:
+        raise InputError(
+            "A limit was set, but nothing is gated. Name what to hold to it, such as --method blur."
+        )
+    for rule in (*gate.limits, *gate.waivers):
+        for given, known in ((rule.subject, subjects), (rule.view, views)):
+            if given is not None and given not in known:
+                raise InputError(
+                    f"The {type(rule).__name__.lower()} for `{given}` matches no gated finding. "
+                    f"Use one of {some(sorted(known), 12)}."
+                )
+    if gate.is_set and not gate.baseline:
+        loose = [
+            f"{s} ({v})" for s in sorted(subjects) for v in sorted(views) if gate.limit_for(s, v) is None
+        ]
+        if loose:
+            raise InputError(f"No limit covers {some(loose)}. Add one for each, or a max_leakage for all.")
+
+
+def worst_verdict(verdicts: Collection[Verdict | None]) -> Verdict | None:
+    return max(verdicts, key=_SEVERITY.index, default=None)
+
+
+def assess(result: Result, today: date | None = None) -> Assessment:
+    today = today or datetime.now(UTC).date()
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in result.findings:
+        groups.setdefault((finding.subject, finding.view), []).append(finding)
+    rulings = [_rule(findings, result, today) for findings in groups.values()]
+    counted = [ruling for ruling in rulings if ruling.worst.gated] or rulings
+    blockers = [control for control in result.controls if any(control in r.blockers for r in counted)]
+    verdicts = [ruling.counted for ruling in counted]
+    if not rulings:
+        blockers = [control for control in result.controls if _blocks(control, result.gate.is_set, None)]
+        verdicts = ["inconclusive" if blockers or result.gate.is_set else None]
+    return Assessment("fail" if result.exposures else worst_verdict(verdicts), rulings, blockers)
+
+
+def _blocks(control: Control, gating: bool, limit: float | None) -> bool:
+    too_weak = limit is not None and control.ceiling is not None and limit >= control.ceiling
+    return control.status == "failed" or (gating and (control.status == "not-run" or too_weak))
+
+
+def _rule(findings: list[Finding], result: Result, today: date) -> Ruling:
+    findings = sorted(findings, key=lambda finding: -finding.leakage.value if finding.leakage else math.inf)
+    subject, view, gate = findings[0].subject, findings[0].view, result.gate
+    gating = findings[0].gated and gate.is_set
+    limit = gate.limit_for(subject, view) if gating else None
+    before = next((old.leakage for old in gate.baseline if (old.subject, old.view) == (subject, view)), None)
+    worst = worst_case(findings)
+    rise = _rise(worst, before) if gating and worst and before else None
+    # Against a baseline alone, the audit must have been able to see more than the baseline leaked.
+    bar = before.value if limit is None and before else limit
+    relevant = [c for c in result.controls if c.subject in (None, subject) and c.view in (None, view)]
+    blockers = tuple(control for control in relevant if _blocks(control, gating, bar))
+    verdict, reason = _decide(worst, limit, rise, blockers) if gating else (None, "no limit applies")
+    if blockers and not gating:
+        verdict, reason = "inconclusive", f"a control failed: {some(c.name for c in blockers)}"
+    waivers = [
+        w for w in gate.waivers if w.subject == subject and w.view in (None, view) and today <= w.until
+    ]
+    return Ruling(
+        findings, verdict, reason, limit, rise, waivers[0] if waivers and gating else None, blockers
+    )
+
+
+def _decide(
+    worst: Interval | None, limit: float | None, rise: Interval | None, blockers: tuple[Control, ...]
+) -> tuple[Verdict, str]:
+    if worst is None:
+        return "inconclusive", "leakage was not measured"
+    if limit is not None and worst.low > limit:
+        return "fail", f"leakage is at least {worst.low:.2f}, over the limit of {limit:g}"
+    if rise and rise.low > 0:
+        return "fail", f"leakage rose by {rise.value:.2f} over the baseline, which is more than noise"
+    if blockers:
+        return "inconclusive", f"a control does not hold: {some(control.name for control in blockers)}"
+    if limit is not None and worst.high > limit:
+        return (
+            "inconclusive",
+            f"leakage lies from {worst.low:.2f} to {worst.high:.2f}, around the limit of {limit:g}",
+        )
+    if limit is not None:
+        return "pass", f"leakage is at most {worst.high:.2f}, within the limit of {limit:g}"
+    if rise is None:
+        return "inconclusive", "neither a limit nor the baseline covers it"
+    return "pass", f"no rise over the baseline beyond noise; any rise is at most {max(rise.high, 0):.2f}"
+
+
+def worst_case(findings: list[Finding]) -> Interval | None:
+    """The interval of the highest leakage among several attacks, or None if any was not measured."""
+    measured = [finding.leakage for finding in findings if finding.leakage]
+    if len(measured) < len(findings):
+        return None
+    return Interval(
+        **{end: max(getattr(leakage, end) for leakage in measured) for end in ("value", "low", "high")}
+    )
+
+
+def _rise(new: Interval, old: Interval) -> Interval:
+    """Newcombe's interval for a difference. The two are taken as independent, since people may have changed."""
+    value = new.value - old.value
+    below = math.hypot(new.value - new.low, old.high - old.value)
+    above = math.hypot(new.high - new.value, old.value - old.low)
+    return Interval(value=value, low=value - below, high=value + above)

@@ -1,0 +1,35 @@
+"""Random flips and crops for a whole batch in one resampling."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def augmented(
+    pixels: Tensor,
+    generator: torch.Generator,
+    size: tuple[int, int] | None = None,
+    area: float = 0.8,
+    stretch: float = 1.25,
+    flip: bool = True,
+) -> Tensor:
+    """uint8 (N, H, W, 3) to floats from 0 to 1, shape (N, 3, *size).
+
+    Each crop keeps from `area` to all of its picture, and is up to `stretch` times as wide as high or the
+    reverse. The defaults are those of the paper's section A.3.
+    """
+    count, height, width, _ = pixels.shape
+    share, aspect, across, down, side = torch.rand(5, count, generator=generator)
+    scale = (area + (1 - area) * share).sqrt()
+    skew = ((aspect - 0.5) * math.log(stretch)).exp()
+    wide, high = (scale * skew).clamp(max=1), (scale / skew).clamp(max=1)
+    mirror = torch.where((side < 0.5) & flip, -1.0, 1.0)
+    zero = torch.zeros(count)
+    rows = [wide * mirror, zero, (1 - wide) * (2 * across - 1), zero, high, (1 - high) * (2 * down - 1)]
+    theta = torch.stack(rows, dim=1).view(count, 2, 3).to(pixels.device)
+    grid = functional.affine_grid(theta, [count, 3, *(size or (height, width))], align_corners=False)
+    return functional.grid_sample(
+        pixels.permute(0, 3, 1, 2) / 255, grid, padding_mode="border", align_corners=False
+    )

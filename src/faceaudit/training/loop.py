@@ -1,0 +1,98 @@
+"""The one training loop."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from faceaudit.engine.progress import progress
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+
+# The batches of one epoch, given its number. Seeding by that number makes a resumed run equal a whole one.
+Batches = Callable[[int], Iterable[tuple[Tensor, Tensor]]]
+Loss = Callable[[nn.Module, Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    steps: int  # batches per epoch
+    rate: float = 2e-3
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    weight_decay: float = 0.05
+    # Epochs after which the rate falls to a tenth. None means a short warm-up and a cosine decay.
+    drops: tuple[int, ...] | None = None
+
+    def rate_at(self, step: int) -> float:
+        if self.drops is not None:
+            return self.rate * 0.1 ** sum(step >= drop * self.steps for drop in self.drops)
+        done = (step + 0.5) / (self.epochs * self.steps)
+        return self.rate * min(done / 0.1, 1.0) * (1 + math.cos(math.pi * done)) / 2
+
+
+class Checkpoints(Protocol):
+    def restore(self, network: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+        """Load the last checkpoint, if any, and return the number of finished epochs."""
+
+    def save(self, network: nn.Module, optimiser: torch.optim.Optimizer, epochs: int) -> None: ...
+
+
+def cross_entropy(network: nn.Module, inputs: Tensor, targets: Tensor, smoothing: float = 0.1) -> Tensor:
+    return nn.functional.cross_entropy(network(inputs).float(), targets, label_smoothing=smoothing)
+
+
+def fit(
+    network: nn.Module,
+    batches: Batches,
+    schedule: Schedule,
+    runtime: Runtime,
+    loss: Loss = cross_entropy,
+    label: str = "Training",
+    checkpoints: Checkpoints | None = None,
+) -> None:
+    """Train the parameters that require a gradient, in place. The network ends in evaluation mode."""
+    device = runtime.torch_device()
+    accelerator = Accelerator(cpu=device.type == "cpu", device_placement=False)
+    # bfloat16 has float32's range, so unlike float16 it needs no loss scaling.
+    halve = runtime.reduced_dtype() is not None and (
+        device.type == "cpu"
+        or (device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False))
+    )
+    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimiser = _optimiser(network, schedule)
+    finished = checkpoints.restore(network, optimiser) if checkpoints else 0
+    shared = accelerator.prepare_model(network)
+    with progress(label, schedule.epochs * schedule.steps) as advance:
+        advance(finished * schedule.steps)
+        for epoch in range(finished, schedule.epochs):
+            for step, (inputs, targets) in enumerate(batches(epoch), start=epoch * schedule.steps):
+                for group in optimiser.param_groups:
+                    group["lr"] = schedule.rate_at(step)
+                layout = torch.channels_last if inputs.ndim == 4 else torch.contiguous_format
+                with torch.autocast(device.type, torch.bfloat16, enabled=halve):
+                    value = loss(shared, inputs.to(device, memory_format=layout), targets.to(device))
+                if not math.isfinite(current := value.item()):
+                    raise InputError(
+                        f"Training diverged in epoch {epoch + 1}: the loss is {current}. Lower --learning-rate."
+                    )
+                optimiser.zero_grad()
+                accelerator.backward(value)
+                optimiser.step()
+                advance(status=f"epoch {epoch + 1}, loss {current:.2f}")
+            if checkpoints:
+                checkpoints.save(network, optimiser, epoch + 1)
+    network.eval()
+
+
+def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(
+            trained, schedule.rate, momentum=0.9, weight_decay=schedule.weight_decay, fused=True
+        )
+    return torch.optim.AdamW(trained, schedule.rate, weight_decay=schedule.weight_decay, fused=True)
