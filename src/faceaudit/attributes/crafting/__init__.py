@@ -1,0 +1,1 @@
+"""Making attack sets and label tables: by editing photos, by matching real ones, and by filtering."""

@@ -1,0 +1,172 @@
+"""`craft --from-labels`: tuples of real photos, with no diffusion model."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.attributes.crafting import matching
+from faceaudit.attributes.crafting.definitions import Attribute
+from faceaudit.attributes.crafting.filters import Filter, FilterChoice, passes
+from faceaudit.attributes.crafting.job import Job
+from faceaudit.attributes.crafting.manifest import Cell, Entry, SetSummary
+from faceaudit.attributes.crafting.photos import tuple_name
+from faceaudit.attributes.crafting.store import opened
+from faceaudit.attributes.vocabulary import PHRASES, attribute_name, attribute_spellings
+from faceaudit.data.files import fingerprint, name_key
+from faceaudit.data.photo_labels import PhotoLabels, read_photo_labels
+from faceaudit.data.pictures import Picture, read_fitted
+from faceaudit.engine.prefetch import prefetch
+from faceaudit.engine.progress import note, progress
+from faceaudit.errors import InputError, some
+
+_THUMBNAIL, _CROP = 16, 256
+_MOST_VALUES = 20
+
+
+def match_photos(job: Job, table: Path, choice: FilterChoice | None) -> list[SetSummary]:
+    spellings = [name for attribute in job.attributes for name in attribute_spellings(attribute.name)]
+    labelled = read_photo_labels(table, job.photos, spellings)
+    if labelled.missing:
+        note(f"{labelled.missing} photos that {table.name} names are not in {job.photos}.")
+    attributes, values = zip(
+        *(_values(attribute, labelled, table) for attribute in job.attributes), strict=True
+    )
+    filters = choice.load(attributes, job.runtime) if choice else [None] * len(attributes)
+    matcher = _Matcher(job, labelled)
+    return [matcher.write(*parts) for parts in zip(attributes, values, filters, job.folders, strict=True)]
+
+
+def _values(attribute: Attribute, labelled: PhotoLabels, table: Path) -> tuple[Attribute, np.ndarray]:
+    """The attribute with the values that the table has, and each photo's index among them, or -1."""
+    key = next(
+        (key for key in map(name_key, attribute_spellings(attribute.name)) if key in labelled.columns), None
+    )
+    if key is None:
+        raise InputError(
+            f"{table} has no column `{attribute.name}`, only {some(labelled.columns, 8)}. Add one."
+        )
+    cells = labelled.columns[key]
+    written = sorted(set(cells) - {""})
+    if not attribute.values:
+        distinct = list({name_key(cell): cell for cell in written}.values())
+        if not 2 <= len(distinct) <= _MOST_VALUES:
+            raise InputError(
+                f"{table} has {len(distinct)} different values under `{key}`, where an attribute has 2 to "
+                f"{_MOST_VALUES}. Group them, or choose some with --value."
+            )
+        attribute = attribute.with_values(distinct)
+    meaning = {cell: attribute.find(cell) for cell in written}
+    present = [value for value in attribute.values if value in meaning.values()]
+    if len(present) < 2:
+        raise InputError(
+            f"{table} has {some(written) or 'nothing'} under `{key}`, where two or more of {some(attribute.values)} "
+            "are needed. Write the values in those words, or name the table's own with --value."
+        )
+    if absent := [value for value in attribute.values if value not in present]:
+        note(f"No photo is labelled {some(absent)}, so the set for {attribute.name} cannot test that.")
+    if others := [cell for cell in written if meaning[cell] is None]:
+        note(f"Leaving out photos whose {attribute.name} is {some(others)}. Choose the values with --value.")
+    index = {cell: present.index(value) for cell, value in meaning.items() if value}
+    return attribute.with_values(present), np.array([index.get(cell, -1) for cell in cells])
+
+
+class _Matcher:
+    """Opens each photo once for all attributes."""
+
+    def __init__(self, job: Job, labelled: PhotoLabels) -> None:
+        self.job, self.photos = job, labelled.photos
+        self.sources = [photo.relative_to(job.photos).as_posix() for photo in labelled.photos]
+        # By name, so that the order of the table's rows and columns changes nothing.
+        self.order = np.argsort([tuple_name(source, job.seed) for source in self.sources])
+        self.columns = {
+            name: matching.indicators(_keys(cells)) for name, cells in sorted(labelled.columns.items())
+        }
+        self.opened: dict[
+            int, tuple[str, np.ndarray, Picture] | None
+        ] = {}  # digest, thumbnail, what is written
+
+    def write(
+        self, attribute: Attribute, value: np.ndarray, judge: Filter | None, folder: Path
+    ) -> SetSummary:
+        # CelebA's `Male` and `Black_Hair` are the attribute itself, not something to hold equal.
+        others = {
+            name: levels
+            for name, levels in self.columns.items()
+            if name_key(attribute_name(name)) != name_key(attribute.name) and not attribute.find(name)
+        }
+        labels = matching.label_features(
+            others, [n for n in others if attribute_name(n) in PHRASES], len(value)
+        )
+        everyone = [self.order[value[self.order] == z] for z in range(len(attribute.values))]
+        pools = self._usable(matching.shortlist(labels, everyone, self.job.count), attribute, judge)
+        listed = np.concatenate(pools)
+        looks = matching.look_features(np.stack([self._get(i)[1] for i in listed]), value[listed])
+        places = np.split(np.arange(len(listed)), np.cumsum([len(pool) for pool in pools])[:-1])
+        tuples = listed[matching.match(np.hstack([labels[listed], looks]), places, self.job.count)]
+        tuples = sorted(tuples.tolist(), key=lambda row: tuple_name(self.sources[row[0]], self.job.seed))
+
+        chosen = hashlib.sha256("".join(self._get(i)[0] for row in tuples for i in row).encode()).hexdigest()
+        settings = {"method": "from-labels", "count": len(tuples), "photos": chosen} | self.job.settings(
+            judge
+        )
+        with opened(folder, attribute, settings) as store:
+            for row in tuples:
+                if (name := tuple_name(self.sources[row[0]], self.job.seed)) not in store.entries:
+                    photos = dict(zip(attribute.values, row, strict=True))
+                    cells = {
+                        z: Cell(source=self.sources[i], sha256=self._get(i)[0]) for z, i in photos.items()
+                    }
+                    store.add(Entry(name=name, cells=cells), {z: self._get(i)[2] for z, i in photos.items()})
+            store.draw()
+        gaps = partial(matching.imbalance, list(others.values()))
+        balance = (gaps(everyone), gaps(list(np.transpose(tuples)))) if labels.size else None
+        return replace(store.summary(self.job.count), matched=True, imbalance=balance)
+
+    def _usable(
+        self, pools: Sequence[np.ndarray], attribute: Attribute, judge: Filter | None
+    ) -> list[np.ndarray]:
+        """The pools without photos that are unreadable, faceless, repeated or rejected by the filter."""
+        fresh = [i for i in np.concatenate(pools).tolist() if i not in self.opened]
+        with progress("Reading photos", len(fresh)) as advance:
+            for index, product in zip(fresh, prefetch(self._open, fresh), strict=True):
+                self.opened[index] = product
+                advance()
+        usable, seen = [], dict[str, int]()
+        for z, pool in enumerate(pools):
+            kept = np.array(
+                [i for i in pool if self.opened[i] and seen.setdefault(self._get(i)[0], i) == i], int
+            )
+            if judge and len(kept):
+                probabilities = judge.probabilities([self._get(i)[2] for i in kept], "Filtering")
+                kept = kept[passes(probabilities, np.full(len(kept), z), self.job.threshold)]
+            if len(kept) < len(pool):
+                faults = "unreadable, repeated" + ", without a face" * bool(self.job.framing.detector)
+                faults += ", rejected by the filter" * bool(judge)
+                lost = f"{len(pool) - len(kept)} of {len(pool)} photos for {attribute.name} `{attribute.values[z]}`"
+                if not len(kept):
+                    raise InputError(f"{lost} cannot be used ({faults}). Check them and their labels.")
+                note(f"Leaving out {lost} ({faults}).")
+            usable.append(kept)
+        return usable
+
+    def _open(self, index: int) -> tuple[str, np.ndarray, Picture] | None:
+        photo = self.photos[index]
+        try:
+            picture = self.job.framing.read(photo, _CROP) if self.job.framing.detector else photo
+            return fingerprint([photo]), read_fitted(picture, (_THUMBNAIL, _THUMBNAIL)), picture
+        except (InputError, OSError):
+            return None
+
+    def _get(self, index: int) -> tuple[str, np.ndarray, Picture]:
+        product = self.opened[index]
+        assert product is not None
+        return product
+
+
+def _keys(cells: list[str]) -> list[str]:
+    keys = {cell: cell.casefold() for cell in set(cells)}
+    return [keys[cell] for cell in cells]
