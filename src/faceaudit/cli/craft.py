@@ -115,5 +115,5 @@ def command(
     )  # fmt: skip
     for summary in summaries:
         shared.tell(summary)
-    shared.say(f"Look at contact-sheet.jpg, then run `faceaudit infer --attack-set {out}`.")
+    shared.say(f"Look at contact-sheet.png, then run `faceaudit infer --attack-set {out}`.")
     return 0

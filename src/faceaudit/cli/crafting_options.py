@@ -38,9 +38,7 @@ FilterValues = Annotated[
 ]
 FilterOutputs = Annotated[
     list[str] | None,
-    Option(
-        metavar="A:B", help="The attribute's part of a wider head, with B left out.", rich_help_panel=FILTER
-    ),
+    Option(metavar="A:B", help="Its part of a wider head, as 7:9 or 7,8.", rich_help_panel=FILTER),
 ]
 Threshold = Annotated[
     float, Option(metavar="P", help="The least probability that counts as a value.", rich_help_panel=FILTER)
@@ -67,7 +65,9 @@ def tell(summary: "SetSummary") -> None:
     if summary.skipped:
         say(f"  Skipped {summary.skipped} photos; manifest.json says why.")
     if summary.imbalance:
-        before, after = summary.imbalance
-        say(f"  Other labels differ between the values by at most {after:.0%}; unmatched, by {before:.0%}.")
+        label, (before, after) = max(summary.imbalance.items(), key=lambda item: item[1][::-1])
+        say(
+            f"  Of the other labels, {label} differs most between the values: by {after:.0%} (unmatched {before:.0%})."
+        )
     if summary.wanted and summary.kept < summary.wanted:
         say(f"  The photos ran out before {summary.wanted} tuples. More photos would give more.")

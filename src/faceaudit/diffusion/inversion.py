@@ -9,6 +9,8 @@ from faceaudit.diffusion.attention import Recording
 from faceaudit.diffusion.model import Diffusion
 
 GUIDANCE = 7.5
+_TOP = 0.9  # of the noise, as far as Stable Diffusion's own ten steps go
+_GUIDED_SHARE = 0.5  # the noisy half of the steps decides what is drawn; the rest adds detail
 
 
 @dataclass(frozen=True)
@@ -31,33 +33,25 @@ class Inversion:
     steps: list[Step]
 
 
-def guided(
-    model: Diffusion,
-    latents: Tensor,
-    prompt: str,
-    steps: int,
-    held: float,
-    top: float = 0.9,
-    share: float = 0.5,
-) -> Inversion:
+def guided(model: Diffusion, latents: Tensor, prompt: str, steps: int, held: float) -> Inversion:
     """Negative-prompt inversion (Miyake et al. 2023) with the correction of direct inversion (Ju et al. 2024).
 
     The UNet is asked at each point of the path under that point's own timestep, so one pass both leads to the
     next point and is the source's pass that sampling needs. `held` is the largest share of the steps for
     which an edit may keep the source's self-attention.
     """
-    times = model.schedule.even(steps, top)
+    times = model.schedule.even(steps, _TOP)
     text = model.embed([prompt] * len(latents))
     output = model.predict(latents, times[-2], text)
+    noisier = model.schedule.step_back(latents, output, times[-2], times[-1])
     path: list[Step] = []
     for index in reversed(range(steps)):
         now, then = times[index], times[index + 1]
-        noisier = model.schedule.step(latents, output, then, now)
         recording = _recording(model, index, steps, held)
         output = model.predict(noisier, now, text, recording)
         error = latents - model.schedule.step(noisier, output, now, then)
-        path.insert(0, Step(now, then, recording, text, error, guided=index < share * steps))
-        latents = noisier
+        path.insert(0, Step(now, then, recording, text, error, guided=index < _GUIDED_SHARE * steps))
+        latents, noisier = noisier, model.schedule.step(noisier, output, now, times[max(0, index - 1)])
     return Inversion(prompt, latents, output, path)
 
 
@@ -70,7 +64,7 @@ def null_text(
     targets = []
     for now, then in zip(times[-2::-1], times[:0:-1], strict=True):
         targets.append(latents)
-        latents = model.schedule.step(latents, model.predict(latents, now, text), then, now)
+        latents = model.schedule.step_back(latents, model.predict(latents, now, text), now, then)
     start, negative = latents, model.embed([""] * len(latents))
     path, negative_outputs = [], []
     for index, target in enumerate(reversed(targets)):

@@ -42,6 +42,13 @@ class Schedule:
         """The deterministic step from timestep `now` to `then`, which may be the noisier one."""
         return self.noised(*self.split(latents, output, now), then)
 
+    def step_back(self, latents: Tensor, output: Tensor, now: int, then: int) -> Tensor:
+        """Undo the step from `now` to `then`, given the output for the cleaner latents under timestep `now`."""
+        noise = self.split(latents, output, now)[1]
+        return self.noised(
+            (latents - sqrt(1 - self.signal[then]) * noise) / sqrt(self.signal[then]), noise, now
+        )
+
     def random_step(self, latents: Tensor, output: Tensor, now: int, then: int, fresh: Tensor) -> Tensor:
         """The denoising step with η = 1, where `fresh` is standard normal noise."""
         clean, noise = self.split(latents, output, now)

@@ -8,21 +8,21 @@ from PIL import Image, ImageDraw, ImageFont
 from faceaudit.data.output import atomic
 from faceaudit.data.pictures import Picture, read_fitted
 
-ROWS = 24
-_TILE, _HEADER, _GAP, _TALLEST = 128, 22, 16, 8
+ROWS, TILE = 24, 128
+_HEADER, _GAP, _TALLEST = 22, 16, 8
 
 
 def draw_sheet(path: Path, columns: Sequence[str], rows: Sequence[Sequence[Picture]]) -> None:
     """A row per tuple and a column per value, in blocks of eight rows side by side."""
-    blocks, width = -(-len(rows) // _TALLEST), len(columns) * _TILE + _GAP
-    sheet = Image.new("RGB", (blocks * width - _GAP, _HEADER + min(len(rows), _TALLEST) * _TILE), "white")
+    blocks, width = -(-len(rows) // _TALLEST), len(columns) * TILE + _GAP
+    sheet = Image.new("RGB", (blocks * width - _GAP, _HEADER + min(len(rows), _TALLEST) * TILE), "white")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(13)
     for index, row in enumerate(rows):
         block, line = divmod(index, _TALLEST)
         for column, (title, picture) in enumerate(zip(columns, row, strict=True)):
-            left = block * width + column * _TILE
-            sheet.paste(Image.fromarray(read_fitted(picture, (_TILE, _TILE))), (left, _HEADER + line * _TILE))
+            left = block * width + column * TILE
+            sheet.paste(Image.fromarray(read_fitted(picture, (TILE, TILE))), (left, _HEADER + line * TILE))
             if not line:
                 draw.text((left + 3, 3), title[:18], "black", font)
     with atomic(path) as draft:
-        sheet.save(draft, "JPEG", quality=92)
+        sheet.save(draft, "PNG", compress_level=1)

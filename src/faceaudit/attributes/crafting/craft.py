@@ -110,7 +110,9 @@ def _from_edits(job: Job, model: PathLike, recipe: Recipe, choice: FilterChoice 
     source = find_diffusion(model, job.runtime, _CHOICES)
     otherwise = "Or add --no-filter, or use --from-labels TABLE, which needs no model."
     # Here the batch size counts photos to edit, and says nothing about what suits the filter.
-    filters = choice and choice.load(job.attributes, replace(job.runtime, batch_size=None), otherwise)
+    filters = (
+        choice.load(job.attributes, replace(job.runtime, batch_size=None), otherwise) if choice else None
+    )
     if filters is None:
         recipe = replace(recipe, retries=0)
     shared = {"method": recipe.inversion, "diffusion_model": source.identity(), "steps": recipe.steps}
@@ -139,8 +141,7 @@ def _from_edits(job: Job, model: PathLike, recipe: Recipe, choice: FilterChoice 
                 source.load(exact), recipe, job.attributes, filters, job.threshold, exact.batch_size
             )
             from_edits.fill(stores, photos, job.photos, job.framing, editor, job.count)
-        for store in stores:
-            store.draw(lambda entry: job.framing.read(photos[entry.name], 128))
+        from_edits.draw_sheets(stores, photos, job.framing)
     for store in stores:
         from_edits.refuse_empty(store)
     return [store.summary(job.count) for store in stores]

@@ -69,7 +69,7 @@ class Editor:
         held = max(attempts[0].self_attention for attempts in self._attempts)
         latents = self.model.encode(np.stack([pixels for pixels, _ in photos]))
         draw = partial(self._draw, invert(self.model, latents, PERSON, self._recipe.steps, held))
-        pending, rows = drafts, 2 * self.photos.size
+        pending, rows = drafts, 2 * len(photos)
         for _ in range(self._recipe.retries + 1):
             for start in range(0, len(pending), rows):
                 draw(pending[start : start + rows])

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from faceaudit.models.loading import load_model
 from faceaudit.models.model import Model, ModelOptions, ModelSource
 
 THRESHOLD = 0.6
-Given = TypeVar("Given")
 # Each of these is one for all attributes, or a list with one for each.
 FilterModels = ModelSource | Sequence[ModelSource] | None
 FilterTexts = str | Sequence[str] | None
@@ -91,7 +90,7 @@ class FilterChoice:
         return filters
 
 
-def _each(option: str, given: Given | Sequence[Given] | None, attributes: Sequence[Attribute]) -> list[Any]:
+def _each(option: str, given: object, attributes: Sequence[Attribute]) -> list[Any]:
     listed = list(given or [None]) if isinstance(given, list | tuple) else [given]
     if len(listed) not in (1, len(attributes)):
         raise InputError(
@@ -135,49 +134,53 @@ def _classifier(attribute: Attribute, engine: Engine, stated: str | None, span: 
             f"No output of {model.input.name} means {some(lacking)} for {attribute.name}: they are {some(names, 8)}. "
             "Check --filter-model, or name its outputs with --filter-values."
         )
-    squashed = bool(probe[:, part].min() >= 0 and probe[:, part].max() <= 1)
-    # Small logits lie in that range too, but they do not sum to 1.
-    squashed &= part.stop - part.start == 1 or probe[:, part].sum(1).max() < 1.001 or _within_unit(probe)
+    sums_to_one = np.allclose(probe.sum(axis=1), 1, atol=0.01) and probe.shape[1] > 1
 
     def read(outputs: np.ndarray) -> np.ndarray:
         scores = outputs[:, part].astype(float)
-        if squashed and not _within_unit(scores):
-            raise InputError(
-                f"{model.input.name} gives scores that look like probabilities for some pictures and like logits "
-                "for others. End it with a softmax or a sigmoid."
-            )
-        if scores.shape[1] == 1:
+        squashed = _within_unit(probe) and _within_unit(outputs)  # by a softmax or by sigmoids
+        if len(part) == 1:
             scores = np.hstack([1 - scores if squashed else 0 * scores, scores])
-        return (
-            scores / np.maximum(scores.sum(1, keepdims=True), 1e-30) if squashed else _softmax(scores)
-        ) @ meaning
+        if not squashed:
+            return _softmax(scores) @ meaning
+        # Sigmoids that are all low mean that no value is shown, and must not be scaled up.
+        return scores / np.maximum(scores.sum(axis=1, keepdims=True), 1e-30 if sums_to_one else 1) @ meaning
 
     # A live object has no file to hash, so its answers stand in for one.
     identity = (
         {"sha256": model.input.sha256} if model.input.sha256 else {"answers": read(probe).round(2).tolist()}
     )
     outputs = {
-        "outputs": f"{part.start}:{part.stop}",
+        "outputs": part,
         "values": [attribute.find(name) or name for name in names],
     }
     return Filter(attribute, engine, read, identity | outputs | {"preprocessing": str(model.preprocessing)})
 
 
-def _part(span: str | None, width: int, model: str) -> slice:
+def _part(span: str | None, width: int, model: str) -> list[int]:
     if span is None:
-        return slice(0, width)
-    match = re.fullmatch(r"(\d+):(\d+)", span.strip())
-    if not match or not int(match[1]) < int(match[2]) <= width:
+        return list(range(width))
+    part = []
+    if match := re.fullmatch(r" *(\d{1,7}):(\d{1,7}) *", span):
+        part = list(range(int(match[1]), int(match[2])))
+    elif re.fullmatch(r" *\d+( *, *\d+)* *", span):
+        part = [int(index) for index in span.split(",")]
+    if not part or max(part) >= width or len(set(part)) < len(part):
         raise InputError(
-            f"--filter-outputs is a range within 0:{width} for {model}, such as 7:9, not `{span}`."
+            f"--filter-outputs is a range such as 7:9 or a list such as 8,9,11, within the {width} outputs of "
+            f"{model}, not `{span}`."
         )
-    return slice(int(match[1]), int(match[2]))
+    return part
 
 
-def _names(attribute: Attribute, model: Model, stated: str | None, part: slice, width: int) -> list[str]:
+def _names(attribute: Attribute, model: Model, stated: str | None, part: list[int], width: int) -> list[str]:
     """What each output in `part` means. A lone output has two names: for low scores, then for high ones."""
-    needed = max(2, part.stop - part.start)
-    stored = model.class_names[part] if model.class_names and len(model.class_names) == width else None
+    needed = max(2, len(part))
+    stored = (
+        [model.class_names[i] for i in part]
+        if model.class_names and len(model.class_names) == width
+        else None
+    )
     if stated is None and (stored is None or len(stored) != needed):
         example = ",".join(attribute.values) or "a,b"
         raise InputError(
@@ -195,7 +198,8 @@ def _names(attribute: Attribute, model: Model, stated: str | None, part: slice, 
     )
     if ours != theirs and sorted(ours) == sorted(theirs):
         raise InputError(
-            f"{model.input.name} says that its outputs are {','.join(stored or [])}, not {stated}. Drop --filter-values."
+            f"{model.input.name} says that its outputs are {','.join(stored or [])}, not {stated}. "
+            "Drop --filter-values."
         )
     return names
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from faceaudit.attributes.crafting.contact_sheet import ROWS, TILE
 from faceaudit.attributes.crafting.manifest import Cell, Entry
 from faceaudit.attributes.crafting.photos import Framing
 from faceaudit.attributes.crafting.store import MANIFEST, Store
@@ -31,7 +32,7 @@ class _Photo:
     name: str
     source: str
     sha256: str
-    pixels: np.ndarray | None
+    pixels: np.ndarray
     fault: str | None = None
 
 
@@ -84,8 +85,14 @@ def fill(
             done = _done(stores, goal)
             if monotonic() - noted > _NOTE_SECONDS:
                 noted = monotonic()
+                draw_sheets([store for store in stores if store.drawn < ROWS], photos, framing)
                 left = (noted - started) / max(1, done - first) * (goal * len(stores) - done) / 60
                 note(f"{done} of {goal * len(stores)} tuples, about {left:.0f} min left. Kept: {status}.")
+
+
+def draw_sheets(stores: Sequence[Store], photos: dict[str, Path], framing: Framing) -> None:
+    for store in stores:
+        store.draw(lambda entry: framing.read(photos[entry.name], TILE))
 
 
 def _done(stores: Sequence[Store], goal: int) -> int:
@@ -98,7 +105,7 @@ def _read(item: tuple[str, Path], folder: Path, framing: Framing, side: int) -> 
     try:
         return _Photo(name, source, fingerprint([path]), framing.read(path, side))
     except (InputError, OSError) as error:
-        return _Photo(name, source, "", None, str(error))
+        return _Photo(name, source, "", np.empty(0), str(error))
 
 
 def _usable(photos: Iterator[_Photo], stores: Sequence[Store], count: int) -> Iterator[_Photo]:

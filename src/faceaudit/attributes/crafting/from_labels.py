@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +28,7 @@ _MOST_VALUES = 20
 
 def match_photos(job: Job, table: Path, choice: FilterChoice | None) -> list[SetSummary]:
     spellings = [name for attribute in job.attributes for name in attribute_spellings(attribute.name)]
-    labelled = read_photo_labels(table, job.photos, spellings)
+    labelled = read_photo_labels(table, job.photos, [*spellings, "male"])  # CelebA's header for gender
     if labelled.missing:
         note(f"{labelled.missing} photos that {table.name} names are not in {job.photos}.")
     attributes, values = zip(
@@ -122,8 +121,14 @@ class _Matcher:
                     }
                     store.add(Entry(name=name, cells=cells), {z: self._get(i)[2] for z, i in photos.items()})
             store.draw()
-        gaps = partial(matching.imbalance, list(others.values()))
-        balance = (gaps(everyone), gaps(list(np.transpose(tuples)))) if labels.size else None
+        balance = {
+            name: (
+                matching.imbalance(levels, everyone),
+                matching.imbalance(levels, list(np.transpose(tuples))),
+            )
+            for name, levels in others.items()
+            if levels.size
+        }
         return replace(store.summary(self.job.count), matched=True, imbalance=balance)
 
     def _usable(

@@ -89,7 +89,7 @@ def label_classes(
             raise InputError(
                 f"{table} exists, and may hold corrections. Choose another --out, or add --overwrite."
             )
-        columns: dict[str, list[object]] = {"class": list(people)}
+        columns: dict[str, list[str]] = {"class": list(people)}
         summaries, outputs = [], {}
         for judge in choice.load(attributes, Runtime(device, precision, batch_size)):
             if judge.engine not in outputs:  # CLIP or a wide head answers for every attribute in one pass

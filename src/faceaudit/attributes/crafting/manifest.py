@@ -1,7 +1,7 @@
 """What is stored beside an attack set: how it was made, and what became of every photo."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -49,8 +49,8 @@ class SetSummary:
     wanted: int | None = None
     paired: bool = True  # False for pools, where the counts are of pictures
     matched: bool = False  # made of real photos
-    # For real photos: the largest gap between two values in the share of any other label, before and after.
-    imbalance: tuple[float, float] | None = None
+    # For each other label: the largest gap between two values in its shares, before matching and after.
+    imbalance: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def kept_share(self) -> float:

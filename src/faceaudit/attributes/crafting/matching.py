@@ -80,12 +80,8 @@ def match(features: np.ndarray, pools: Sequence[np.ndarray], count: int) -> np.n
     return tuples[np.argsort(np.sum(costs, axis=0), kind="stable")[:count]]
 
 
-def imbalance(columns: Sequence[np.ndarray], groups: Sequence[np.ndarray]) -> float:
-    """The largest gap, between any two groups of photo indices, in the share that has some level of a label."""
-    gaps = [0.0]
-    for levels in columns:
-        counts = np.stack([levels[group].sum(axis=0) for group in groups])
-        known = counts[counts.any(axis=1)]
-        if len(known):
-            gaps.append(float(np.ptp(known / known.sum(axis=1, keepdims=True), axis=0).max()))
-    return max(gaps)
+def imbalance(levels: np.ndarray, groups: Sequence[np.ndarray]) -> float:
+    """The largest gap, between two groups of photo indices, in the share of a label's level. Blanks do not count."""
+    counts = np.stack([levels[group].sum(axis=0) for group in groups])
+    known = counts[counts.any(axis=1)]
+    return float(np.ptp(known / known.sum(axis=1, keepdims=True), axis=0).max()) if len(known) else 0.0

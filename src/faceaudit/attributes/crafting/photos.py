@@ -52,7 +52,9 @@ class Framing:
         return cls(FaceDetector(detector), MARGIN if margin is None else margin)
 
     def description(self) -> dict[str, Any] | None:
-        return self.detector and {"detector": fingerprint([self.detector.path]), "margin": self.margin}
+        return (
+            {"detector": fingerprint([self.detector.path]), "margin": self.margin} if self.detector else None
+        )
 
     def read(self, photo: Path, side: int) -> np.ndarray:
         """Pixels of shape (side, side, 3). Raises `InputError` for a photo that cannot serve."""

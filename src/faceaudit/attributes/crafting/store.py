@@ -26,7 +26,7 @@ from faceaudit.data.output import atomic, check_output, claimed, write_text
 from faceaudit.data.pictures import Picture, list_pictures
 from faceaudit.errors import InputError, some
 
-MANIFEST, SHEET, _RECORDS = "manifest.json", "contact-sheet.jpg", ".records"
+MANIFEST, SHEET, _RECORDS = "manifest.json", "contact-sheet.png", ".records"
 Stored = TypeVar("Stored", Entry, Manifest)
 
 
@@ -62,6 +62,7 @@ class Store:
             json.dumps({"attribute": attribute.name, "values": attribute.values} | settings)
         )
         self.entries: dict[str, Entry] = {}
+        self.drawn = 0  # the rows of the contact sheet, as this run last drew it
         self._files: dict[str, dict[str, Path]] = {}  # by tuple, then by value
         if (folder / MANIFEST).exists():
             self._resume()
@@ -128,6 +129,7 @@ class Store:
             if len(self.files(name)) == len(self.attribute.values):
                 pictures = [self.files(name)[value] for value in self.attribute.values]
                 rows.append([*([source(self.entries[name])] if source else []), *pictures])
+        self.drawn = len(rows)
         if rows:
             draw_sheet(self.folder / SHEET, ["photo"] * bool(source) + self.attribute.values, rows)
 
