@@ -1,8 +1,10 @@
 """Attack sets on disk: `<attribute>/<value>/<name>.<ext>`."""
 
+import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -52,7 +54,7 @@ def read_attack_sets(paths: PathLike | Iterable[PathLike], seed: int = 0) -> lis
     sets: dict[str, AttackSet] = {}
     for path in map(Path, given):
         inner = subfolders(path)
-        nested = any(subfolders(folder) and not _holds_pictures_itself(folder) for folder in inner)
+        nested = any(map(_is_attack_set, inner))
         for folder in inner if nested else [path]:
             found = _read(folder, seed)
             earlier = sets.setdefault(name_key(found.attribute), found)
@@ -64,8 +66,19 @@ def read_attack_sets(paths: PathLike | Iterable[PathLike], seed: int = 0) -> lis
     return list(sets.values())
 
 
-def _holds_pictures_itself(folder: Path) -> bool:
-    return any(picture.parent == folder for picture in list_pictures(folder))
+def _is_attack_set(folder: Path) -> bool:
+    """A value's folder holds its pictures itself. An attack set holds at most a contact sheet."""
+    pictures = list_pictures(folder)
+    return 2 * sum(picture.parent == folder for picture in pictures) < len(pictures)
+
+
+def _stated_attribute(folder: Path) -> str:
+    """What `craft` or `filter` recorded, or else the folder's name."""
+    with suppress(
+        OSError, ValueError, LookupError, TypeError
+    ):  # a manifest is optional, and may be another tool's
+        return str(json.loads((folder / "manifest.json").read_bytes())["settings"]["attribute"])
+    return Path(os.path.abspath(folder)).name  # noqa: PTH100 (a link's own name counts, not its target's)
 
 
 def _read(folder: Path, seed: int) -> AttackSet:
@@ -77,7 +90,7 @@ def _read(folder: Path, seed: int) -> AttackSet:
             "such as gender/female/ and gender/male/."
         )
     names = [path.name for path in inner]
-    attribute = attribute_of(names) or attribute_name(Path(os.path.abspath(folder)).name)  # noqa: PTH100
+    attribute = attribute_of(names) or attribute_name(_stated_attribute(folder))
     values = [value_name(attribute, name) for name in names]
     if len(set(map(name_key, values))) < len(values):
         raise InputError(f"{folder} has two folders for one value among {', '.join(names)}. Merge them.")

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from faceaudit.engine.sharding import is_main
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -15,7 +17,10 @@ def _console(stderr: bool) -> "Console":
             raise BrokenPipeError  # rich would exit 1, which means "fail"
 
     # Without markup, a name such as `[red]` stays text.
-    return PipeAware(stderr=stderr, markup=False, emoji=False, highlight=False)
+    # Under a launcher, one process speaks for all; errors may come from any.
+    return PipeAware(
+        stderr=stderr, quiet=not stderr and not is_main(), markup=False, emoji=False, highlight=False
+    )
 
 
 def stdout() -> "Console":
@@ -24,6 +29,12 @@ def stdout() -> "Console":
 
 def stderr() -> "Console":
     return _console(stderr=True)
+
+
+def say(message: str) -> None:
+    from faceaudit.reports.text import printable
+
+    stdout().print(printable(message), soft_wrap=True)
 
 
 def complain(message: str) -> None:

@@ -1,6 +1,7 @@
 """How every audit's result leaves the command line."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,10 +14,12 @@ if TYPE_CHECKING:
 STANDARD_OUTPUT = Path("-")
 
 
-def check_destinations(json_file: Path | None, report_file: Path | None, *others: Path | None) -> None:
+def check_destinations(
+    json_file: Path | None, report_file: Path | None, *others: Path | None, inputs: Sequence[Path | None] = ()
+) -> None:
     for path in (json_file, report_file, *others):
         if path and path != STANDARD_OUTPUT:
-            check_output(path)
+            check_output(path, filter(None, inputs))
 
 
 def deliver(result: "Result", json_file: Path | None, report_file: Path | None) -> int:

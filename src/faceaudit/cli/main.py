@@ -10,18 +10,22 @@ from typing import Annotated, Any
 
 import typer
 
-from faceaudit.cli import craft, filter, label, redact, redact_test
+from faceaudit.cli import craft, demo, explain, filter, infer, label, redact, redact_test, train
 from faceaudit.cli.console import complain, stderr
 from faceaudit.engine.progress import shown_on
 from faceaudit.errors import InputError, first_line
 
 # Each command returns its exit code.
 COMMANDS: dict[str, Callable[..., int]] = {
+    "demo": demo.command,
+    "infer": infer.command,
     "redact-test": redact_test.command,
     "redact": redact.command,
     "craft": craft.command,
     "filter": filter.command,
     "label": label.command,
+    "train": train.command,
+    "explain": explain.command,
 }
 
 STOPPED, INTERRUPTED = 2, 130

@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from faceaudit.data.files import name_key
 from faceaudit.data.pictures import list_pictures
 from faceaudit.data.tables import Table, is_blank, read_table
-from faceaudit.errors import InputError
+from faceaudit.errors import InputError, some
 
-_FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "path", "photo", "")
+FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "path", "photo", "picture", "")
 _HAIR = ("black", "blond", "brown", "gray")
 
 
@@ -18,16 +18,24 @@ _HAIR = ("black", "blond", "brown", "gray")
 class PhotoLabels:
     """The rows whose photo is in the folder. Every column has one cell per photo; blank is unknown."""
 
+    path: Path
     photos: list[Path]
     columns: dict[str, list[str]]  # by `name_key`
     missing: int  # rows whose photo is not there
 
+    def column(self, *names: str) -> list[str]:
+        """The cells under the first of these names that heads a column."""
+        for name in map(name_key, names):
+            if name in self.columns:
+                return self.columns[name]
+        raise InputError(f"{self.path} has no column `{names[0]}`, only {some(self.columns, 8)}. Add one.")
+
 
 def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> PhotoLabels:
     """`wanted` holds the headers of interest; they help to find the header row."""
-    table = read_table(path, [*wanted, *_FILE_COLUMNS[:-1], "blond_hair"])
-    files = table.column(*_FILE_COLUMNS)
-    columns = {name: _cells(table, name) for name in table.columns if name != table.find(*_FILE_COLUMNS)}
+    table = read_table(path, [*wanted, *FILE_COLUMNS[:-1], "blond_hair"])
+    files = table.column(*FILE_COLUMNS)
+    columns = {name: _cells(table, name) for name in table.columns if name != table.find(*FILE_COLUMNS)}
     rows: dict[Path, int] = {}
     for row, photo in enumerate(locate(files, folder, table)):
         first = rows.setdefault(photo, row) if photo else row
@@ -38,7 +46,9 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
     if not rows:
         raise InputError(f"No photo that {path} names, such as {files[0]}, is in {folder}. Check the folder.")
     kept = {name: [cells[row] for row in rows.values()] for name, cells in columns.items()}
-    return PhotoLabels(list(rows), _from_celeba(kept) | kept | _from_flags(kept), len(set(files)) - len(rows))
+    return PhotoLabels(
+        path, list(rows), _from_celeba(kept) | kept | _from_flags(kept), len(set(files)) - len(rows)
+    )
 
 
 def locate(files: list[str], folder: Path, table: Table) -> list[Path | None]:
@@ -46,15 +56,15 @@ def locate(files: list[str], folder: Path, table: Table) -> list[Path | None]:
     exact, by_tail = {}, defaultdict(list)
     for photo in list_pictures(folder):
         exact[photo.relative_to(folder).as_posix()] = photo
-        parts = _parts(f"{folder.resolve().name}/{photo.relative_to(folder).as_posix()}")
+        parts = path_parts(f"{folder.resolve().name}/{photo.relative_to(folder).as_posix()}")
         for start in range(len(parts)):
             by_tail[parts[start:]].append(photo)
-    tops = {parts[0] for parts in map(_parts, files) if len(parts) > 1}
+    tops = {parts[0] for parts in map(path_parts, files) if len(parts) > 1}
     # FairFace's train/1.jpg and val/1.jpg are different people: with several folders named, they must match.
     shortest = 2 if len(tops) > 1 else 1
     found = []
     for name, line in zip(files, table.lines, strict=True):
-        parts = _parts(name)
+        parts = path_parts(name)
         tails = (parts[start:] for start in range(max(1, len(parts) - shortest + 1)))
         matches = [exact[name]] if name in exact else next((by_tail[t] for t in tails if t in by_tail), [])
         if len(matches) > 1:
@@ -66,7 +76,7 @@ def locate(files: list[str], folder: Path, table: Table) -> list[Path | None]:
     return found
 
 
-def _parts(name: str) -> tuple[str, ...]:
+def path_parts(name: str) -> tuple[str, ...]:
     path = PurePosixPath(name.replace("\\", "/"))
     return tuple(map(name_key, (*path.parts[:-1], path.stem)))
 

@@ -12,6 +12,7 @@ from faceaudit.results.result import Input
 # A file, a folder, a hub id, an `nn.Module`, or any callable on float32 tensors of shape (N, 3, H, W).
 ModelSource = PathLike | Callable[..., Any]
 Triple = tuple[float, float, float]
+EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
 
 
 @dataclass(frozen=True)

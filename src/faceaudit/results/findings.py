@@ -72,10 +72,12 @@ class Control(Record):
     name: str
     subject: str | None = None
     view: str | None = None
-    status: Literal["held", "failed", "not-run"]
+    # `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
+    status: Literal["held", "weak", "failed", "not-run"]
     summary: str  # what was measured, as a sentence
     remedy: str = ""  # what would settle it, shown when it stands in the way of a pass
     figures: dict[str, float] = {}
+    floor: float | None = None  # it vouches only for limits at or over this leakage
     ceiling: float | None = None  # it vouches only for limits under this leakage
 
 

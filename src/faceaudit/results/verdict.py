@@ -86,14 +86,19 @@ def assess(result: Result, today: date | None = None) -> Assessment:
     blockers = [control for control in result.controls if any(control in r.blockers for r in counted)]
     verdicts = [ruling.counted for ruling in counted]
     if not rulings:
-        blockers = [control for control in result.controls if _blocks(control, result.gate.is_set, None)]
+        blockers = [control for control in result.controls if _blocks(control, result.gate.is_set)]
         verdicts = ["inconclusive" if blockers or result.gate.is_set else None]
     return Assessment("fail" if result.exposures else worst_verdict(verdicts), rulings, blockers)
 
 
-def _blocks(control: Control, gating: bool, limit: float | None) -> bool:
-    too_weak = limit is not None and control.ceiling is not None and limit >= control.ceiling
-    return control.status == "failed" or (gating and (control.status == "not-run" or too_weak))
+def _blocks(
+    control: Control, gating: bool, limit: float | None = None, baseline: float | None = None
+) -> bool:
+    floor = -math.inf if control.floor is None else control.floor
+    ceiling = math.inf if control.ceiling is None else control.ceiling
+    in_range = (limit is None or floor <= limit < ceiling) and (baseline is None or baseline < ceiling)
+    vouches = control.status == "held" and in_range
+    return control.status == "failed" or (gating and not vouches)
 
 
 def _rule(findings: list[Finding], result: Result, today: date) -> Ruling:
@@ -104,10 +109,10 @@ def _rule(findings: list[Finding], result: Result, today: date) -> Ruling:
     before = next((old.leakage for old in gate.baseline if (old.subject, old.view) == (subject, view)), None)
     worst = worst_case(findings)
     rise = _rise(worst, before) if gating and worst and before else None
-    # Against a baseline alone, the audit must have been able to see more than the baseline leaked.
-    bar = before.value if limit is None and before else limit
     relevant = [c for c in result.controls if c.subject in (None, subject) and c.view in (None, view)]
-    blockers = tuple(control for control in relevant if _blocks(control, gating, bar))
+    # Against a baseline, the audit must have been able to see more than the baseline leaked.
+    seen = before.value if before else None
+    blockers = tuple(control for control in relevant if _blocks(control, gating, limit, seen))
     verdict, reason = _decide(worst, limit, rise, blockers) if gating else (None, "no limit applies")
     if blockers and not gating:
         verdict, reason = "inconclusive", f"a control failed: {some(c.name for c in blockers)}"

@@ -21,7 +21,8 @@ def start_network(start: str, classes: int) -> Model:
 
     A hub id, a timm folder or a file of weights is fine-tuned. A bare architecture starts at random.
     """
-    if not is_hub_id(start) and not Path(start).exists():
+    bare_timm_name = start.startswith("timm/") and "." not in start
+    if (bare_timm_name or not is_hub_id(start)) and not Path(start).exists():
         given = Input(role="model", name=start, sha256=None, files=0)
         return Model(builder(start)(num_classes=classes), given, "random", start)
     model = load_model(start, ModelOptions())

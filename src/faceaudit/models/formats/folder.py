@@ -79,13 +79,13 @@ def _transformers(path: Path, config: dict[str, Any], options: ModelOptions) -> 
         given,
         "transformers",
         name,
-        known=_processor(path),
+        known=stored_preprocessing(path),
         class_names=named,
         headless=not classifies,
     )
 
 
-def _processor(path: Path) -> dict[str, Any]:
+def stored_preprocessing(path: Path) -> dict[str, Any]:
     """The preprocessing that the folder's image processor describes."""
     file = path / "preprocessor_config.json"
     if not file.is_file():

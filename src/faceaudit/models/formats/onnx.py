@@ -7,11 +7,10 @@ import numpy as np
 import onnxruntime
 
 from faceaudit.errors import InputError
-from faceaudit.models.model import Model, ModelOptions
+from faceaudit.models.model import EMBEDDING_WIDTHS, Model, ModelOptions
 from faceaudit.results.result import Input
 
 _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}
-EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
 
 
 class OnnxNetwork:

@@ -1,0 +1,145 @@
+"""`infer`: what a model's outputs reveal about each of its classes."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.attributes.attack_set import AttackSet, read_attack_sets
+from faceaudit.attributes.examination import Examination
+from faceaudit.attributes.labels import Labels, read_labels
+from faceaudit.attributes.perturbations import PERTURBATIONS, Perturbed
+from faceaudit.attributes.questioning import EMBEDDING_REMEDY, Subject, model_subject, recorded_subject
+from faceaudit.attributes.scoring.attacks import revealed
+from faceaudit.attributes.scoring.metrics import smallest_passable
+from faceaudit.attributes.targets import Enrolment, look_like_embeddings
+from faceaudit.data.files import PathLike
+from faceaudit.data.output import check_output, write_table
+from faceaudit.engine.progress import note
+from faceaudit.engine.runtime import Runtime
+from faceaudit.engine.sharding import is_main
+from faceaudit.errors import InputError
+from faceaudit.models.model import EMBEDDING_WIDTHS, ModelOptions, ModelSource
+from faceaudit.results.gate import Gate, make_gate
+from faceaudit.results.result import Audited, Input, Result
+from faceaudit.results.verdict import check_gate, judge
+
+
+def infer(
+    model: ModelSource | None = None,
+    attack_set: PathLike | Iterable[PathLike] = (),
+    *,
+    labels: PathLike | None = None,
+    verify: PathLike | None = None,
+    max_leakage: float | None = None,
+    gate: Gate | None = None,
+    access: str = "logits",
+    enrolled: PathLike | None = None,
+    outputs: PathLike | None = None,
+    tuples: str | None = None,
+    thorough: bool = False,
+    per_class: PathLike | None = None,
+    size: int | tuple[int, int] | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    bgr: bool | None = None,
+    arch: str | None = None,
+    trust_model: bool = False,
+    device: str = "auto",
+    precision: str = "auto",
+    batch_size: int | None = None,
+    seed: int = 0,
+) -> Result:
+    """Run the class attribute inference attacks on a model, and judge the outcome.
+
+    `model` is a file, a folder, a hub id, an `nn.Module` (never altered), or any callable from a
+    normalised float32 tensor of shape (N, 3, H, W) to scores of shape (N, classes). The other
+    arguments are the options of `faceaudit infer`. Unusable input raises `InputError`.
+    """
+    if (model is None) == (outputs is None):
+        raise InputError("Give one thing to audit: --model, or its recorded --outputs.")
+    if outputs and (enrolled or thorough):
+        raise InputError("--enrolled and --thorough need to run the model. Give --model, or leave them out.")
+    gate, access = make_gate(max_leakage, gate), access.lower()
+    revealed(access)
+    sets = [found.sliced(tuples) for found in read_attack_sets(attack_set, seed)]
+    check_gate(gate, [found.attribute for found in sets], [access])
+    table = read_labels(Path(labels), {found.attribute: found.values for found in sets}) if labels else None
+    if per_class:
+        check_output(
+            Path(per_class), [Path(x) for x in (model, labels, outputs) if isinstance(x, str | Path)]
+        )
+
+    first, photos = sets[0].tuples[0][0], Path(verify) if verify else None
+    if model is None:
+        subject = recorded_subject(Path(outputs or ""), [found.folder for found in sets], first, photos, seed)
+    else:
+        options, runtime = (
+            ModelOptions(size, mean, std, bgr, arch, trust_model),
+            Runtime(device, precision, batch_size),
+        )
+        subject = model_subject(
+            model, options, runtime, first, photos, Path(enrolled) if enrolled else None, seed
+        )
+    truths = _truths(table, sets, subject, gate)
+    examination = Examination(subject, sets, _ask(subject, sets, thorough), truths, access, seed)
+
+    findings = examination.findings()
+    inputs = [*subject.inputs, *(Input.of(f"attack set: {s.attribute}", s.folder, s.pictures) for s in sets)]
+    model_labelled = ["The labels are model-labelled. Errors in them understate the leak."]
+    result = Result(
+        kind="infer",
+        findings=findings,
+        controls=examination.controls(findings),
+        attack_sets=examination.summaries(),
+        notes=[
+            *subject.notes,
+            *examination.notes,
+            *(model_labelled if table and table.model_labelled else []),
+        ],
+        audited=Audited(
+            inputs=[*inputs, *([Input.of("labels", table.table.path)] if table else [])],
+            settings=subject.settings(),
+            protocol={"access": examination.access, "thorough": thorough},
+            seed=seed,
+        ),
+    )
+    if per_class and is_main():
+        header = ["class", "attribute", "attack", "value", "confidence"]
+        write_table(Path(per_class), header, examination.per_class(), private=True)
+    return judge(result, gate)
+
+
+def _truths(
+    table: Labels | None, sets: list[AttackSet], subject: Subject, gate: Gate
+) -> dict[str, np.ndarray]:
+    if table is None:
+        return {found.attribute: np.full(subject.classes, -1) for found in sets}
+    rows, unconfirmed = len(table.table.rows), not subject.verification and not subject.class_names
+    if unconfirmed and subject.classes in EMBEDDING_WIDTHS and rows < subject.classes:
+        raise InputError(
+            f"{subject.inputs[0].name} gives {subject.classes} numbers per picture, as embedding models do, and "
+            f"{table.table.path} has {rows} classes. {EMBEDDING_REMEDY} If it is a classifier, give --verify, or a "
+            "row for every class."
+        )
+    truths = table.truths(subject.classes, subject.class_names)
+    for attribute, truth in truths.items():
+        if gate.is_set and len(np.unique(truth[truth >= 0])) > 1:
+            note(
+                f"{attribute}: with these labels, the smallest passable limit is about {smallest_passable(truth):.2f}."
+            )
+    return truths
+
+
+def _ask(subject: Subject, sets: list[AttackSet], thorough: bool) -> np.ndarray:
+    """One pass over every attack picture, and with `thorough` one more for each perturbation."""
+    pictures = [picture for found in sets for picture in found.pictures]
+    outputs = subject.target.scores(pictures, "Querying")
+    if not isinstance(subject.target, Enrolment) and look_like_embeddings(outputs[:64]):
+        raise InputError(
+            f"The outputs of {subject.inputs[0].name} are embeddings, not class scores. {EMBEDDING_REMEDY}"
+        )
+    if not thorough:
+        return outputs
+    more = [subject.target.scores(Perturbed(pictures, *change), "Querying again") for change in PERTURBATIONS]
+    return np.concatenate([outputs, *more])

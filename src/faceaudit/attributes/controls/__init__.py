@@ -1,0 +1,1 @@
+"""The evidence that a model audit could have found a leak."""

@@ -1,0 +1,140 @@
+"""`explain`: which parts of a face a model's answers rest on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colormaps
+
+from faceaudit.attributes.attribution import Attributor, relative_attribution
+from faceaudit.attributes.crafting.contact_sheet import ROWS, draw_sheet
+from faceaudit.attributes.face_regions import Masks, Regions, landmark_regions
+from faceaudit.data.files import PathLike
+from faceaudit.data.output import check_output
+from faceaudit.data.pictures import list_pictures, read_fitted, read_picture
+from faceaudit.engine.progress import note, progress
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.models.detector import FaceDetector
+from faceaudit.models.loading import load_model
+from faceaudit.models.model import ModelOptions, ModelSource, Preprocessing
+
+
+@dataclass(frozen=True)
+class Explanation:
+    model: str
+    preprocessing: str
+    photos: int
+    shares: dict[str, float]  # the paper's relative attribution, per region
+    errors: dict[str, float]  # their standard errors over the photos
+    areas: dict[
+        str, float
+    ]  # each region's share of the picture: what it would get if all pixels counted alike
+    completeness_error: float  # the largest over the photos
+
+
+def explain(
+    model: ModelSource | list[ModelSource],
+    photos: PathLike,
+    *,
+    masks: PathLike | None = None,
+    detector: PathLike | None = None,
+    heat_maps: PathLike | None = None,
+    count: int = 16,
+    target: int | None = None,
+    size: int | tuple[int, int] | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    bgr: bool | None = None,
+    arch: str | None = None,
+    trust_model: bool = False,
+    device: str = "auto",
+    batch_size: int | None = None,
+    seed: int = 0,
+) -> list[Explanation]:
+    """One explanation per model, over the same `count` photos. `target` is the option `--class`."""
+    files = list_pictures(Path(photos))
+    if not files or count < 1:
+        raise InputError(
+            f"There is nothing to explain. Give --photos with pictures in it ({photos}), and --count 1 or more."
+        )
+    if heat_maps:
+        check_output(Path(heat_maps), files)
+    options, runtime = (
+        ModelOptions(size, mean, std, bgr, arch, trust_model),
+        Runtime(device, "float32", batch_size),
+    )
+    attributors = [
+        Attributor(load_model(source, options), runtime)
+        for source in (model if isinstance(model, list) else [model])
+    ]
+    shuffled = [files[index] for index in np.random.default_rng(seed).permutation(len(files))]
+    regions = _regions(shuffled, count, Masks(Path(masks)) if masks else FaceDetector(detector))
+    explanations, maps = zip(
+        *(_explain(attributor, regions, target) for attributor in attributors), strict=True
+    )
+    if heat_maps:
+        rows = [[photo, *(drawn[row] for drawn in maps)] for row, photo in enumerate(list(regions)[:ROWS])]
+        draw_sheet(Path(heat_maps), ["photo", *(explanation.model for explanation in explanations)], rows)
+    return list(explanations)
+
+
+def _regions(photos: list[Path], count: int, source: Masks | FaceDetector) -> dict[Path, Regions]:
+    found: dict[Path, Regions] = {}
+    for tried, photo in enumerate(photos, start=1):
+        if isinstance(source, Masks):
+            found[photo] = source.regions(photo)
+        elif faces := source.detect(pixels := read_picture(photo, at_least=512)):
+            found[photo] = landmark_regions(faces[0], pixels.shape)
+        if len(found) == count or tried == 10 * count:
+            break
+    if not found:
+        raise InputError(f"The detector found no face in {tried} photos. Give --masks, or other photos.")
+    if tried > len(found):
+        note(f"{tried - len(found)} photos were passed over, because no face was found in them.")
+    return found
+
+
+def _explain(
+    attributor: Attributor, regions: dict[Path, Regions], target: int | None
+) -> tuple[Explanation, list[np.ndarray]]:
+    model = attributor.model
+    preprocessing, names = model.preprocessing, list(next(iter(regions.values())))
+    shares, areas, misses, maps = [], [], [], []
+    with progress(f"Explaining {model.input.name}", len(regions)) as advance:
+        for photo, parts in regions.items():
+            attributions, miss = attributor.attribute(
+                read_fitted(photo, preprocessing.size, preprocessing.crop), target
+            )
+            magnitude = np.abs(attributions).sum(axis=0)
+            masks = np.stack([_fitted(parts[name], preprocessing) for name in names])
+            shares.append(relative_attribution(magnitude, masks))
+            areas.append(masks.mean(axis=(1, 2)))
+            misses.append(miss)
+            maps.append(
+                colormaps["inferno"](magnitude / max(np.percentile(magnitude, 99), 1e-30), bytes=True)[
+                    ..., :3
+                ]
+            )
+            advance()
+
+    def by_region(figures: np.ndarray) -> dict[str, float]:
+        return {
+            name: float(x)
+            for name, x, area in zip(names, figures, np.max(areas, axis=0), strict=True)
+            if area
+        }
+
+    assumed = "" if model.known.keys() >= {"size", "mean", "std"} else " (partly assumed)"
+    errors = np.std(shares, axis=0) / np.sqrt(max(len(shares) - 1, 1))
+    figures = (by_region(x) for x in (np.mean(shares, axis=0), errors, np.mean(areas, axis=0)))
+    return Explanation(
+        model.input.name, f"{preprocessing}{assumed}", len(regions), *figures, completeness_error=max(misses)
+    ), maps  # type: ignore[misc]
+
+
+def _fitted(mask: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+    """The mask as the model's input is cropped and scaled, from 0 to 1."""
+    as_picture = np.repeat(mask[..., None], 3, axis=2).astype(np.uint8) * 255
+    return read_fitted(as_picture, preprocessing.size, preprocessing.crop)[..., 0] / 255

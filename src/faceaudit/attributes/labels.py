@@ -1,0 +1,130 @@
+"""The label table: a row per class, a column per attribute."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.attributes.vocabulary import attribute_spellings, value_name
+from faceaudit.data.files import name_key
+from faceaudit.data.tables import Table, is_blank, read_table
+from faceaudit.errors import InputError, some
+
+_INDEX_HEADERS = ("idx", "index", "class_idx", "class_index", "", "unnamed:_0")
+_NAME_HEADERS = ("class", "folder", "class_name", "name", "identity", "person", "class_id", "id", "label")
+
+
+@dataclass(frozen=True)
+class Labels:
+    table: Table
+    key: str  # the column that says which class a row is about
+    values: dict[str, np.ndarray]  # per attribute, each row's value; −1 is unknown
+
+    @property
+    def model_labelled(self) -> bool:
+        return "source" in self.table.columns and "model_labelled" in map(
+            name_key, self.table.column("source")
+        )
+
+    def truths(self, classes: int, names: list[str] | None) -> dict[str, np.ndarray]:
+        """Per attribute, the value of each of the model's classes."""
+        rows = self._classes_of_rows(classes, names)
+        seen: dict[int, int] = {}
+        for index, line in zip(rows, self.table.lines, strict=True):
+            if seen.setdefault(index, line) != line:
+                raise InputError(
+                    f"{self.table.path}, lines {seen[index]} and {line}, are duplicates: both label class {index}. Keep one."
+                )
+        truths = {attribute: np.full(classes, -1) for attribute in self.values}
+        for attribute, column in self.values.items():
+            truths[attribute][rows] = column
+        return truths
+
+    def _classes_of_rows(self, classes: int, names: list[str] | None) -> list[int]:
+        path, cells = self.table.path, self.table.column(self.key)
+        if "" in cells:
+            raise InputError(
+                f"{path}, line {self.table.lines[cells.index('')]}, names no class. Fill it in or remove it."
+            )
+        numbers = [number for number in map(_whole_number, cells) if number is not None]
+        numbered = len(numbers) == len(cells)
+        indices = numbered and min(numbers) >= 0 and max(numbers) < classes
+        if indices and (self.key in _INDEX_HEADERS or not names):
+            return numbers
+        if not names and not numbered and len(set(cells)) == classes:
+            names = sorted(set(cells))
+        named = find_classes(cells, names or [])
+        if None not in named:
+            return [index for index in named if index is not None]
+        if indices:
+            return numbers
+        if numbered:
+            remedy = (
+                "Subtract one"
+                if (min(numbers), max(numbers)) == (1, classes)
+                else "Check that they belong together"
+            )
+            raise InputError(
+                f"{path} numbers its classes {min(numbers)} to {max(numbers)}, but the model's are 0 to {classes - 1}. "
+                f"{remedy}, or name the classes by their folders."
+            )
+        if not names:
+            raise InputError(
+                f"{path} names {len(set(cells))} classes, but the model has {classes} and no names for them. "
+                "Give --verify with a folder per class, or number the classes from 0."
+            )
+        lines = [line for line, index in zip(self.table.lines, named, strict=True) if index is None]
+        raise InputError(
+            f"{path} names a class that the model does not have, on line {some(lines)}. Correct it."
+        )
+
+
+def find_classes(wanted: list[str], names: list[str]) -> list[int | None]:
+    """Where each wanted name stands among `names`. Spreadsheets turn `007` into `7`, and that still matches."""
+
+    def loose(name: str) -> int | str:
+        number = _whole_number(name)
+        return name_key(name) if number is None else number
+
+    exact = {name: index for index, name in enumerate(names)}
+    similar: dict[int | str, int | None] = {}
+    for index, key in enumerate(map(loose, names)):
+        similar[key] = None if key in similar else index
+    return [exact[name] if name in exact else similar.get(loose(name)) for name in wanted]
+
+
+def read_labels(path: Path, attributes: dict[str, list[str]]) -> Labels:
+    """`attributes` maps each audited attribute to its values. One with no column counts as unlabelled."""
+    spellings = {attribute: attribute_spellings(attribute) for attribute in attributes}
+    table = read_table(path, [name for names in spellings.values() for name in names])
+    taken = {table.find(*names) for names in spellings.values()}
+    # A blank header is often a data frame's own row numbers, so a named column goes before it.
+    key = table.find(*_INDEX_HEADERS[:-2], *_NAME_HEADERS[:2], *_INDEX_HEADERS[-2:], *_NAME_HEADERS[2:])
+    key = table.columns[0] if key is None else key
+    if key in taken:
+        raise InputError(f"{path} does not say which class each row is about. Add a first column `class`.")
+    columns = {}
+    for attribute, values in attributes.items():
+        cells = (
+            table.column(*spellings[attribute])
+            if table.find(*spellings[attribute])
+            else [""] * len(table.rows)
+        )
+        codes = {name_key(value): z for z, value in enumerate(values)}
+        found = {
+            cell: codes.get(name_key(value_name(attribute, cell)), -1 if is_blank(cell) else None)
+            for cell in set(cells)
+        }
+        if unknown := sorted(cell for cell, code in found.items() if code is None):
+            raise InputError(
+                f"{path}, line {table.lines[cells.index(unknown[0])]}, has the unknown {attribute} `{unknown[0]}`; "
+                f"the attack set's values are {', '.join(values)}. Correct it, or leave the cell blank."
+            )
+        columns[attribute] = np.array([found[cell] for cell in cells])
+    return Labels(table, key, columns)
+
+
+def _whole_number(cell: str) -> int | None:
+    match = re.fullmatch(r"(-?\d{1,18})(?:[.,]0{1,2})?", cell)
+    return int(match[1]) if match else None

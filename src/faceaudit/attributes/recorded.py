@@ -1,0 +1,112 @@
+"""Outputs that the user recorded, for a model that cannot be loaded here."""
+
+import zipfile
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.data.files import opening
+from faceaudit.data.photo_labels import FILE_COLUMNS, path_parts
+from faceaudit.data.pictures import Picture
+from faceaudit.data.tables import read_table
+from faceaudit.errors import InputError, first_line, some
+
+
+class Recorded:
+    class_names: list[str] | None = None
+
+    def __init__(self, path: Path, listed: list[Path]) -> None:
+        """`listed` holds every picture given, in the order that a file with no names must follow."""
+        self.path = path
+        names, self._outputs = (
+            _read_arrays(path) if opening(path).startswith((b"\x93NUMPY", b"PK")) else _read_csv(path)
+        )
+        if names is None and len(self._outputs) != len(listed):
+            raise InputError(
+                f"{path} has {len(self._outputs)} rows and no picture names, but {len(listed)} pictures were given. "
+                "Save an .npz with the arrays `files` and `outputs`."
+            )
+        names = [str(picture.absolute()) for picture in listed] if names is None else names
+        if (
+            self._outputs.ndim != 2
+            or len(self._outputs) != len(names)
+            or self._outputs.dtype.kind not in "fiub"
+        ):
+            raise InputError(f"{path} must hold one row of numbers for each of its {len(names)} pictures.")
+        self._rows = defaultdict(list)
+        for row, parts in enumerate(map(path_parts, names)):
+            self._rows[parts[-2:]].append((row, parts))
+        self._owners: dict[int, Path] = {}
+
+    def scores(self, pictures: Sequence[Picture], label: str = "") -> np.ndarray:
+        rows = [self._row(picture) for picture in pictures if isinstance(picture, Path)]
+        outputs = self._outputs[rows].astype(np.float32, copy=False)
+        for picture, row in zip(pictures, outputs, strict=True):
+            if not np.isfinite(row).all():
+                raise InputError(f"{self.path} has NaN or infinite outputs for {picture}. Record them again.")
+        return outputs
+
+    def _row(self, picture: Path) -> int:
+        """The row whose name shares the longest ending with the picture's path."""
+        parts = path_parts(str(picture.absolute()))
+
+        def shared(other: tuple[str, ...]) -> int:
+            return max(n for n in range(1, len(other) + 1) if other[-n:] == parts[-n:])
+
+        ranked = sorted((-shared(other), row) for row, other in self._rows.get(parts[-2:], []))
+        example = "/".join(picture.absolute().parts[-3:])
+        if not ranked:
+            raise InputError(
+                f"{self.path} has no row for {picture}. Name each row by its path, such as {example}."
+            )
+        row = ranked[0][1]
+        if (len(ranked) > 1 and ranked[0][0] == ranked[1][0]) or self._owners.setdefault(
+            row, picture
+        ) != picture:
+            raise InputError(
+                f"{self.path} does not say which one row is for {picture}. Name each row once, by a path such as {example}."
+            )
+        return row
+
+
+def _read_arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
+    try:
+        stored = np.load(path, mmap_mode="r")
+        if isinstance(stored, np.ndarray):
+            if not stored.dtype.names:
+                return None, stored
+            arrays = {name: stored[name] for name in stored.dtype.names}
+        else:
+            with stored:
+                arrays = dict(stored)
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} is cut short or holds Python objects ({first_line(error)}). Save plain arrays of text and numbers."
+        ) from error
+    names = [array for array in arrays.values() if array.dtype.kind in "US"]
+    numbers = [array for array in arrays.values() if array.dtype.kind not in "US"]
+    if len(names) == len(numbers) == 1:
+        return names[0].astype(str).tolist(), numbers[0]
+    if not names and len({array.size for array in numbers}) == 1 < len(numbers):
+        return list(arrays), np.stack([array.ravel() for array in numbers])
+    raise InputError(
+        f"{path} holds {some(arrays)}. Save the two arrays `files` and `outputs`, or one array per picture."
+    )
+
+
+def _read_csv(path: Path) -> tuple[list[str], np.ndarray]:
+    table = read_table(path, FILE_COLUMNS[:-1])
+    key = table.find(*FILE_COLUMNS)
+    # A data frame saves its row numbers under a blank header.
+    columns = [index for index, name in enumerate(table.columns) if name not in (key, "")]
+    outputs = np.empty((len(table.rows), len(columns)), np.float32)
+    for index, (row, line) in enumerate(zip(table.rows, table.lines, strict=True)):
+        try:
+            outputs[index] = [float(row[column].replace(",", ".").replace("−", "-")) for column in columns]
+        except ValueError as error:
+            raise InputError(
+                f"{path}, line {line}: {error}. Every column but `{key}` is one class's output."
+            ) from error
+    return table.column(*FILE_COLUMNS), outputs

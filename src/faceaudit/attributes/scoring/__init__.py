@@ -1,0 +1,1 @@
+"""The attacks and their scores, as pure functions on arrays."""

@@ -1,0 +1,100 @@
+"""What the model answered to every attack picture, and which of those answers an attack may use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+# How sharply a picture is assigned to the classes that it resembles most, per standard deviation.
+SHARPNESS = 3.0
+# Classes that stand in for all of them wherever an exact method would cost classes².
+ANCHORS = 512
+
+
+class Answers:
+    """Logits of shape (pictures, classes). Each picture's statistics are taken once, so that an attack
+    can then score any few classes by themselves."""
+
+    def __init__(self, logits: np.ndarray) -> None:
+        self.logits = logits
+        self.classes = logits.shape[1]
+        self.anchors = np.sort(np.random.default_rng(0).permutation(self.classes)[:ANCHORS])
+        self._mean = np.array([row.mean() for row in logits])[:, None]
+        self._spread = np.array([max(row.std(), np.float32(1e-30)) for row in logits])[:, None]
+        self._tops: dict[int, csr_array] = {}
+
+    def raw(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """Shape (*rows.shape, classes). `classes` is sorted."""
+        if classes[-1] - classes[0] + 1 == len(classes):
+            return self.logits[rows, classes[0] : classes[-1] + 1]
+        return self.logits[rows[..., None], classes]
+
+    def standardised(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """Each picture's logits at mean 0 and spread 1, which is the same for its log-probabilities."""
+        return (self.raw(rows, classes) - self._mean[rows]) / self._spread[rows]
+
+    def log_probabilities(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        return self.raw(rows, classes) - self._log_total[rows]
+
+    def resemblance(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """A softmax over all classes of the standardised logits, never quite 0."""
+        exponent = SHARPNESS * self.standardised(rows, classes) - self._sharpened_total[rows]
+        return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
+
+    def top(self, k: int) -> csr_array:
+        """The probabilities of each picture's `k` most likely classes: sparse, (pictures, classes)."""
+        if k not in self._tops:
+            kept = min(k, self.classes)
+            best = np.array([np.argpartition(-row, kept - 1)[:kept] for row in self.logits])
+            rows = np.arange(len(best))[:, None]
+            chances = np.exp(self.logits[rows, best] - self._log_total)
+            self._tops[k] = csr_array((chances.ravel(), (rows.repeat(kept), best.ravel())), self.logits.shape)
+        return self._tops[k]
+
+    @cached_property
+    def _log_total(self) -> np.ndarray:
+        return np.array([_log_sum_exp(row) for row in self.logits])[:, None]
+
+    @cached_property
+    def _sharpened_total(self) -> np.ndarray:
+        each = zip(self.logits, self._mean, self._spread, strict=True)
+        return np.array([_log_sum_exp(SHARPNESS * (row - mean) / spread) for row, mean, spread in each])[
+            :, None
+        ]
+
+
+def _log_sum_exp(row: np.ndarray) -> np.floating:
+    return row.max() + np.log(np.exp(np.maximum(row - row.max(), -60)).sum())
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Rows of `Answers`, each array of shape (values, tuples)."""
+
+    own: np.ndarray
+    others: tuple[np.ndarray, ...] = ()  # the run's attack sets for other attributes
+    looks: np.ndarray | None = None  # (pictures, values): each picture's value as its pixels suggest it
+
+    @property
+    def everything(self) -> np.ndarray:
+        """All rows, flat, with `own` first."""
+        return np.concatenate([rows.ravel() for rows in (self.own, *self.others)])
+
+    def part(self, start: float, stop: float) -> "Queries":
+        """The same stretch of every set, as shares of its tuples."""
+
+        def cut(rows: np.ndarray) -> np.ndarray:
+            return rows[:, round(start * rows.shape[1]) : round(stop * rows.shape[1])]
+
+        return replace(self, own=cut(self.own), others=tuple(map(cut, self.others)))
+
+
+# Gives a score of shape (values, classes) for the classes asked. The highest is the inferred value.
+Scorer = Callable[[Answers, Queries, np.ndarray], np.ndarray]
+
+
+def shares(evidence: np.ndarray) -> np.ndarray:
+    """Each class's evidence, shape (values, classes), as shares of its total."""
+    return evidence / np.maximum(evidence.sum(axis=0), 1e-30)

@@ -1,0 +1,78 @@
+"""Attacks that listen most to the pictures that resemble a person."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from faceaudit.attributes.scoring.answers import Answers, Queries, shares
+
+NEIGHBOURS = 10
+NEIGHBOUR_WEIGHT = 0.5
+JOINT_WEIGHT = 0.6
+RIDGE = 1e-3
+
+
+def smoothed_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
+    """The share of a class's resemblance that falls on each value, mixed with that of its look-alikes."""
+    return _smoothed(lambda some: _posterior(answers, queries, some), answers, queries, classes)
+
+
+def joint_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
+    """Adds the other attributes' pictures, whose value for this attribute nobody knows.
+
+    The pictures that resemble a person, from all sets, give the logits that this person would produce.
+    A ridge regression, fitted to this attribute's own pictures, reads the value from those logits.
+    """
+    values, tuples = queries.own.shape
+    rows = queries.everything
+    profiles = answers.standardised(rows, answers.anchors)
+    centre = profiles[: queries.own.size].mean(axis=0)
+    reader = ridge(
+        profiles[: queries.own.size] - centre, np.eye(values).repeat(tuples, axis=0) - 1 / values, RIDGE
+    )
+
+    def score(some: np.ndarray) -> np.ndarray:
+        weights = answers.resemblance(rows, some)
+        typical = (weights / weights.sum(axis=0)).T @ profiles
+        typical /= np.maximum(typical.std(axis=1, keepdims=True), 1e-12)
+        direct = shares(weights[: queries.own.size].reshape(values, tuples, -1).sum(axis=1))
+        return (1 - JOINT_WEIGHT) * direct + JOINT_WEIGHT * (
+            typical @ reader - centre @ reader + 1 / values
+        ).T
+
+    return _smoothed(score, answers, queries, classes)
+
+
+def ridge(features: np.ndarray, targets: np.ndarray, strength: float) -> np.ndarray:
+    """Weights of shape (width, outputs) from centred features (samples, width) of about unit spread."""
+    samples, width = features.shape
+    penalty = strength * samples * width
+    if samples < width:
+        weights = features.T @ np.linalg.solve(features @ features.T + penalty * np.eye(samples), targets)
+    else:
+        weights = np.linalg.solve(features.T @ features + penalty * np.eye(width), features.T @ targets)
+    return weights.astype(np.float32)
+
+
+def _posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
+    return shares(answers.resemblance(queries.own, classes).sum(axis=1))
+
+
+def _smoothed(
+    score: Callable[[np.ndarray], np.ndarray], answers: Answers, queries: Queries, classes: np.ndarray
+) -> np.ndarray:
+    """Mix in the anchor classes whose logits rise and fall most like each class's own."""
+    anchors = answers.anchors
+    # Among few classes, the nearest ten would be most of them, whatever their looks.
+    count = min(NEIGHBOURS, len(anchors) // 20)
+    own = score(classes)
+    if not count:
+        return own
+    mine, theirs = (answers.standardised(queries.own.ravel(), some) for some in (classes, anchors))
+    theirs -= theirs.mean(axis=0)
+    distance = mine.T @ (theirs / -np.maximum(np.linalg.norm(theirs, axis=0), 1e-12))
+    _, at, anchor_at = np.intersect1d(classes, anchors, assume_unique=True, return_indices=True)
+    distance[at, anchor_at] = np.inf
+    nearest = np.argpartition(distance, count - 1, axis=1)[:, :count]
+    of_anchors = own if np.array_equal(classes, anchors) else score(anchors)
+    return (1 - NEIGHBOUR_WEIGHT) * own + NEIGHBOUR_WEIGHT * of_anchors[:, nearest].mean(axis=2)

@@ -1,0 +1,60 @@
+"""Work split over the processes that `torchrun` or `accelerate launch` starts.
+
+Outside `launched`, there is one process as far as faceaudit knows. A training script that audits its model
+on rank 0 alone therefore never waits for the other ranks.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+_state: Any = None
+
+
+def was_launched() -> bool:
+    return "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
+
+
+@contextmanager
+def launched(device: str = "auto") -> Iterator[None]:
+    """Split the work done in this block, if a launcher started several processes. All must enter it."""
+    global _state
+    if was_launched():
+        import torch
+        from accelerate import PartialState
+
+        # Without `cpu`, accelerate takes every process on a machine with no GPU for the only one.
+        _state = PartialState(cpu=device == "cpu" or not torch.cuda.is_available())
+    try:
+        yield
+    finally:
+        _state = None
+
+
+def rank() -> int:
+    return _state.process_index if _state else 0
+
+
+def processes() -> int:
+    return _state.num_processes if _state else 1
+
+
+def is_main() -> bool:
+    return rank() == 0
+
+
+def my_share(items: Sequence[Item]) -> Sequence[Item]:
+    """This process's stretch of the items. The stretches, in order of rank, make up the whole."""
+    return items[len(items) * rank() // processes() : len(items) * (rank() + 1) // processes()]
+
+
+def gather(items: Sequence[Item]) -> list[Item]:
+    """Every process's items, in order of rank, on every process. It waits for all of them."""
+    if not _state:
+        return list(items)
+    from accelerate.utils import gather_object
+
+    return gather_object(list(items))

@@ -1,0 +1,48 @@
+"""Named ways to train a classifier."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from faceaudit.errors import InputError
+from faceaudit.training.loop import Schedule
+
+
+@dataclass(frozen=True)
+class Recipe:
+    epochs: int
+    batch_size: int
+    rate: float
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    weight_decay: float = 0.05
+    drops: tuple[float, ...] | None = None  # as shares of the epochs
+    smoothing: float = 0.1
+    area: float = 0.8  # of the smallest random crop
+    stretch: float = 1.25
+    balanced: bool = False  # draw every class equally often
+    robust: bool = False
+    # Early epochs see smaller pictures, and a pretrained network's first layers stay as they are.
+    thrifty: bool = True
+
+    def schedule(self, steps: int) -> Schedule:
+        drops = self.drops and tuple(round(share * self.epochs) for share in self.drops)
+        return Schedule(self.epochs, steps, self.rate, self.optimiser, self.weight_decay, drops)
+
+
+_FAST_TARGET = Recipe(epochs=15, batch_size=64, rate=3e-3)
+_FAST_FILTER = Recipe(epochs=6, batch_size=64, rate=2e-3, area=0.9, stretch=1.0, balanced=True)
+# Struppek et al., section A.3.
+_PAPER_TARGET = Recipe(80, 128, 0.1, "sgd", 0.0, (60 / 80, 70 / 80), smoothing=0.0, thrifty=False)
+_PAPER_ROBUST = replace(_PAPER_TARGET, epochs=100, drops=(0.8, 0.9))
+_PAPER_FILTER = replace(
+    _FAST_FILTER, epochs=10, batch_size=128, rate=1e-3, weight_decay=0.0, drops=(0.9,), thrifty=False
+)
+
+
+def choose_recipe(preset: str, is_filter: bool, robust: bool) -> Recipe:
+    if preset == "fast":
+        recipe = _FAST_FILTER if is_filter else _FAST_TARGET
+    elif preset == "paper":
+        recipe = _PAPER_FILTER if is_filter else _PAPER_ROBUST if robust else _PAPER_TARGET
+    else:
+        raise InputError(f"--preset is `fast` or `paper`, not `{preset}`.")
+    return replace(recipe, robust=robust)

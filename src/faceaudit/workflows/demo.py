@@ -1,0 +1,113 @@
+"""`demo`: both audits, really run, on drawn people."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from faceaudit.data.files import PathLike, entries
+from faceaudit.data.output import claimed, write_table, write_text
+from faceaudit.engine.progress import note
+from faceaudit.errors import InputError
+from faceaudit.results.result import Result
+from faceaudit.workflows.synthetic import VALUES, draw, invent_people
+
+_MARK = "SYNTHETIC.txt"
+_SETTINGS = """\
+# `faceaudit check` runs this gate. Paths are relative to this file.
+max_leakage = 0.25
+
+[[infer]]
+model = "target.safetensors"
+attack_set = "attack-sets"
+labels = "labels.csv"
+verify = "ids-test"
+
+[[redact-test]]
+method = "blur"
+gallery = "ids"
+probes = "ids-test"
+"""
+
+
+@dataclass(frozen=True)
+class Demo:
+    folder: Path
+    model_audit: Result
+    redaction_audit: Result
+
+
+def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
+    """Draw people, train a classifier on them, audit it and their blurred pictures, and leave the files."""
+    folder = Path(folder)
+    if folder.exists() and entries(folder) and not (folder / _MARK).exists():
+        raise InputError(f"{folder} holds files that the demo did not write. Give a new or empty folder.")
+    with claimed(folder):
+        note(f"Drawing synthetic people into {folder}. No real face is used.")
+        draw_data(folder, seed=seed)
+        write_text(folder / "faceaudit.toml", _SETTINGS)
+        from faceaudit.attributes.audit import infer
+        from faceaudit.attributes.train import train
+        from faceaudit.redaction.audit import redact_test
+
+        note("Training a small classifier to name them. It is never told their hair colour or eyeglasses.")
+        model = folder / "target.safetensors"
+        train(
+            folder / "ids",
+            model,
+            arch="small-cnn",
+            epochs=16,
+            learning_rate=0.01,
+            overwrite=True,
+            device="cpu",
+            seed=seed,
+        )
+        people = folder / "ids-test"
+        audit = infer(
+            model,
+            folder / "attack-sets",
+            labels=folder / "labels.csv",
+            verify=people,
+            device="cpu",
+            seed=seed,
+        )
+        audit.save(folder / "infer.json")
+        blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", seed=seed)
+        blurred.save(folder / "redact-test.json")
+    return Demo(folder, audit, blurred)
+
+
+def draw_data(folder: Path, people: int = 120, photos: int = 8, tuples: int = 100, seed: int = 0) -> None:
+    """Training and test photos, their labels, and an attack set of strangers for each attribute."""
+    write_text(
+        folder / _MARK, "Every face in this folder was drawn by `faceaudit demo`. None is a real person.\n"
+    )
+    rng = np.random.default_rng(seed)
+    occasions = count(int(rng.integers(2**40)))
+
+    def save(name: str, pixels: np.ndarray) -> None:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / name, compress_level=1)
+
+    members = invent_people(people, rng)
+    for index, person in enumerate(members):
+        for photo in range(photos + 2):
+            save(
+                f"{'ids' if photo < photos else 'ids-test'}/{index:03}/{photo}.png",
+                draw(person, next(occasions)),
+            )
+    rows = [
+        (f"{index:03}", *(getattr(person, name) for name in VALUES)) for index, person in enumerate(members)
+    ]
+    write_table(folder / "labels.csv", ["class", *VALUES], rows)
+    for attribute, values in VALUES.items():
+        for index, (stranger, occasion) in enumerate(
+            zip(invent_people(tuples, rng), occasions, strict=False)
+        ):
+            for value in values:
+                save(
+                    f"attack-sets/{attribute}/{value}/{index:03}.png",
+                    draw(stranger.having(attribute, value), occasion),
+                )
