@@ -1,0 +1,85 @@
+"""Tables of face boxes: `file,x1,y1,x2,y2` and, if known, `person`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from faceaudit.data.files import name_key
+from faceaudit.data.photo_labels import locate
+from faceaudit.data.tables import is_blank, read_table
+from faceaudit.errors import InputError
+from faceaudit.redaction.photos import Spot
+
+CORNERS = ("x1", "y1", "x2", "y2")
+NO_FACE = "none"  # under x1, it says that somebody looked and the picture shows no face
+_FILE = ("file", "filename", "file_name", "image", "path", "photo")
+_PERSON = ("person", "identity", "name")
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """Boxes in pixels of the upright picture. A picture whose rows are blank is not among `spots`."""
+
+    path: Path
+    spots: dict[Path, list[Spot]]
+    names_people: bool
+    unmatched: list[str]  # the files with a box that are in none of the folders
+
+    def of(self, picture: Path, width: int, height: int) -> list[Spot] | None:
+        spots = self.spots.get(picture)
+        for x1, y1, x2, y2 in (spot.box for spot in spots or ()):
+            if x1 >= width or y1 >= height or x2 <= 0 or y2 <= 0:
+                raise InputError(
+                    f"{self.path} puts a face at {x1:g},{y1:g},{x2:g},{y2:g}, outside {picture}, which is "
+                    f"{width}×{height} when upright. Give pixels of the upright picture."
+                )
+        return spots
+
+
+def read_boxes(path: Path, folders: Sequence[Path]) -> Boxes:
+    """A row's file is looked for in every folder, unless it starts with the name of one."""
+    table = read_table(path, [*_FILE, *CORNERS])
+    files, corners = table.column(*_FILE), list(zip(*map(table.column, CORNERS), strict=True))
+    people = table.column(*_PERSON) if table.find(*_PERSON) else [""] * len(files)
+    faces = [
+        _spots(cells, person, f"{path}, line {line}")
+        for cells, person, line in zip(corners, people, table.lines, strict=True)
+    ]
+    tops = {name_key(folder.resolve().name) for folder in folders}
+    meant = [tops.intersection(map(name_key, name.replace("\\", "/").split("/")[:-1])) for name in files]
+    spots: dict[Path, list[Spot]] = {}
+    matched = set()
+    for folder in dict.fromkeys(folders):
+        top = name_key(folder.resolve().name)
+        for row, picture in enumerate(locate(files, folder, table)):
+            if picture and (top in meant[row] or not meant[row]):
+                matched.add(row)
+                if (found := faces[row]) is not None:
+                    known = spots.setdefault(picture, [])
+                    known += [new for new in found if all(new.box != old.box for old in known)]
+    if not matched:
+        raise InputError(
+            f"No picture that {path} names, such as {files[0]}, is in {folders[0]}. Check the paths."
+        )
+    unmatched = dict.fromkeys(name for row, name in enumerate(files) if row not in matched and faces[row])
+    return Boxes(path, spots, not all(map(is_blank, people)), list(unmatched))
+
+
+def _spots(cells: tuple[str, ...], person: str, place: str) -> list[Spot] | None:
+    if cells[0].casefold() == NO_FACE:
+        return []
+    if not any(cells):
+        return None
+    try:
+        x1, y1, x2, y2 = map(float, cells)
+    except ValueError as error:
+        raise InputError(
+            f"{place}: `{', '.join(cells)}` is not four numbers. Give x1, y1, x2, y2 in pixels."
+        ) from error
+    if not (math.isfinite(x1 + y1 + x2 + y2) and x2 - x1 > 1 and y2 - y1 > 1):
+        raise InputError(
+            f"{place}: `{', '.join(cells)}` is not a box. Give its top left corner and then its bottom right one, "
+            "in pixels, not a width and height or shares of the picture."
+        )
+    return [Spot((x1, y1, x2, y2), None if is_blank(person) else person)]

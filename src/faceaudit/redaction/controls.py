@@ -1,0 +1,103 @@
+"""Evidence that a test of redaction could have found a leak."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from faceaudit.redaction.framings import VIEWS
+from faceaudit.redaction.lineup import Lineup
+from faceaudit.redaction.photos import Photo
+from faceaudit.redaction.regions import Cover, grown
+from faceaudit.redaction.trials import Outcomes, strongest
+from faceaudit.results.findings import Control, Interval
+from faceaudit.results.intervals import clustered_leakage
+
+_FIND_FACES = "Use --faces detect, --faces FILE for a table of boxes, or --faces whole for tight crops."
+_MOST_MISSED, _MOST_LEFT_OUT = 0.05, 0.1
+
+
+def unredacted(outcomes: Outcomes, lineup: Lineup, central: bool) -> list[Control]:
+    """A limit means something only if the attackers exceed it when nothing is hidden."""
+    if not outcomes:
+        summary = (
+            "The attackers were not tried on these pictures unredacted, so low leakage may be their failure."
+        )
+        return [Control(name="unredacted", status="not-run", summary=summary, remedy="Give --originals DIR.")]
+    remedy = (
+        "Check that every picture is under the right name, and add photos of each person or a --recognizer."
+    )
+    controls = []
+    for view in VIEWS:
+        accuracy, leakage = _best(outcomes, lineup, view)
+        controls.append(
+            Control(
+                name="unredacted",
+                view=view,
+                status="held" if leakage.low > 0 else "failed",
+                summary=f"With nothing redacted, the attackers name {accuracy:.0%} in the {view} view, a leakage of "
+                f"at least {max(leakage.low, 0):.2f}.",
+                remedy=f"{remedy} The central box may miss the faces. {_FIND_FACES}" if central else remedy,
+                figures={"accuracy": accuracy, "leakage": leakage.value, "low": leakage.low},
+                ceiling=max(leakage.low, 0),
+            )
+        )
+    return controls
+
+
+def central_box(outcomes: Outcomes, lineup: Lineup, cover: Cover) -> Control:
+    """Judged by the detector if there is one, and else by how little the box says beside the whole picture."""
+    seen = [(spot.detected, cover.box(spot.box)) for p in lineup.probes for spot in p.named if spot.detected]
+    if seen:
+        # The middle of a detector's box runs from the eyes to the mouth.
+        cores = np.array([grown(face, -0.3, -0.4, -0.3, -0.25) for face, _ in seen])
+        boxes = np.array([box for _, box in seen])
+        missed = float(((cores[:, :2] < boxes[:, :2]) | (cores[:, 2:] > boxes[:, 2:])).any(axis=1).mean())
+        misses, figures = missed > _MOST_MISSED, {"missed": missed}
+        summary = f"The central box misses {missed:.0%} of the faces that the detector finds."
+    else:
+        (inside, face), (whole, scene) = (_best(outcomes, lineup, view) for view in VIEWS)
+        misses, figures = (
+            face.value < scene.value / 2 and face.high < scene.low,
+            {"face": inside, "scene": whole},
+        )
+        summary = f"Unredacted, the central box names {inside:.0%} and the whole picture {whole:.0%}"
+        summary += ", so the box misses the faces." if misses else "."
+    return Control(
+        name="central-box",
+        status="failed" if misses else "held",
+        summary=summary,
+        remedy=_FIND_FACES,
+        figures=figures,
+    )
+
+
+def coverage(photos: Sequence[Photo]) -> Control:
+    """Pictures with no named face are left out, and what is left must still stand for the release."""
+    left_out = sum(not photo.named for photo in photos)
+    return Control(
+        name="faces-found",
+        status="failed"
+        if sum(not photo.spots for photo in photos) > _MOST_LEFT_OUT * len(photos)
+        else "held",
+        summary=f"{left_out} of {len(photos)} pictures have no named face, and were left out of the matching.",
+        remedy="Give their boxes and people in a table, with --faces FILE.",
+        figures={"left_out": left_out, "pictures": len(photos)},
+    )
+
+
+def strongest_attackers(subject: str, ran: bool, obstacle: str = "") -> Control:
+    summary = (
+        "A network was fine-tuned on the redacted gallery." if ran else "Only the quick attackers have run."
+    )
+    return Control(
+        name="strongest-attackers",
+        subject=subject,
+        status="held" if ran else "not-run",
+        summary=summary,
+        remedy=obstacle or "Run again with --thorough.",
+    )
+
+
+def _best(outcomes: Outcomes, lineup: Lineup, view: str) -> tuple[float, Interval]:
+    ranks, attacks = strongest(outcomes, view)[1], sum(seen == view for seen, _ in outcomes)
+    return ranks.accuracy, clustered_leakage(ranks.hits(), lineup.probe_person, 1 / ranks.people, attacks)

@@ -1,0 +1,105 @@
+"""k-Same (Newton, Sweeney and Malin, 2005): each face becomes the average of at least k people's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from faceaudit.engine.prefetch import prefetch
+from faceaudit.errors import InputError
+from faceaudit.redaction.methods.painting import Paint, Studio
+from faceaudit.redaction.photos import Photo, cropped, resized
+
+DEFAULT_K = 5
+_SIDE, _COMPARED_SIDE = 64, 16
+_EIGENFACES = 32
+
+
+def clusters(faces: np.ndarray, person: np.ndarray, k: int) -> tuple[list[list[int]], np.ndarray]:
+    """Groups of similar rows of `faces` (N, D), and the group that replaces each row.
+
+    The 1/k bound needs k different people in every group, each of them once. A face left over joins the
+    nearest group that lacks its person, or else borrows faces that already belong to other groups.
+    """
+    lengths = np.square(faces).sum(axis=1)
+    waiting, group_of = np.bincount(person), np.full(len(faces), -1)
+    groups: list[list[int]] = []
+
+    def distances(face: int) -> np.ndarray:
+        return lengths - 2 * (faces @ faces[face])
+
+    def gather(face: int, free: np.ndarray) -> None:
+        far, members = np.where(free, distances(face), np.inf), [face]
+        while len(members) < k:
+            far[person == person[members[-1]]] = np.inf
+            members.append(int(far.argmin()))
+        group_of[[member for member in members if group_of[member] < 0]] = len(groups)
+        groups.append(members)
+
+    # Starting from whoever has the most faces left leaves the fewest over.
+    while np.count_nonzero(waiting) >= k:
+        gather(int(np.argmax((person == waiting.argmax()) & (group_of < 0))), group_of < 0)
+        waiting[person[groups[-1]]] -= 1
+    for face in map(int, np.flatnonzero(group_of < 0)):
+        if group_of[face] >= 0:
+            continue
+        lacks = np.array([person[face] not in person[group] for group in groups] + [False])[group_of]
+        if lacks.any():
+            group_of[face] = group_of[np.where(lacks, distances(face), np.inf).argmin()]
+            groups[group_of[face]].append(face)
+        else:
+            gather(face, np.ones(len(faces), bool))
+    return groups, group_of
+
+
+def prepare(photos: Sequence[Photo], k: int | None, studio: Studio, seed: int, eigen: bool = False) -> Paint:
+    """Strangers are grouped apart, or blacked out if too few, so that they never count towards a named face's k."""
+
+    def crops(photo: Photo) -> list[np.ndarray]:
+        pixels = photo.pixels()
+        return [cropped(pixels, studio.cover.box(spot.box), _SIDE) for spot in photo.spots]
+
+    spots = [spot for photo in photos for spot in photo.spots]
+    faces = np.stack([crop for found in prefetch(crops, photos) for crop in found])
+    named = np.array([spot.person is not None for spot in spots])
+    person = np.unique([spot.person for spot in spots if spot.person is not None], return_inverse=True)[1]
+    k = checked_k(k, len(set(person)))
+    averages = np.zeros_like(faces)
+    averages[named] = _averages(faces[named], person, k, eigen)
+    if (strangers := int((~named).sum())) >= k:
+        averages[~named] = _averages(faces[~named], np.arange(strangers), k, eigen)
+    average_of = dict(zip(spots, averages, strict=True))
+    return lambda photo, spot, patch: resized(average_of[spot], (patch.shape[1], patch.shape[0]))
+
+
+def checked_k(k: int | None, people: int) -> int:
+    k = k or max(2, min(DEFAULT_K, people))
+    if k > people:
+        remedy = (
+            f"Use k-same:{people} or lower, or add people." if people > 1 else "Use black-box, or add people."
+        )
+        raise InputError(
+            f"k-same needs {k} different people to average, but the pictures show {people}. {remedy}"
+        )
+    return k
+
+
+def _averages(faces: np.ndarray, person: np.ndarray, k: int, eigen: bool) -> np.ndarray:
+    """Each face's replacement, shape (N, side, side, 3). With `eigen`, only the leading eigenfaces are kept."""
+    small = np.stack([resized(face, (_COMPARED_SIDE, _COMPARED_SIDE)).ravel() for face in faces]).astype(
+        np.float32
+    )
+    small -= small.mean(axis=0)
+    gram = small @ small.T if len(small) < small.shape[1] else small.T @ small
+    variances, axes = (part[..., -_EIGENFACES:] for part in np.linalg.eigh(gram))
+    weights = axes * np.sqrt(variances.clip(0)) if len(small) < small.shape[1] else small @ axes
+    groups, group_of = clusters(weights, person, k)
+    if not eigen:
+        return np.stack([faces[group].mean(axis=0).round().astype(np.uint8) for group in groups])[group_of]
+    mean, flat = faces.mean(axis=0, dtype=np.float32).ravel(), faces.reshape(len(faces), -1)
+    parts = (weights[i : i + 1024].T @ (flat[i : i + 1024] - mean) for i in range(0, len(flat), 1024))
+    eigenfaces = sum(parts) / np.maximum(variances, 1)[:, None]
+    drawn = [
+        (mean + weights[group].mean(axis=0) @ eigenfaces).round().clip(0, 255).astype(np.uint8)
+        for group in groups
+    ]
+    return np.stack(drawn).reshape(-1, *faces.shape[1:])[group_of]

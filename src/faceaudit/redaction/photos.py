@@ -1,0 +1,58 @@
+"""Pictures together with where their faces are, and who they show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from faceaudit.data.pictures import read_picture
+from faceaudit.redaction.regions import Box
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """One face. A stranger has no `person`: they are redacted, but nobody tries to name them."""
+
+    box: Box
+    person: str | None = None
+    detected: Box | None = None  # where a detector saw this face, which a central box may miss
+    score: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """Boxes are in pixels of the working copy, which is `scale` times the size of the file."""
+
+    path: Path
+    spots: Sequence[Spot]
+    size: tuple[int, int]  # width and height of the working copy
+    scale: float = 1.0
+    kept: np.ndarray | None = field(default=None, repr=False)
+
+    @property
+    def named(self) -> list[Spot]:
+        return [spot for spot in self.spots if spot.person is not None]
+
+    def pixels(self) -> np.ndarray:
+        """The working copy, which callers must not change."""
+        if self.kept is not None:
+            return self.kept
+        return resized(read_picture(self.path, at_least=max(self.size)), self.size)
+
+
+def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Pixels at `size` (width, height), antialiased."""
+    if pixels.shape[1::-1] == size:
+        return pixels
+    shrinks = size[0] * size[1] < pixels.shape[0] * pixels.shape[1]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def cropped(pixels: np.ndarray, box: Box, side: int) -> np.ndarray:
+    """A box as a square picture. Past the picture's edge, the edge repeats."""
+    left, top = round(box[0]), round(box[1])
+    rows = np.arange(top, max(round(box[3]), top + 1)).clip(0, pixels.shape[0] - 1)
+    columns = np.arange(left, max(round(box[2]), left + 1)).clip(0, pixels.shape[1] - 1)
+    return resized(pixels.take(rows, axis=0).take(columns, axis=1), (side, side))

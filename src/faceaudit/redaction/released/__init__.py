@@ -1,0 +1,1 @@
+"""Pictures that some other tool has already redacted."""

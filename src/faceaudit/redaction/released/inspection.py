@@ -1,0 +1,179 @@
+"""One pass over a release: its faces, its originals, and the faults that need no gallery."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.data.files import name_key
+from faceaudit.data.pictures import list_pictures, read_picture
+from faceaudit.engine.prefetch import prefetch
+from faceaudit.engine.progress import progress
+from faceaudit.errors import InputError
+from faceaudit.redaction.framings import Pictures
+from faceaudit.redaction.locator import Locator, owners_in, working_copy
+from faceaudit.redaction.photos import Photo, Spot, resized
+from faceaudit.redaction.regions import central_box
+from faceaudit.redaction.released import originals as pairing
+from faceaudit.redaction.released.hidden import hidden_in
+from faceaudit.redaction.released.untouched import differs_anywhere, is_unchanged, looks_clear
+from faceaudit.results.findings import Control, Exposure
+
+_STRIP = "Save the pictures again without metadata; `faceaudit redact` does."
+# What the pictures do, and the remedy.
+_EXPOSURES = {
+    "untouched-face": (
+        "show a face that was not redacted",
+        "Redact or withdraw them; --per-photo FILE lists them.",
+    ),
+    "preview": ("embed a thumbnail, frame or video that does not match the redacted picture", _STRIP),
+    "transparency": (
+        "keep pixels under their transparent parts",
+        "Paint over the faces instead of erasing them.",
+    ),
+    "gps": ("record where they were taken", _STRIP),
+    "names": ("carry a name in their metadata", _STRIP),
+}
+_SURE = 0.7  # a detector's score from which a face counts as one
+_MOST_UNLIKE = 0.05
+
+
+@dataclass(frozen=True)
+class Inspected:
+    photo: Photo
+    faults: list[str]
+    original: Path | None = None
+    placement: np.ndarray | None = None
+    thumbnails: tuple[np.ndarray, np.ndarray] | None = None  # released and original
+    doubtful: bool = False  # the central box is unchanged, but something else is not
+
+
+@dataclass(frozen=True)
+class Release:
+    items: dict[Photo, Inspected]
+    has_originals: bool
+    has_detector: bool
+
+    def clear(self, photos: list[Photo]) -> Pictures | None:
+        """These photos' originals, in the release's frame."""
+
+        def shown(photo: Photo) -> np.ndarray:
+            item = self.items[photo]
+            if item.original is None:
+                return photo.pixels()
+            at_least = max(photo.size) if item.placement is None else None
+            return pairing.placed(read_picture(item.original, at_least), item.placement, photo.size)
+
+        return Pictures(photos, shown) if any(item.original for item in self.items.values()) else None
+
+    def exposures(self) -> list[Exposure]:
+        counts = Counter(fault for item in self.items.values() for fault in item.faults)
+        texts = dict(_EXPOSURES)
+        if not self.has_originals:
+            effect, remedy = texts["untouched-face"]
+            texts["untouched-face"] = (
+                effect,
+                f"{remedy} If the faces were replaced, give --originals to show it.",
+            )
+        return [
+            Exposure(
+                kind=kind,
+                pictures=counts[kind],
+                summary=f"{counts[kind]} of {len(self.items)} pictures {effect}.",
+                remedy=remedy,
+            )
+            for kind, (effect, remedy) in texts.items()
+            if counts[kind]
+        ]
+
+    def controls(self) -> list[Control]:
+        doubtful = sum(item.doubtful for item in self.items.values())
+        if not self.has_originals and not self.has_detector:
+            summary, remedy = (
+                "Nothing looked for faces left untouched.",
+                "Give --originals DIR or --detector FILE.",
+            )
+        elif doubtful:
+            summary = f"In {doubtful} pictures the central box is unchanged though another part is not."
+            remedy = "Show where the faces are, with --detector FILE or --faces FILE."
+        else:
+            summary, remedy = "Every picture was searched for faces left untouched.", ""
+            if not self.has_detector:
+                summary = (
+                    "Each stated face was compared with its original; only a detector would find others."
+                )
+        searched = Control(
+            name="untouched-faces", status="not-run" if remedy else "held", summary=summary, remedy=remedy
+        )
+        return [searched, self._pairing()] if self.has_originals else [searched]
+
+    def _pairing(self) -> Control:
+        """Under the wrong names, a release would read as safe while its originals passed the control."""
+        pairs = [item.thumbnails for item in self.items.values() if item.thumbnails]
+        missing = len(self.items) - len(pairs)
+        unlike = (
+            int((~pairing.resemble_their_own(*map(np.stack, zip(*pairs, strict=True)))).sum()) if pairs else 0
+        )
+        return Control(
+            name="originals",
+            status="failed" if missing or unlike > _MOST_UNLIKE * len(pairs) else "held",
+            summary=f"Of {len(self.items)} released pictures, {missing} have no original of the same name, and "
+            f"{unlike} do not resemble the one that they have.",
+            remedy="Give --originals the folder that the release was made from, with the same paths inside it.",
+            figures={"missing": missing, "unlike": unlike, "pictures": len(self.items)},
+        )
+
+
+def inspect(folder: Path, originals: Path | None, locator: Locator, people: Collection[str]) -> Release:
+    """`people` holds the gallery's names, to be looked for in captions."""
+    paths = list_pictures(folder)
+    if not paths:
+        raise InputError(f"{folder} holds no pictures. Give --released the folder that is to be published.")
+    pairs = pairing.pair_by_name(paths, folder, originals) if originals else {}
+    owners, owners_before = owners_in(folder), owners_in(originals) if originals else {}
+    names = {name_key(name) for name in (*people, *owners.values())}
+    locator = locator.within(folder)
+
+    def one(path: Path) -> Inspected:
+        pixels, original = read_picture(path), pairs.get(path)
+        clear, where = pixels, None
+        if original:
+            clear = read_picture(original)
+            where = pairing.placement(clear, pixels)
+            clear = pairing.placed(clear, where, (pixels.shape[1], pixels.shape[0]))
+        owner = owners_before.get(original or path) or owners.get(path)
+        spots = locator.spots(path, clear, owner)
+        untouched, doubtful = _untouched(pixels, clear if original else None, spots, locator)
+        if not spots and locator.mode == "detect":  # a good redaction hides the face from the detector too
+            spots = [Spot(central_box(pixels.shape[1], pixels.shape[0]), owner)]
+        faults = hidden_in(path, pixels, names) + ["untouched-face"] * untouched
+        item = Inspected(
+            working_copy(path, pixels, spots, len(paths)), faults, original, where, doubtful=doubtful
+        )
+        small = resized(pixels, pairing.THUMBNAIL), resized(clear, pairing.THUMBNAIL)
+        return replace(item, thumbnails=small) if original else item
+
+    items = {}
+    with progress("Inspecting the release", len(paths)) as advance:
+        for item in prefetch(one, paths):
+            items[item.photo] = item
+            advance()
+    return Release(items, originals is not None, locator.detector is not None)
+
+
+def _untouched(
+    pixels: np.ndarray, clear: np.ndarray | None, spots: list[Spot], locator: Locator
+) -> tuple[bool, bool]:
+    """Whether a face is untouched, and whether one may be: a central box is only a guess at the face."""
+    faces = locator.detector.detect(pixels if clear is None else clear) if locator.detector else []
+    boxes = [face.box for face in faces if face.score >= _SURE]
+    if clear is None:
+        return any(looks_clear(pixels, box) for box in boxes), False
+    if locator.mode == "table" or not locator.detector:
+        boxes += [spot.box for spot in spots]
+    unchanged = any(is_unchanged(clear, pixels, box) for box in boxes)
+    guessed = not locator.detector and locator.mode != "table"
+    doubtful = unchanged and guessed and differs_anywhere(clear, pixels)
+    return unchanged and not doubtful, doubtful
