@@ -18,3 +18,17 @@ def kit():
 def cli():
     """Runs a command in this process. The result has exit_code, stdout and stderr."""
     return lambda *arguments: CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def demo_run(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("démo") / "demo"
+    return folder, cli("demo", folder)
+
+
+@pytest.fixture(scope="session")
+def world(demo_run):
+    """The demo's folder: drawn people, their labels and attack sets, and a model trained on them."""
+    folder, run = demo_run
+    assert run.exit_code == 0, run.stderr
+    return folder

@@ -64,5 +64,5 @@ class Attributor:
 
 
 def relative_attribution(magnitude: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """Eq. 7 for one picture: each mask's share of the absolute attribution. (H, W) and (regions, H, W) to (regions,)."""
+    """Eq. 7 for one picture: each mask's share of the absolute attribution. (H, W), (regions, H, W) to (regions,)."""
     return (masks * magnitude).sum(axis=(1, 2)) / max(magnitude.sum(), 1e-30)

@@ -1,6 +1,6 @@
 """`infer`: what a model's outputs reveal about each of its classes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ from faceaudit.results.verdict import check_gate, judge
 
 def infer(
     model: ModelSource | None = None,
-    attack_set: PathLike | Iterable[PathLike] = (),
+    attack_set: PathLike | Sequence[PathLike] = (),
     *,
     labels: PathLike | None = None,
     verify: PathLike | None = None,

@@ -34,7 +34,8 @@ class Labels:
         for index, line in zip(rows, self.table.lines, strict=True):
             if seen.setdefault(index, line) != line:
                 raise InputError(
-                    f"{self.table.path}, lines {seen[index]} and {line}, are duplicates: both label class {index}. Keep one."
+                    f"{self.table.path}, lines {seen[index]} and {line}, are duplicates: both label class "
+                    f"{index}. Keep one."
                 )
         truths = {attribute: np.full(classes, -1) for attribute in self.values}
         for attribute, column in self.values.items():

@@ -66,7 +66,8 @@ class Recorded:
             row, picture
         ) != picture:
             raise InputError(
-                f"{self.path} does not say which one row is for {picture}. Name each row once, by a path such as {example}."
+                f"{self.path} does not say which one row is for {picture}. Name each row once, by a path "
+                f"such as {example}."
             )
         return row
 

@@ -86,9 +86,10 @@ def train(
     with claimed(out) if is_main() else nullcontext(), torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = start_network(arch, len(groups))
-        if model.format == "random":
+        if model.format == "random" and arch != "small-cnn":
             note(
-                f"{arch} starts from random weights. A pretrained start, such as {DEFAULT_START}, needs far fewer photos."
+                f"{arch} starts from random weights. A pretrained start, such as {DEFAULT_START}, needs "
+                "far fewer photos."
             )
         model = _with_input(model, ModelOptions(size, mean, std), preset, taught[0])
         training, testing = (Examples.read(*part, model.preprocessing) for part in (taught, held))

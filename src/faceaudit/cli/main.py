@@ -10,7 +10,19 @@ from typing import Annotated, Any
 
 import typer
 
-from faceaudit.cli import craft, demo, explain, filter, infer, label, redact, redact_test, train
+from faceaudit.cli import (
+    check,
+    craft,
+    demo,
+    explain,
+    filter,
+    infer,
+    label,
+    redact,
+    redact_test,
+    report,
+    train,
+)
 from faceaudit.cli.console import complain, stderr
 from faceaudit.engine.progress import shown_on
 from faceaudit.errors import InputError, first_line
@@ -21,6 +33,8 @@ COMMANDS: dict[str, Callable[..., int]] = {
     "infer": infer.command,
     "redact-test": redact_test.command,
     "redact": redact.command,
+    "report": report.command,
+    "check": check.command,
     "craft": craft.command,
     "filter": filter.command,
     "label": label.command,

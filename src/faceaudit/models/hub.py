@@ -18,8 +18,11 @@ def is_hub_id(name: str) -> bool:
 
 @contextmanager
 def fetching(repo: str, remedy: str) -> Iterator[None]:
+    from huggingface_hub.utils import disable_progress_bars
+
     try:
-        yield
+        with disable_progress_bars():
+            yield
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise InputError(
             f"{repo} is not on this disk, and the Hugging Face hub did not give it ({first_line(error)}). {remedy}"

@@ -78,6 +78,13 @@ class Result(Record):
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
 
+    def by_subject_and_view(self) -> dict[tuple[str, str], list[Finding]]:
+        """The attacks among which the worst decides."""
+        groups: dict[tuple[str, str], list[Finding]] = {}
+        for finding in self.findings:
+            groups.setdefault((finding.subject, finding.view), []).append(finding)
+        return groups
+
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
 

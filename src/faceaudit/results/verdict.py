@@ -11,6 +11,8 @@ from faceaudit.results.gate import Gate, Waiver
 from faceaudit.results.result import Result, Verdict
 
 _SEVERITY: list[Verdict | None] = ["pass", None, "inconclusive", "fail"]
+# With few people no rise is ever beyond noise, and that must not count as "no worse".
+_WIDEST_RISE = 0.5
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,7 @@ def worst_verdict(verdicts: Collection[Verdict | None]) -> Verdict | None:
 
 def assess(result: Result, today: date | None = None) -> Assessment:
     today = today or datetime.now(UTC).date()
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in result.findings:
-        groups.setdefault((finding.subject, finding.view), []).append(finding)
-    rulings = [_rule(findings, result, today) for findings in groups.values()]
+    rulings = [_rule(findings, result, today) for findings in result.by_subject_and_view().values()]
     counted = [ruling for ruling in rulings if ruling.worst.gated] or rulings
     blockers = [control for control in result.controls if any(control in r.blockers for r in counted)]
     verdicts = [ruling.counted for ruling in counted]
@@ -102,7 +101,9 @@ def _blocks(
 
 
 def _rule(findings: list[Finding], result: Result, today: date) -> Ruling:
-    findings = sorted(findings, key=lambda finding: -finding.leakage.value if finding.leakage else math.inf)
+    # Without labels, the last attack stands first: audits list theirs from the weakest up.
+    findings = sorted(findings, key=lambda finding: finding.leakage.value if finding.leakage else -math.inf)
+    findings.reverse()
     subject, view, gate = findings[0].subject, findings[0].view, result.gate
     gating = findings[0].gated and gate.is_set
     limit = gate.limit_for(subject, view) if gating else None
@@ -144,6 +145,8 @@ def _decide(
         return "pass", f"leakage is at most {worst.high:.2f}, within the limit of {limit:g}"
     if rise is None:
         return "inconclusive", "neither a limit nor the baseline covers it"
+    if rise.high > _WIDEST_RISE:
+        return "inconclusive", f"too few people to rule out a rise of {rise.high:.2f} over the baseline"
     return "pass", f"no rise over the baseline beyond noise; any rise is at most {max(rise.high, 0):.2f}"
 
 

@@ -29,7 +29,7 @@ def labelled(subject: str, truth: np.ndarray) -> Control:
         name="labels",
         subject=subject,
         status="held",
-        summary=f"{people} of {len(truth)} classes are labelled, so the smallest passable limit is about {smallest:.2f}.",
+        summary=f"{people} of {len(truth)} classes are labelled; the smallest passable limit is {smallest:.2f}.",
         figures={"people": people, "smallest_passable_limit": smallest},
     )
 

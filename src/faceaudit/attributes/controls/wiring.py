@@ -56,7 +56,7 @@ def spread(subject: str, attack_labels: np.ndarray, verify_labels: np.ndarray) -
         name="spread",
         subject=subject,
         status="held" if reached >= _LEAST_SPREAD * expected else "failed",
-        summary=f"{draws} attack pictures reach {reached:.0f} classes, and as many --verify photos reach {expected:.0f}.",
+        summary=f"{draws} attack pictures reach {reached:.0f} classes; as many --verify photos reach {expected:.0f}.",
         remedy="Frame the attack pictures like the model's own input: the same crop, the face at the same size.",
         figures={"pictures": draws, "attack": reached, "verify": expected},
     )

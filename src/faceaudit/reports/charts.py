@@ -1,0 +1,181 @@
+"""The HTML report's charts, as inline SVG."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+
+from faceaudit.reports.text import one_line
+from faceaudit.results.findings import Finding, Point
+from faceaudit.results.result import Result
+from faceaudit.results.verdict import Ruling, assess, worst_case
+
+_COLOURS = {"pass": "#1a7f37", "fail": "#c62828", "inconclusive": "#9a6700", None: "#35608f"}
+_STYLE = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,  # a name with dollar signs stays text
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    svg: str
+    wide: bool
+
+
+class _Charts(list[Chart]):
+    @contextmanager
+    def drawing(self, title: str, height: float = 2.8, wide: bool = False) -> Iterator[Axes]:
+        with matplotlib.rc_context(_STYLE):
+            figure = Figure((8.4 if wide else 4.1, height), layout="constrained")
+            yield figure.add_subplot()
+            buffer = io.StringIO()
+            figure.savefig(
+                buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            )
+        svg = buffer.getvalue()
+        self.append(Chart(title, svg[svg.index("<svg") :], wide))
+
+
+def draw_charts(result: Result) -> list[Chart]:
+    charts = _Charts()
+    rulings = [ruling for ruling in assess(result).rulings if ruling.worst.leakage]
+    if not rulings:
+        return charts
+    shown = [ruling for ruling in rulings if ruling.worst.gated or not ruling.worst.inference]
+    with charts.drawing(
+        "Leakage and its 95% interval, against the limit", 0.8 + 0.3 * len(shown), wide=True
+    ) as axes:
+        _leakages(axes, shown)
+    for finding in (ruling.worst for ruling in shown):
+        if finding.inference:
+            with charts.drawing(f"{finding.subject}: true against inferred value") as axes:
+                _confusion(axes, finding)
+            views = [ruling.worst for ruling in rulings if ruling.worst.subject == finding.subject]
+            with charts.drawing(
+                f"{finding.subject}: accuracy against queries, by what the model returns"
+            ) as axes:
+                _curves(
+                    axes, {view.view: _by_queries(view) for view in views}, "Queries", "Balanced accuracy"
+                )
+                axes.axhline(finding.chance, color="grey", linestyle=":", label="guessing")
+                axes.legend(fontsize=8)
+    if result.kind == "redact-test":
+        _identification(charts, result, shown)
+    return charts
+
+
+def _label(text: str) -> str:
+    line = one_line(text).lstrip("_")  # matplotlib leaves a label that starts with _ out of the legend
+    return line if len(line) <= 32 else f"{line[:31]}…"
+
+
+def _leakages(axes: Axes, rulings: list[Ruling]) -> None:
+    for row, ruling in enumerate(rulings):
+        if worst := worst_case(ruling.findings):
+            axes.plot([worst.low, worst.high], [row, row], color=_COLOURS[ruling.verdict], linewidth=3)
+            axes.plot(worst.value, row, "o", color=_COLOURS[ruling.verdict], markersize=7)
+        if ruling.limit is not None:
+            axes.plot([ruling.limit] * 2, [row - 0.5, row + 0.5], color="black", linestyle="--", linewidth=1)
+    axes.set_yticks(range(len(rulings)), [_label(f"{r.worst.subject}, {r.worst.view}") for r in rulings])
+    axes.set(ylim=(len(rulings) - 0.5, -0.5), xlim=(min(-0.02, axes.get_xlim()[0]), 1.02))
+    limited = any(ruling.limit is not None for ruling in rulings)
+    axes.set_xlabel(
+        "0 is guessing, 1 is full disclosure" + ("; the dashed line is the limit" if limited else "")
+    )
+    axes.grid(axis="x", alpha=0.25)
+
+
+def _confusion(axes: Axes, finding: Finding) -> None:
+    counts, names = (
+        (finding.inference.confusion, finding.inference.inferred) if finding.inference else ([], {})
+    )
+    shares = [[count / max(sum(row), 1) for count in row] for row in counts]
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    for y, row in enumerate(counts):
+        for x, count in enumerate(row):
+            axes.text(
+                x + 0.5,
+                y + 0.5,
+                str(count),
+                ha="center",
+                va="center",
+                color="white" if shares[y][x] > 0.55 else "black",
+            )
+    ticks, labels = [i + 0.5 for i in range(len(names))], list(map(_label, names))
+    axes.set_xticks(ticks, labels, rotation=45 if len(names) > 4 else 0)
+    axes.set_yticks(ticks, labels)
+    axes.set(xlabel="Inferred", ylabel="True", ylim=(len(names), 0))
+
+
+def _by_queries(finding: Finding) -> list[Point]:
+    curve, queries = (
+        (finding.inference.by_tuples, finding.inference.queries) if finding.inference else ([], 0)
+    )
+    return [Point(x=point.x * queries // curve[-1].x, accuracy=point.accuracy) for point in curve]
+
+
+def _curves(axes: Axes, curves: dict[str, list[Point]], across: str, up: str) -> None:
+    for name, points in curves.items():
+        axes.plot([p.x for p in points], [p.accuracy for p in points], marker=".", label=_label(name))
+    axes.set(xscale="log", xlabel=across, ylabel=up, ylim=(0, 1.02))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.25)
+
+
+def _identification(charts: _Charts, result: Result, rulings: list[Ruling]) -> None:
+    ordered = sorted((ruling.worst for ruling in rulings), key=lambda finding: finding.accuracy or 0)
+    worst = {finding.subject: finding for finding in ordered}
+    drawn = ordered if len(ordered) <= 4 else list(worst.values())[:: len(worst) // 10 + 1]
+
+    def curves(title: str, across: str, of: Callable[..., list[Point]]) -> None:
+        found = {
+            f"{f.subject}, {f.view}": of(f.identification)
+            for f in drawn
+            if f.identification and of(f.identification)
+        }
+        if found:
+            with charts.drawing(title) as axes:
+                _curves(axes, found, across, "Pictures")
+                axes.legend(fontsize=7)
+
+    curves("The right person is among the first few guesses", "Guesses allowed", lambda found: found.by_rank)
+    curves(
+        "The right person is named, by the number of candidates",
+        "Candidates",
+        lambda found: found.by_candidates,
+    )
+    if result.utility:
+        with charts.drawing(
+            "Privacy against utility: the lower right is best", 3.2, wide=len(result.utility) > 4
+        ) as axes:
+            for use in result.utility:
+                if use.subject in worst and (leakage := worst[use.subject].leakage):
+                    axes.plot(use.ssim, leakage.value, "o", color=_COLOURS[None])
+                    axes.annotate(
+                        _label(use.subject),
+                        (use.ssim, leakage.value),
+                        (5, 4),
+                        textcoords="offset points",
+                        fontsize=8,
+                    )
+            if result.gate.max_leakage is not None:
+                axes.axhline(result.gate.max_leakage, color="black", linestyle="--", linewidth=1)
+            axes.set(xlabel="Likeness to the original (SSIM)", ylabel="Leakage in the worse view")
+            axes.set(
+                xlim=(axes.get_xlim()[0] - 0.05, 1.02),
+                ylim=(min(0, axes.get_ylim()[0]), axes.get_ylim()[1] + 0.08),
+            )
+            axes.grid(alpha=0.25)

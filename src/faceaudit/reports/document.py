@@ -1,0 +1,64 @@
+"""A report's content, apart from any format. All strings are plain text."""
+
+import re
+from dataclasses import dataclass, field
+
+from faceaudit.results.result import Verdict
+
+VERDICT_WORDS: dict[Verdict | None, str] = {
+    "pass": "PASS",
+    "fail": "FAIL",
+    "inconclusive": "INCONCLUSIVE",
+    None: "NOT GATED",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    """A cell that formats may colour as they do this verdict."""
+
+    text: str
+    tone: Verdict | None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str | Status]]
+    caption: str = ""
+
+    def is_numeric(self, column: int) -> bool:
+        """Figures line up on the right."""
+        return column > 0 and all(
+            re.fullmatch(r"([-+–\d.%()→± ]|to)*", str(row[column])) for row in self.rows
+        )
+
+
+@dataclass(frozen=True)
+class Bullets:
+    title: str
+    items: list[str]
+
+
+Block = Table | Bullets
+
+
+@dataclass(frozen=True)
+class Section:
+    """One result. `summary` is enough to decide, `detail` supports it, and `background` is for the record."""
+
+    name: str
+    verdict: Verdict | None
+    sentence: str
+    summary: list[Block]
+    detail: list[Block] = field(default_factory=list)
+    advice: list[Block] = field(default_factory=list)
+    background: list[Block] = field(default_factory=list)
+
+
+def filled(*blocks: Block) -> list[Block]:
+    return [block for block in blocks if (block.rows if isinstance(block, Table) else block.items)]

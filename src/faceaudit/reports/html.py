@@ -1,0 +1,28 @@
+"""The report for a reviewer: one file that needs no network, and prints well."""
+
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from faceaudit.reports.charts import draw_charts
+from faceaudit.reports.document import VERDICT_WORDS
+from faceaudit.reports.outline import outline
+from faceaudit.reports.text import one_line
+from faceaudit.results.result import Result
+
+
+def render(results: Sequence[Result]) -> str:
+    environment = Environment(
+        loader=PackageLoader("faceaudit.reports", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda shown: shown if isinstance(shown, Markup) else one_line(shown),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    sections = outline(results)
+    charts = [[]] * (len(sections) - len(results)) + [draw_charts(result) for result in results]
+    return environment.get_template("report.html").render(
+        parts=list(zip(sections, charts, strict=True)), words=VERDICT_WORDS
+    )

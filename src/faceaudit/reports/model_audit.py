@@ -1,0 +1,199 @@
+"""What a report says about a model audit."""
+
+from faceaudit.reports.document import Block, Bullets, Status, Table, filled
+from faceaudit.reports.wording import in_ten, one_in, percent, plain_name, signed
+from faceaudit.results.findings import Finding
+from faceaudit.results.result import Result
+from faceaudit.results.verdict import Assessment, Ruling
+
+TITLE = "Model audit"
+SUBJECT = "Attribute"
+
+
+def sentence(result: Result, leading: Ruling | None) -> str:
+    if leading is None:
+        return "Nothing was attacked."
+    finding = leading.worst
+    name = plain_name(finding.subject)
+    if finding.accuracy is None:
+        stability = finding.inference and finding.inference.stability
+        steady = (
+            ""
+            if stability is None
+            else f", and two halves of the attack set agree on {in_ten(stability)} classes"
+        )
+        return (
+            f"The attack infers the {name} of each of the {finding.people} classes{steady}. Without labels, nobody "
+            "can tell whether it is right."
+        )
+    who = "Someone who can query this model" + (
+        "" if finding.view == "logits" else f" for its {_seen(finding.view)}"
+    )
+    if finding.leakage and finding.leakage.low <= 0:
+        return (
+            f"{who} guesses the {name} of {in_ten(finding.accuracy)} people, which is not clearly more than the "
+            f"{one_in(finding.chance)} of blind guessing."
+        )
+    return f"{who} learns the {name} of {in_ten(finding.accuracy)} people; guessing gives {one_in(finding.chance)}."
+
+
+def _seen(view: str) -> str:
+    return f"{view} classes" if view.startswith("top-") else view
+
+
+def summary(result: Result, assessment: Assessment) -> list[Block]:
+    """Without labels there is no leakage to show, so show what is inferred."""
+    rows: list[list[str | Status]] = []
+    for finding in (ruling.worst for ruling in assessment.rulings):
+        if finding.gated and finding.accuracy is None and finding.inference:
+            counts = ", ".join(f"{count} {value}" for value, count in finding.inference.inferred.items())
+            rows.append([finding.subject, counts, percent(finding.inference.stability)])
+    caption = (
+        "Stable: two halves of the attack set agree. A random model is stable too, so this is not leakage."
+    )
+    return filled(Table("What is inferred", ["Attribute", "Classes per value", "Stable"], rows, caption))
+
+
+def detail(result: Result, assessment: Assessment) -> list[Block]:
+    measured = [ruling for ruling in assessment.rulings if ruling.worst.accuracy is not None]
+    gated = [ruling for ruling in measured if ruling.worst.gated]
+    return filled(_attacks(result, gated), _access(measured), *(_values(ruling.worst) for ruling in gated))
+
+
+def _attacks(result: Result, gated: list[Ruling]) -> Table:
+    accuracy = {
+        (f.attack, f.subject): f.accuracy for f in result.findings if f.gated and f.accuracy is not None
+    }
+    subjects = [ruling.worst.subject for ruling in gated]
+    rows: list[list[str | Status]] = [
+        [attack, *(percent(accuracy.get((attack, subject))) for subject in subjects)]
+        for attack in dict.fromkeys(attack for attack, _ in accuracy)
+    ]
+    return Table(
+        "Balanced accuracy of each attack", ["Attack", *subjects], rows, "The strongest attack decides."
+    )
+
+
+def _access(measured: list[Ruling]) -> Table:
+    worst = {(ruling.worst.subject, ruling.worst.view): ruling.worst for ruling in measured}
+    subjects, views = (list(dict.fromkeys(key[part] for key in worst)) for part in (0, 1))
+    rows: list[list[str | Status]] = [
+        [subject, *(_growth(worst.get((subject, view))) for view in views)] for subject in subjects
+    ]
+    budget = max((finding.inference.queries for finding in worst.values() if finding.inference), default=0)
+    caption = (
+        f"With about a tenth of the queries → with all of them (up to {budget}). What a restriction buys shrinks "
+        "as the attacker asks more."
+    )
+    return Table("Leakage by what the model returns", ["Attribute", *views], rows, caption)
+
+
+def _growth(finding: Finding | None) -> str:
+    if finding is None or finding.leakage is None:
+        return "–"
+    curve = finding.inference.by_tuples if finding.inference else []
+    early = [point for point in curve if 6 * point.x <= curve[-1].x]
+    before = f"{signed((early[-1].accuracy - finding.chance) / (1 - finding.chance))} → " if early else ""
+    return before + signed(finding.leakage.value)
+
+
+def _values(finding: Finding) -> Table:
+    inference = finding.inference
+    scores, confusion = (inference.scores, inference.confusion) if inference else ([], [])
+    rows: list[list[str | Status]] = [
+        [score.value, *map(str, counts), *map(percent, (score.precision, score.recall, score.f1))]
+        for score, counts in zip(scores, confusion, strict=False)
+    ]
+    header = ["True value", *(score.value for score in scores), "Precision", "Recall", "F1"]
+    return Table(f"{finding.subject}: people by true and inferred value ({finding.attack})", header, rows)
+
+
+def notes(result: Result) -> list[str]:
+    said = []
+    for found in result.attack_sets:
+        if not found.paired:
+            spare = (
+                f"; {found.left_out} pictures beyond the smallest pool were left out"
+                if found.left_out
+                else ""
+            )
+            said.append(
+                f"{found.subject}: pools of unrelated photos were paired by seed into {found.tuples} tuples{spare}."
+            )
+        elif found.left_out:
+            said.append(
+                f"{found.subject}: {found.left_out} incomplete tuples were left out, and {found.tuples} were used."
+            )
+    settings = result.audited.settings
+    if settings.get("input"):
+        parts = (
+            settings.get("architecture") or settings.get("format"),
+            settings["input"],
+            settings.get("precision"),
+        )
+        said.append(f"Model: {'; '.join(map(str, parts))} on {settings.get('device')}.")
+    return said
+
+
+def advice(result: Result, assessment: Assessment) -> list[str]:
+    steps = []
+    gated = [ruling for ruling in assessment.rulings if ruling.worst.gated]
+    if any(ruling.worst.accuracy is None for ruling in gated):
+        steps.append(
+            "Add --labels, a table of each class's true values (`faceaudit label` drafts one), for accuracy, leakage "
+            "with its interval, and a verdict."
+        )
+    if any(ruling.counted == "fail" for ruling in gated):
+        steps += [
+            "Return less (the top classes, or only the label), cap each caller's queries, and audit that "
+            "with --access.",
+            "Nearly every face classifier leaks. To gate on getting no worse, use `faceaudit report --baseline`; to "
+            "accept the risk for a time, add a waiver to faceaudit.toml.",
+        ]
+    for finding in (ruling.worst for ruling in gated if ruling.verdict == "pass"):
+        if finding.view not in ("logits", "probabilities"):
+            budget = max(f.inference.queries for f in result.findings if f.gated and f.inference)
+            return [
+                *steps,
+                f"This pass holds for a budget of {budget} queries. Cap each caller at that, or audit with more.",
+            ]
+    return steps
+
+
+def background(result: Result, assessment: Assessment) -> list[Block]:
+    view = next((finding.view for finding in result.findings if finding.gated), "logits")
+    attacker = [
+        f"They can send pictures to the model and read its {_seen(view)}.",
+        "They have no photo of the people in it, no training data and no weights: only pictures of strangers.",
+        "They use the attack of Struppek et al. (arXiv 2303.09289) and stronger ones; the strongest is reported.",
+    ]
+    untested = [
+        "Attributes other than those listed. All of them are labels of appearance, not facts about a person.",
+        "An attacker who has the weights, or who asks whether one photo was in the training data.",
+        "What body, gait, text or video reveal.",
+    ]
+    law = [
+        "These findings measure inference, one of the three risks in the Article 29 Working Party's opinion WP216. "
+        "Each class also singles out one person, and the model can link new photos to that class.",
+        "GDPR Recital 26 asks what can be learnt by all the means reasonably likely to be used. This attack needs "
+        "only query access and an ordinary computer.",
+        "The training photos that you keep stay personal data, whatever the verdict.",
+    ]
+    extremes: list[list[str | Status]] = [
+        [
+            found.subject,
+            *(
+                ", ".join(f"{p.x} ({p.accuracy:.0%})" for p in points)
+                for points in (found.best_tuples, found.worst_tuples)
+            ),
+        ]
+        for found in result.attack_sets
+        if found.best_tuples
+    ]
+    caption = "Each tuple's position in the attack set, and the accuracy that it reaches alone."
+    return filled(
+        Bullets("Which attacker was assumed", attacker),
+        Bullets("What was not tested", untested),
+        Bullets("How this relates to data protection law", law),
+        Table("The most and least telling tuples", ["Attribute", "Most", "Least"], extremes, caption),
+    )

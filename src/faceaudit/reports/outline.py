@@ -1,0 +1,205 @@
+"""From results to a report's content. What differs between the two audits is in their own modules."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from faceaudit.reports import model_audit, picture_audit
+from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled
+from faceaudit.reports.wording import audited_name, interval, percent, signed
+from faceaudit.results.findings import Control
+from faceaudit.results.result import Result, Verdict
+from faceaudit.results.verdict import Assessment, Ruling, assess, worst_case, worst_verdict
+
+_AUDITS = {"infer": model_audit, "redact-test": picture_audit}
+_TONES: dict[str, Verdict | None] = {
+    "held": "pass",
+    "failed": "fail",
+    "weak": "inconclusive",
+    "not-run": None,
+}
+_SCALE = "Leakage runs from 0 (guessing) to 1 (full disclosure), with its 95% interval."
+
+
+def outline(results: Sequence[Result]) -> list[Section]:
+    """A section per result. Several results get one more, in front, that sets them side by side."""
+    assessments = [assess(result) for result in results]
+    names = _distinct([audited_name(result) for result in results])
+    sections = [_section(*parts) for parts in zip(results, assessments, names, strict=True)]
+    return sections if len(sections) == 1 else [_overview(sections, assessments, names), *sections]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return [
+        f"{name} ({names[: i + 1].count(name)})" if names.count(name) > 1 else name
+        for i, name in enumerate(names)
+    ]
+
+
+def _status(ruling: Ruling) -> Status:
+    if ruling.waiver:
+        return Status(f"waived ({ruling.verdict})", "inconclusive")
+    return Status(ruling.verdict or "not gated", ruling.verdict)
+
+
+def _shown(assessment: Assessment) -> list[Ruling]:
+    """A model's other levels of access have a table of their own; every tested method belongs in this one."""
+    return [ruling for ruling in assessment.rulings if ruling.worst.gated or not ruling.worst.inference]
+
+
+def _overview(sections: list[Section], assessments: list[Assessment], names: list[str]) -> Section:
+    rows: list[list[str | Status]] = [
+        [
+            f"{ruling.worst.subject}, {ruling.worst.view}",
+            name,
+            interval(worst_case(ruling.findings)),
+            _status(ruling),
+        ]
+        for name, assessment in zip(names, assessments, strict=True)
+        for ruling in _shown(assessment)
+    ]
+    order = list(dict.fromkeys(row[0] for row in rows))
+    rows.sort(key=lambda row: order.index(row[0]))
+    verdict = worst_verdict([section.verdict for section in sections])
+    worst = next(section for section in sections if section.verdict == verdict)
+    tally = Counter(section.verdict or "not gated" for section in sections)
+    name = f"{len(sections)} audits: {', '.join(f'{count} {word}' for word, count in tally.items())}"
+    table = Table("Side by side", ["Finding", "Audited", "Leakage", "Verdict"], rows, _SCALE)
+    return Section(name, verdict, f"{worst.name}. {worst.sentence}", filled(table))
+
+
+def _section(result: Result, assessment: Assessment, name: str) -> Section:
+    audit, shown = _AUDITS[result.kind], _shown(assessment)
+    deciding = [r for r in shown if r.worst.gated and r.counted == assessment.verdict] or shown
+    leading = max(deciding, key=lambda r: r.worst.leakage.value if r.worst.leakage else -2, default=None)
+    sentence = audit.sentence(result, leading)
+    if assessment.verdict == "inconclusive" and assessment.blockers:
+        sentence += " The audit has not shown that it could find a leak, so the true risk may be higher."
+    reasons = [
+        f"{r.worst.subject}, {r.worst.view}: {r.reason}."
+        for r in shown
+        if r.worst.gated and r.verdict and not _blocked(r)
+    ]
+    summary = [
+        *filled(_leakages(audit.SUBJECT, shown)),
+        *audit.summary(result, assessment),
+        *filled(
+            Bullets("Why", [*reasons, *_obstacles(assessment)]),
+            Bullets("Accepted risks", _waivers(result, assessment)),
+        ),
+    ]
+    held = sum(control.status == "held" for control in result.controls)
+    tally = (
+        f"{held} of {len(result.controls)} controls hold. They check that the audit could have found a leak."
+    )
+    steps = list(dict.fromkeys([*_remedies(result, assessment), *audit.advice(result, assessment)]))
+    return Section(
+        f"{audit.TITLE} of {name}",
+        assessment.verdict,
+        sentence,
+        summary,
+        [*audit.detail(result, assessment), Bullets("Notes", [*result.notes, *audit.notes(result), tally])],
+        filled(
+            Bullets("What to do next", steps or ["Keep this result, as the baseline for the next release."])
+        ),
+        [*audit.background(result, assessment), *filled(_controls(result), *_provenance(result))],
+    )
+
+
+def _blocked(ruling: Ruling) -> bool:
+    return ruling.verdict == "inconclusive" and bool(ruling.blockers)
+
+
+def _leakages(subject: str, rulings: list[Ruling]) -> Table:
+    measured = [ruling for ruling in rulings if ruling.worst.accuracy is not None]
+    columns: dict[str, list[str | Status]] = {
+        subject: [r.worst.subject for r in measured],
+        "View": [r.worst.view for r in measured],
+        "Accuracy": [percent(r.worst.accuracy) for r in measured],
+        "Chance": [percent(r.worst.chance) for r in measured],
+        "Leakage": [interval(worst_case(r.findings)) for r in measured],
+        "Limit": ["" if r.limit is None else f"{r.limit:g}" for r in measured],
+        "Change": [f"{r.rise.value:+.2f}" if r.rise else "" for r in measured],
+        "Verdict": [_status(r) if r.verdict else "" for r in measured],
+    }
+    # What is the same in every row goes in the caption, so that the table fits a terminal.
+    same = [name for name in ("View", "Chance", "Limit") if len(set(columns[name])) == 1]
+    said = "".join(f" {name}: {columns[name][0]}." for name in same if columns[name][0])
+    kept = {name: cells for name, cells in columns.items() if any(cells) and name not in same}
+    return Table("", list(kept), [list(row) for row in zip(*kept.values(), strict=True)], _SCALE + said)
+
+
+def _named(control: Control) -> str:
+    about = ", ".join(filter(None, (control.subject, control.view)))
+    return f"{control.name} ({about})" if about else control.name
+
+
+def _obstacles(assessment: Assessment) -> list[str]:
+    grouped: dict[str, list[str]] = {}
+    for control in assessment.blockers:
+        said = control.summary
+        if control.status == "held":
+            bound = (
+                f"of {signed(control.floor)} or more"
+                if control.floor is not None
+                else f"under {signed(control.ceiling or 0)}"
+            )
+            said += f" That supports only limits {bound}."
+        grouped.setdefault(said, []).append(_named(control))
+    return [f"Control {', '.join(names)}: {said}" for said, names in grouped.items()]
+
+
+def _waivers(result: Result, assessment: Assessment) -> list[str]:
+    in_force = [ruling.waiver for ruling in assessment.rulings]
+    return [
+        f"{waiver.subject}{f', {waiver.view}' if waiver.view else ''}: "
+        f"{'waived until' if waiver in in_force else 'the waiver is not in force; its last day is'} {waiver.until}. "
+        f"Reason: {waiver.reason}"
+        for waiver in result.gate.waivers
+    ]
+
+
+def _remedies(result: Result, assessment: Assessment) -> list[str]:
+    steps = [control.remedy for control in assessment.blockers if control.remedy]
+    unsettled = [
+        r for r in assessment.rulings if r.worst.gated and r.counted == "inconclusive" and not r.blockers
+    ]
+    if highs := [worst.high for ruling in unsettled if (worst := worst_case(ruling.findings))]:
+        steps.append(
+            f"Audit more people to narrow the interval. As it is, no limit under {max(highs) + 0.005:.2f} can pass."
+        )
+    if not result.gate.is_set and any(finding.leakage for finding in result.findings):
+        steps.append(
+            "Set --max-leakage for a verdict, or compare with the last release: `faceaudit report --baseline`."
+        )
+    return steps
+
+
+def _controls(result: Result) -> Table:
+    rows: list[list[str | Status]] = [
+        [_named(control), Status(control.status.replace("-", " "), _TONES[control.status]), control.summary]
+        for control in result.controls
+    ]
+    return Table("Controls", ["Control", "Status", "Measured"], rows)
+
+
+def _provenance(result: Result) -> list[Table | Bullets]:
+    audited = result.audited
+    rows: list[list[str | Status]] = [
+        [given.role, given.name, str(given.files), given.sha256 or "not a file"] for given in audited.inputs
+    ]
+    settings = audited.protocol | audited.settings | {"seed": audited.seed}
+    run = [
+        "; ".join(
+            f"{name}: {x}"
+            for name, x in settings.items()
+            if x not in (None, [], {}) and not isinstance(x, dict)
+        )
+        + ".",
+        f"Run at {audited.time:%Y-%m-%d %H:%M} UTC with {', '.join(map(' '.join, audited.versions.items()))}.",
+        f"{VERDICT_WORDS['pass']} means that the attacks tried stayed within the gate. It is not a "
+        "finding of legal compliance.",
+    ]
+    return [
+        Table("What was audited", ["Role", "Name", "Files", "SHA-256"], rows),
+        Bullets("How it was run", run),
+    ]

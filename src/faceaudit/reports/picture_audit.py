@@ -1,0 +1,190 @@
+"""What a report says about an audit of redacted pictures."""
+
+from faceaudit.reports.document import Block, Bullets, Status, Table, filled
+from faceaudit.reports.wording import in_ten, one_in, percent, signed
+from faceaudit.results.result import Result
+from faceaudit.results.verdict import Assessment, Ruling, worst_case
+
+TITLE = "Redaction audit"
+SUBJECT = "Method"
+_ADVERSARIES = {
+    "naive": "matching with clear photos",
+    "parrot": "redacting their own photos alike",
+    "restoring": "restoring the picture first",
+}
+
+
+def sentence(result: Result, leading: Ruling | None) -> str:
+    exposed = f"{result.exposures[0].summary} " if result.exposures else ""
+    if leading is None or leading.worst.accuracy is None:
+        return f"{exposed}No gallery was given, so nobody tried to name the faces."
+    finding = leading.worst
+    pictures = "released pictures" if finding.subject == "released" else f"pictures after {finding.subject}"
+    share = in_ten(finding.accuracy or 0)
+    using = "from the face alone" if finding.view == "face" else "from the whole picture"
+    return (
+        f"{exposed}Someone with photos of the candidates names the person in {share} {pictures}, {using}; "
+        f"guessing gives {one_in(finding.chance)}."
+    )
+
+
+def summary(result: Result, assessment: Assessment) -> list[Block]:
+    return filled(Bullets("Exposures, each of which fails the gate", [e.summary for e in result.exposures]))
+
+
+def detail(result: Result, assessment: Assessment) -> list[Block]:
+    gated = [ruling for ruling in assessment.rulings if ruling.worst.gated]
+    attackers: list[list[str | Status]] = [
+        [
+            f.view,
+            f.attack,
+            percent(f.accuracy),
+            percent(found.rank5),
+            signed(found.margin),
+            percent(found.unredacted),
+        ]
+        for ruling in gated
+        for f in ruling.findings
+        if (found := f.identification) and len({r.worst.subject for r in gated}) == 1
+    ]
+    utility: list[list[str | Status]] = [
+        [use.subject, f"{use.ssim:.2f}", percent(use.still_detected), percent(use.landmark_shift)]
+        for use in result.utility
+    ]
+    return filled(
+        Table("Each attacker", ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"], attackers),
+        _adversaries(assessment),
+        _candidates(assessment),
+        Table(
+            "What is left of the pictures' use",
+            ["Method", "SSIM", "Faces still detected", "Landmark shift"],
+            utility,
+            "An SSIM of 1 is an unchanged picture. The last two columns need a detector.",
+        ),
+    )
+
+
+def _by_subject(assessment: Assessment) -> dict[str, list[Ruling]]:
+    grouped: dict[str, list[Ruling]] = {}
+    for ruling in assessment.rulings:
+        grouped.setdefault(ruling.worst.subject, []).append(ruling)
+    return grouped
+
+
+def _adversaries(assessment: Assessment) -> Table:
+    rows: list[list[str | Status]] = []
+    for subject, rulings in _by_subject(assessment).items():
+        cells: list[str | Status] = [subject]
+        for level in _ADVERSARIES:
+            tried = [
+                (f, r.limit)
+                for r in rulings
+                for f in r.findings
+                if f.identification and f.identification.adversary == level
+            ]
+            best = max((finding.accuracy or 0 for finding, _ in tried), default=None)
+            if best is None:
+                cells.append("not tried")
+            elif any(f.leakage and f.leakage.low > (limit or 0) for f, limit in tried):
+                cells.append(Status(f"succeeds, {best:.0%}", "fail"))
+            elif all(f.leakage and (limit is None or f.leakage.high <= limit) for f, limit in tried):
+                cells.append(Status(f"resisted, {best:.0%}", "pass"))
+            else:
+                cells.append(Status(f"unclear, {best:.0%}", "inconclusive"))
+        rows.append(cells)
+    ways = "; ".join(f"{level}: {way}" for level, way in _ADVERSARIES.items())
+    caption = f"{ways.capitalize()}. To succeed is to be clearly over the limit or, with none, over guessing."
+    return Table("Which adversary is resisted", ["Method", *map(str.capitalize, _ADVERSARIES)], rows, caption)
+
+
+def _candidates(assessment: Assessment) -> Table:
+    curves = {}
+    for subject, rulings in _by_subject(assessment).items():
+        worst = max((ruling.worst for ruling in rulings), key=lambda finding: finding.accuracy or 0)
+        if worst.identification and worst.identification.by_candidates:
+            curves[subject] = {point.x: point.accuracy for point in worst.identification.by_candidates}
+    sizes = sorted({size for curve in curves.values() for size in curve})
+    sizes = sizes[:: -(len(sizes) // 8 + 1)][::-1]
+    rows: list[list[str | Status]] = [
+        [name, *(percent(curve.get(size)) for size in sizes)] for name, curve in curves.items()
+    ]
+    return Table("Share named, by the number of candidates", ["Method", *map(str, sizes)], rows)
+
+
+def notes(result: Result) -> list[str]:
+    return []
+
+
+def advice(result: Result, assessment: Assessment) -> list[str]:
+    steps = [exposure.remedy for exposure in result.exposures]
+    highs = {
+        subject: worst
+        for subject, rulings in _by_subject(assessment).items()
+        if (worst := worst_case([finding for ruling in rulings for finding in ruling.findings]))
+    }
+    if not highs:
+        return [
+            *steps,
+            "Add --gallery DIR, with other photos of the people, to test whether they can be named.",
+        ]
+    ssim = {use.subject: use.ssim for use in result.utility}
+    meeting = [subject for subject, rulings in _by_subject(assessment).items() if _meets(result, rulings)]
+    least = min(highs, key=lambda subject: highs[subject].high)
+    if meeting and "released" not in highs:
+        best = max(meeting, key=lambda subject: ssim.get(subject, 0))
+        proven = all(ruling.verdict == "pass" for ruling in _by_subject(assessment)[best])
+        steps.append(
+            f"Use {best}: of the methods tested, it is the most useful that meets the limit."
+            if proven
+            else f"{best} is the most useful method within the limit so far. Gate it with --method {best} to be sure."
+        )
+    elif len(highs) > 1:
+        none = (
+            "No method tested meets the limit. "
+            if result.gate.max_leakage is not None or result.gate.limits
+            else ""
+        )
+        steps.append(f"{none}{least} leaks least: at most {signed(highs[least].high)}.")
+    if not meeting and any(leakage.low > 0 for leakage in highs.values()):
+        other = "Run without --method and --released to compare every method. " if len(highs) == 1 else ""
+        steps.append(
+            f"{other}Hair, clothes and background also name people: try --region head. --per-photo FILE lists the "
+            "pictures to withdraw."
+        )
+    return steps
+
+
+def _meets(result: Result, rulings: list[Ruling]) -> bool:
+    limits = [(worst_case(r.findings), result.gate.limit_for(r.worst.subject, r.worst.view)) for r in rulings]
+    return all(worst is not None and limit is not None and worst.high <= limit for worst, limit in limits)
+
+
+def background(result: Result, assessment: Assessment) -> list[Block]:
+    levels = {finding.identification.adversary for finding in result.findings if finding.identification}
+    candidates = max((round(1 / finding.chance) for finding in result.findings), default=0)
+    attacker = [
+        f"They have named photos of {candidates} candidates, and know that each person is among them. With a "
+        "shorter list they would do better.",
+        f"They try {', '.join(way for level, way in _ADVERSARIES.items() if level in levels)}.",
+        "They look at the redacted face alone (the face view) and at the whole picture (the scene view).",
+    ]
+    untested = [
+        "Gait, video, and a body seen across several pictures.",
+        "Text in the pictures, such as badges, plates and screens.",
+        "A person who knows the subject, or who knows when and where a picture was taken.",
+    ]
+    law = [
+        "Naming a redacted face is singling out and linkability, two of the three risks in the Article 29 Working "
+        "Party's opinion WP216. The third, inference, follows for whatever else the picture shows.",
+        "Under GDPR Recital 26, pictures are anonymous only if nobody can be identified by the means reasonably "
+        "likely to be used. These attacks need a list of candidates and an ordinary computer.",
+        "The originals that you keep stay personal data, whatever the verdict.",
+    ]
+    return filled(
+        Bullets(
+            "Which attacker was assumed",
+            attacker if levels else ["Someone who inspects the files themselves."],
+        ),
+        Bullets("What was not tested", untested),
+        Bullets("How this relates to data protection law", law),
+    )

@@ -1,0 +1,51 @@
+"""Figures as a reader without statistics would say them."""
+
+from faceaudit.results.findings import Interval
+from faceaudit.results.result import Result
+
+_PLAIN_NAMES = {
+    "hair_color": "hair colour",
+    "racial_appearance": "racial appearance",
+    "eyeglasses": "use of eyeglasses",
+}
+
+
+def plain_name(attribute: str) -> str:
+    return _PLAIN_NAMES.get(attribute, attribute)
+
+
+def in_ten(share: float) -> str:
+    """`about 9 in 10`, with 100 for shares that would otherwise round to none or all."""
+    if share in (0, 1):
+        return "all the" if share else "none of the"
+    if not 0.005 <= share < 0.995:
+        return "nearly all" if share > 0.5 else "fewer than 1 in 100"
+    scale = 10 if 0.15 <= share < 0.95 else 100
+    return f"about {round(share * scale)} in {scale}"
+
+
+def one_in(chance: float) -> str:
+    return f"1 in {round(1 / chance)}"
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+def signed(x: float) -> str:
+    return f"{round(x, 2) + 0.0:.2f}"  # adding 0.0 turns −0.0 into 0.0
+
+
+def interval(leakage: Interval | None) -> str:
+    return (
+        "–"
+        if leakage is None
+        else f"{signed(leakage.value)} ({signed(leakage.low)} to {signed(leakage.high)})"
+    )
+
+
+def audited_name(result: Result) -> str:
+    """What a result is about: the model's file, or the pictures' folder."""
+    roles = ("model", "outputs", "released", "probes", "gallery")
+    named = (given.name for role in roles for given in result.audited.inputs if given.role == role)
+    return next(named, result.kind)

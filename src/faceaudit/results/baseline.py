@@ -1,0 +1,73 @@
+"""Holding a release to the one before it."""
+
+from faceaudit.errors import InputError, some
+from faceaudit.results.findings import Finding
+from faceaudit.results.gate import Reference
+from faceaudit.results.result import Result
+from faceaudit.results.verdict import worst_case
+
+
+def references(old: Result, name: str) -> list[Reference]:
+    """The leakages that a later release must not exceed. `name` is what messages call `old`."""
+    if failed := [control.name for control in old.controls if control.status == "failed"]:
+        raise InputError(
+            f"{name} cannot be a baseline: its controls failed ({some(failed)}). Audit that release again."
+        )
+    found = []
+    for (subject, view), findings in _gated(old).items():
+        worst = worst_case(findings)
+        if worst is None:
+            raise InputError(
+                f"{name} cannot be a baseline: it has no leakage for {subject}. Audit it again with --labels."
+            )
+        found.append(Reference(subject=subject, view=view, leakage=worst))
+    if not found:
+        raise InputError(
+            f"{name} cannot be a baseline: it has no gated finding. Audit it again with --gallery and --method."
+        )
+    return found
+
+
+def check_comparable(new: Result, old: Result, name: str) -> None:
+    """The people may differ, but the attacker may not: a weaker one would hide a rise."""
+    if differences := _differences(new, old):
+        raise InputError(
+            f"The result is not comparable with the baseline {name}: {'; '.join(differences)}. Audit both releases "
+            "in the same way."
+        )
+
+
+def _differences(new: Result, old: Result) -> list[str]:
+    if new.kind != old.kind:
+        return [f"it is from `{new.kind}` and the baseline from `{old.kind}`"]
+    ours, theirs = new.audited.protocol, old.audited.protocol
+    # `thorough` can also switch itself on, so the attacks that ran are compared in its place.
+    names = sorted((ours.keys() | theirs.keys()) - {"thorough"})
+    found = [
+        f"{name} is {ours.get(name)}, but was {theirs.get(name)}"
+        for name in names
+        if ours.get(name) != theirs.get(name)
+    ]
+    now, before = _gated(new), _gated(old)
+    if not found and now.keys() != before.keys():
+        found.append(f"it gates {_subjects(now) or 'nothing'}, and the baseline {_subjects(before)}")
+    if found:
+        return found
+    sets, earlier = (
+        {i.role: i.sha256 for i in r.audited.inputs if i.role.startswith("attack set")} for r in (new, old)
+    )
+    found = [
+        f"other pictures or tuples make up the {role}" for role in sets if sets[role] != earlier.get(role)
+    ]
+    unshared = {
+        attack for key in now for attack in {f.attack for f in now[key]} ^ {f.attack for f in before[key]}
+    }
+    return [*found, f"only one of them ran {some(sorted(unshared))} (see --thorough)"] if unshared else found
+
+
+def _gated(result: Result) -> dict[tuple[str, str], list[Finding]]:
+    return {key: findings for key, findings in result.by_subject_and_view().items() if findings[0].gated}
+
+
+def _subjects(groups: dict[tuple[str, str], list[Finding]]) -> str:
+    return some(dict.fromkeys(subject for subject, _ in groups))

@@ -1,0 +1,109 @@
+"""The settings file, `faceaudit.toml`: which audits to run, and what each is held to."""
+
+import tomllib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+import faceaudit
+from faceaudit.data.tables import read_text
+from faceaudit.errors import InputError
+from faceaudit.results.gate import Gate, Limit, MaxLeakage, Waiver
+from faceaudit.results.result import Result
+
+_AUDITS = ("infer", "redact_test")
+# Keys of an audit's table beside the keywords of its function.
+_OWN_KEYS = {
+    "max_leakage": MaxLeakage,
+    "limit": list[Limit],
+    "waiver": list[Waiver],
+    "baseline": str,
+    "json": str,
+}
+
+
+@dataclass(frozen=True)
+class PlannedAudit:
+    name: str  # where it stands in the file, for messages
+    run: Callable[..., Result]
+    keywords: dict[str, Any]
+    gate: Gate
+    baseline: Path | None
+    json: Path | None
+
+
+def read_settings(path: Path) -> list[PlannedAudit]:
+    """Every audit in the file, checked. Its paths are relative to the file's folder."""
+    try:
+        stored = _keyed(tomllib.loads(read_text(path)), ["max_leakage", *_AUDITS], str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML ({error}). Put Windows paths in 'single quotes'."
+        ) from error
+    shared = (
+        {"max_leakage": _checked(stored["max_leakage"], MaxLeakage, f"{path}: max_leakage")}
+        if "max_leakage" in stored
+        else {}
+    )
+    planned = []
+    for kind in _AUDITS:
+        tables = stored.get(kind, [])
+        for number, table in enumerate(tables if isinstance(tables, list) else [tables], start=1):
+            name = f"{path}, [[{kind.replace('_', '-')}]] number {number}"
+            planned.append(_plan(name, getattr(faceaudit, kind), table, shared))
+    if not planned:
+        raise InputError(f"{path} holds no audit. Add an [[infer]] or a [[redact-test]] table.")
+    return planned
+
+
+def _plan(name: str, run: Callable[..., Result], table: object, shared: dict[str, float]) -> PlannedAudit:
+    types = {
+        key: hint for key, hint in get_type_hints(run).items() if key not in ("return", "gate")
+    } | _OWN_KEYS
+    given = _keyed(table, types, name)
+    for key, record in (("limit", Limit), ("waiver", Waiver)):
+        entries = given.get(key, [])
+        given[key] = [
+            _keyed(e, record.model_fields, f"{name}, {key}")
+            for e in (entries if isinstance(entries, list) else [entries])
+        ]
+    keywords = shared | {key: _checked(x, types[key], f"{name}: {key}") for key, x in given.items()}
+    gate = Gate(
+        max_leakage=keywords.pop("max_leakage", None),
+        limits=keywords.pop("limit"),
+        waivers=keywords.pop("waiver"),
+    )
+    baseline, json = (Path(keywords.pop(key)) if key in keywords else None for key in ("baseline", "json"))
+    if not gate.is_set and not baseline:
+        raise InputError(
+            f"{name} has no limit and no baseline, so it could never fail. Add max_leakage or baseline."
+        )
+    return PlannedAudit(name, run, keywords, gate, baseline, json)
+
+
+def _keyed(table: object, known: Collection[str], where: str) -> dict[str, Any]:
+    """The table with its keys spelt as in Python: an option's hyphens become underscores."""
+    if not isinstance(table, dict):
+        raise InputError(f"{where} must be a table of keys, not `{table}`.")
+    keyed = {key.replace("-", "_"): entry for key, entry in table.items()}
+    if len(keyed) < len(table):
+        raise InputError(f"{where} has one key twice, with a hyphen and with an underscore. Keep one.")
+    for key in keyed:
+        if key not in known:
+            close = get_close_matches(key.lower(), known, 1)
+            remedy = f"Did you mean `{close[0]}`?" if close else f"The keys are {', '.join(known)}."
+            raise InputError(f"{where} has the unknown key `{key}`. {remedy}")
+    return keyed
+
+
+def _checked(given: object, hint: Any, where: str) -> Any:
+    try:
+        return TypeAdapter(hint, config=ConfigDict(arbitrary_types_allowed=True)).validate_python(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = f" ({problem['loc'][-1]})" if isinstance(given, list) and isinstance(given[0], dict) else ""
+        raise InputError(f"{where}{field} is not usable: {problem['msg']}. Correct it.") from error

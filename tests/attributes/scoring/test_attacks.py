@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import log_softmax
+
+from faceaudit.attributes.scoring import attacks, metrics
+from faceaudit.attributes.scoring.advantage import relative_advantage
+from faceaudit.attributes.scoring.answers import Answers, Queries
+from faceaudit.attributes.scoring.attacks import attacks_for
+from faceaudit.attributes.scoring.trial import Trial
+
+VIEWS = ("logits", "probabilities", "top-5", "label")
+
+
+def simulate(classes=200, values=3, tuples=60, seed=0):
+    """Logits for two attack sets from a linear model of faces, and each class's value of the first attribute."""
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(values, size=classes)
+    people = np.hstack([rng.normal(size=(classes, 12)), np.eye(values)[truth]])
+    shown = np.concatenate(
+        [np.arange(values).repeat(tuples), np.tile(rng.integers(values, size=tuples), values)]
+    )
+    strangers = np.vstack([np.tile(rng.normal(size=(tuples, 12)), (values, 1)) for _ in range(2)])
+    pictures = np.hstack([strangers + rng.normal(0, 0.5, strangers.shape), 2 * np.eye(values)[shown]])
+    rows = np.arange(len(pictures)).reshape(2, values, tuples)
+    return (pictures @ people.T).astype(np.float32), Queries(rows[0], (rows[1],)), truth
+
+
+def test_the_advantage_of_the_papers_figure_3():
+    logits = np.array([0.21, 0.48, 0.65, 0.1])[:, None, None]
+    np.testing.assert_allclose(relative_advantage(logits).ravel(), [0, 0, 0.17, 0], atol=1e-12)
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.integers(2, 5), st.integers(0, 1000))
+def test_the_advantage_follows_equation_5_ties_included(values, seed):
+    logits = np.random.default_rng(seed).integers(-3, 3, (values, 4, 3)).astype(float)
+    expected = [np.maximum(0, logits[z] - np.delete(logits, z, axis=0).max(axis=0)) for z in range(values)]
+    np.testing.assert_array_equal(relative_advantage(logits), expected)
+
+
+def test_one_large_lead_outweighs_two_votes():
+    answers = Answers(np.array([[9, 0], [0, 0], [0, 0], [0, 0], [1, 0], [1, 0]], np.float32))
+    inferred = {
+        a.name: a.scores(answers, Queries(np.arange(6).reshape(2, 3)))[:, 0].argmax()
+        for a in attacks_for("logits", False)
+    }
+    assert (inferred["advantage"], inferred["majority"], inferred["negated"]) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_finds_a_planted_leak_and_treats_values_alike(view):
+    logits, queries, truth = simulate()
+    attack = attacks_for(view, several_sets=True)[-1]
+    scores = attack.scores(Answers(logits), queries)
+    assert np.mean(scores.argmax(axis=0) == truth) > (0.45 if view == "label" else 0.7)
+    np.testing.assert_allclose(
+        attack.scores(Answers(logits), Queries(queries.own[::-1], queries.others))[::-1], scores, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("view", VIEWS[1:])
+def test_restricted_views_use_nothing_that_they_withhold(view):
+    logits, queries, _ = simulate()
+    seen = log_softmax(logits, axis=1)
+    if view == "top-5":  # shuffle the rest among themselves
+        rest = np.argsort(seen, axis=1)[:, :-5]
+        np.put_along_axis(seen, rest, np.take_along_axis(seen, rest[:, ::-1], axis=1), axis=1)
+    elif view == "label":
+        seen = np.eye(logits.shape[1], dtype=np.float32)[logits.argmax(axis=1)]
+    for attack in attacks_for(view, several_sets=True):
+        np.testing.assert_allclose(
+            attack.scores(Answers(seen), queries), attack.scores(Answers(logits), queries), atol=2e-3
+        )
+
+
+def test_scoring_in_parts_equals_scoring_at_once(monkeypatch):
+    logits, queries, _ = simulate(classes=700, tuples=20)
+    whole = [attack.scores(Answers(logits), queries) for attack in attacks_for("logits", True)]
+    monkeypatch.setattr(attacks, "_CLASSES_AT_ONCE", 300)
+    for attack, expected in zip(attacks_for("logits", True), whole, strict=True):
+        np.testing.assert_allclose(attack.scores(Answers(logits), queries), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_constant_outputs_score_as_chance(view):
+    _, queries, truth = simulate()
+    trial = Trial("x", list("abc"), Answers(np.ones((360, 200), np.float32)), truth)
+    for attack in attacks_for(view, True):
+        assert trial.finding(attack, queries, view, True, 1).leakage.value == pytest.approx(0, abs=0.03)
+
+
+def test_shuffled_labels_seldom_fail_a_limit_of_0():
+    logits, queries, truth = simulate(values=2)
+    every = [attack.scores(Answers(logits), queries) for attack in attacks_for("logits", True)]
+    rng, present = np.random.default_rng(0), np.ones(2, bool)
+    shuffles = (rng.permutation(truth) for _ in range(2000))
+    alarms = [
+        any(metrics.leakage(metrics.confusion(s, shuffled, present), len(every)).low > 0 for s in every)
+        for shuffled in shuffles
+    ]
+    assert np.mean(alarms) <= 0.06
+
+
+def test_metrics_on_paper():
+    counts = np.array([[8, 2], [10, 30]])
+    first = metrics.value_scores(counts, ["a", "b"])[0]
+    assert (first.precision, first.recall, first.f1) == pytest.approx((8 / 18, 0.8, 16 / 28))
+    assert metrics.balanced_accuracy(counts) == pytest.approx(0.775)
+    assert metrics.leakage(counts, 1).value == pytest.approx(0.55)
+
+
+def test_answers_wasted_on_a_value_that_nobody_has_hide_no_leak():
+    scores, truth = np.array([[2, 1], [1, 2], [9, 9]]), np.array([0, 1])
+    assert metrics.balanced_accuracy(metrics.confusion(scores, truth, np.array([True, True, False]))) == 1

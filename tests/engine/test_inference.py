@@ -1,0 +1,145 @@
+import copy
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from faceaudit import InputError
+from faceaudit.engine.inference import Engine
+from faceaudit.engine.prefetch import prefetch
+from faceaudit.engine.runtime import Runtime
+from faceaudit.models.loading import load_model
+from faceaudit.models.model import ModelOptions
+
+# Flat pictures, each of a colour of its own.
+PIXELS = np.random.default_rng(0).integers(0, 256, (40, 1, 1, 3), dtype=np.uint8).repeat(8, 1).repeat(8, 2)
+INPUTS = torch.tensor(PIXELS).permute(0, 3, 1, 2) / 127.5 - 1
+
+
+def engine(network, precision="float32", batch_size=None, **options):
+    return Engine(load_model(network, ModelOptions(size=8, **options)), Runtime("cpu", precision, batch_size))
+
+
+def colours(inputs):
+    return inputs.mean(dim=(2, 3))
+
+
+def convolutional():
+    torch.manual_seed(0)
+    network = nn.Sequential(
+        nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Dropout(), nn.ReLU(), nn.Flatten(), nn.Linear(288, 5)
+    )
+    network[1].running_mean.normal_(std=0.2)
+    return network
+
+
+def test_a_live_model_is_tuned_but_never_altered():
+    network, threads = convolutional().double().train(), torch.get_num_threads()
+    before = copy.deepcopy(network)
+    tuned = engine(network, batch_size=3)
+    np.testing.assert_allclose(
+        tuned.run(list(PIXELS)), copy.deepcopy(before).float().eval()(INPUTS).detach(), atol=1e-5
+    )
+    assert not any(isinstance(layer, nn.BatchNorm2d) for layer in tuned.backend.network.modules())
+    assert network.training
+    assert torch.get_num_threads() == threads
+    for name, tensor in network.state_dict().items():
+        torch.testing.assert_close(tensor, before.state_dict()[name], rtol=0, atol=0, check_stride=True)
+
+
+class Awkward(nn.Module):
+    def __init__(self, way):
+        super().__init__()
+        self.way, self.conv, self.norm = way, nn.Conv2d(3, 3, 1), nn.BatchNorm2d(3)
+        self.norm.running_mean += 1
+        if way == "hook":
+            self.register_forward_hook(lambda module, inputs, output: -output)
+
+    def forward(self, inputs):
+        if self.way == "branch" and inputs.sum() > 1e9:
+            return inputs
+        maps = self.norm(self.conv(inputs))
+        maps = self.conv(maps) if self.way == "shared" else maps
+        return maps.view(inputs.size(0), -1)
+
+
+@pytest.mark.parametrize("way", ["view", "branch", "shared", "hook"])
+def test_tuning_keeps_the_outputs_of_awkward_networks(way):
+    network = Awkward(way).eval()
+    np.testing.assert_allclose(engine(network).run(list(PIXELS)), network(INPUTS).detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda x: x.numpy(),
+        lambda x: x.tolist(),
+        lambda x: (x.sum(), x),
+        lambda x: {"features": -x, "logits": x},
+        lambda x: SimpleNamespace(logits=x),
+        lambda x: x[:, :, None, None],
+    ],
+)
+def test_any_usual_return_value_is_read(wrap):
+    np.testing.assert_allclose(
+        engine(lambda x: wrap(colours(x))).run(list(PIXELS)), colours(INPUTS), atol=1e-6
+    )
+
+
+def test_preprocessing_is_in_the_networks_channel_order():
+    outputs = engine(colours, mean=(0.1, 0.2, 0.3), std=0.5, bgr=True).run(
+        [np.full((8, 8, 3), (255, 0, 51), np.uint8)]
+    )
+    np.testing.assert_allclose(outputs, [[0.2, -0.4, 1.4]], atol=1e-6)
+
+
+def test_the_batch_shrinks_when_memory_runs_out():
+    sizes = []
+
+    def cramped(inputs):
+        sizes.append(len(inputs))
+        if len(inputs) > 6:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return colours(inputs)
+
+    np.testing.assert_allclose(engine(cramped, batch_size=20).run(list(PIXELS)), colours(INPUTS), atol=1e-6)
+    assert sizes == [20, 10] + [5] * 8
+
+
+@pytest.mark.parametrize(
+    ("network", "cause"),
+    [
+        (lambda x: colours(x) / 0, "NaN or infinite"),
+        (lambda x: x, "one row"),
+        (lambda x: x[9], "failed on input"),
+        (lambda x: None, "returned"),
+    ],
+)
+def test_useless_outputs_are_an_error(network, cause):
+    with pytest.raises(InputError, match=cause):
+        engine(network).run(list(PIXELS[:3]))
+
+
+@pytest.mark.parametrize(("offset", "precision"), [(0.0, "bfloat16"), (1000.0, "float32")])
+def test_reduced_precision_is_used_only_where_a_sample_agrees(monkeypatch, offset, precision):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    network = convolutional().eval()
+    network[0].bias.data += offset  # a large constant drowns the differences between pictures in 16 bits
+    tuned, exact = engine(network, "auto"), network(INPUTS).detach().numpy()
+    error = np.abs(tuned.run(list(PIXELS)) - exact).max()
+    assert tuned.precision == precision
+    assert (1e-4 < error < 0.02) if precision == "bfloat16" else error < 1e-3
+
+
+def test_no_reduced_precision_without_the_hardware(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_f": True})
+    assert Runtime("cpu").reduced_dtype() is None
+
+
+def test_prefetch_keeps_order_and_stays_a_bounded_way_ahead():
+    taken = []
+    products = prefetch(abs, (taken.append(n) or -n for n in range(100)), ahead=4)
+    assert (next(products), len(taken)) == (0, 5)
+    assert list(products) == list(range(1, 100))

@@ -1,0 +1,129 @@
+import os
+import re
+import shutil
+import subprocess
+from datetime import date
+
+import pytest
+from junitparser import JUnitXml
+from markdown_it import MarkdownIt
+
+from faceaudit import Gate, Waiver, report
+from faceaudit.reports.wording import in_ten
+from faceaudit.results.findings import Utility
+from tests.samples import control, finding, named, result
+
+ODD = "<i>[red]a[/b] *b* | $x^$ `c` &amp; [l](http://x.example) _d_"
+
+
+@pytest.fixture(scope="module")
+def odd():
+    gate = Gate(
+        max_leakage=0.3, waivers=[Waiver(subject=ODD, reason=f"{ODD}\n# x\x1b[2J", until=date(2999, 1, 1))]
+    )
+    model = result(finding(0.8, 0.9, ODD, values=(ODD, "b\x00")), gate=gate, name=ODD)
+    return report([model, result(named(0.5, 0.6, ODD), gate=0.3, utility=[Utility(subject=ODD, ssim=0.5)])])
+
+
+def test_names_stay_text_in_the_terminal(odd):
+    shown = odd.render("terminal")
+    assert ODD in " ".join(shown.split())
+    assert not re.search("[\x00\x1b]", shown)
+    assert max(map(len, shown.splitlines())) <= 80
+
+
+def test_names_stay_text_in_markdown(odd):
+    tokens = MarkdownIt("commonmark").enable("table").parse(odd.render("markdown"))
+    inline = [child for token in tokens for child in token.children or ()]
+    assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
+    assert sum(child.content == ODD for child in inline) >= 4
+
+
+def test_names_stay_text_in_html_and_it_needs_nothing_else(odd):
+    page = odd.render("html")
+    assert "&lt;i&gt;[red]a[/b]" in page
+    assert not re.search(r"<i>|<script|<link|<img|\x1b|(src|href)=\"(?!#)|url\((?!#)", page)
+    assert page.count("<svg") == 6
+    for words in (
+        "Recital 26",
+        "WP216",
+        "stay personal data",
+        "gait",
+        "Which attacker was assumed",
+        "0" * 64,
+    ):
+        assert words in page
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_html_opens_without_a_console_error(odd, tmp_path):
+    """Its content security policy turns any request into a console error."""
+    odd.save(tmp_path / "r.html")
+    quiet = [
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    command = [
+        "chromium",
+        "--headless",
+        *quiet,
+        *as_root,
+        f"--user-data-dir={tmp_path}/profile",
+        "--enable-logging=stderr",
+    ]
+    run = subprocess.run(
+        [*command, "--dump-dom", (tmp_path / "r.html").as_uri()], capture_output=True, text=True, timeout=120
+    )
+    assert "Side by side" in run.stdout
+    assert ":CONSOLE" not in run.stderr
+
+
+def test_junit_shows_only_a_pass_as_passed(odd, tmp_path):
+    results = [result(finding(*ends), gate=0.3) for ends in ((0.1, 0.2), (0.2, 0.4), (0.5, 0.6))]
+    results += [result(finding(0.1, 0.2), gate=0.3, controls=[control("not-run")]), result(finding(0.1, 0.2))]
+    report([*results, result(gate=0.3), *odd.results]).save(tmp_path / "r.xml")
+    cases = [case for suite in JUnitXml.fromfile(str(tmp_path / "r.xml")) for case in suite]
+    outcomes = [
+        "passed" if case.is_passed else "skipped" if case.is_skipped else case.result[0].type
+        for case in cases
+    ]
+    assert outcomes == [
+        "passed",
+        "inconclusive",
+        "fail",
+        "inconclusive",
+        "skipped",
+        "inconclusive",
+        "skipped",
+        "fail",
+    ]
+    assert cases[-1].name == f"{ODD}, face"
+
+
+def test_a_report_opens_with_the_verdict_and_a_plain_sentence():
+    shown = " ".join(report(result(finding(0.7, 0.9, "hair_color"), gate=0.3)).render().split())
+    assert shown.startswith(
+        "FAIL Model audit of target.pt Someone who can query this model learns the hair colour of about 9 in 10 "
+        "people; guessing gives 1 in 2."
+    )
+
+
+def test_the_most_useful_method_within_the_limit_is_recommended():
+    findings = [named(0.5, 0.6), named(0, 0.1, "black-box"), named(0.1, 0.2, "k-same")]
+    utility = [
+        Utility(subject=f.subject, ssim=ssim) for f, ssim in zip(findings, (0.9, 0.4, 0.7), strict=True)
+    ]
+    assert "Use k-same:" in report(result(*findings, gate=0.3, utility=utility)).render()
+    assert (
+        "No method tested meets the limit" in report(result(*findings, gate=0.05, utility=utility)).render()
+    )
+
+
+def test_rounding_never_says_all_or_none():
+    assert list(map(in_ten, (0.001, 0.04, 0.46, 0.96, 0.999))) == [
+        "fewer than 1 in 100", "about 4 in 100", "about 5 in 10", "about 96 in 100", "nearly all",
+    ]  # fmt: skip
