@@ -37,7 +37,7 @@ def command(
         list[str] | None,
         Option(
             metavar="NAME",
-            help=f"{METHODS}. Repeats. Without it, all but generative are compared.".replace("[", r"\["),
+            help=f"{METHODS}. Repeats. Without it, all but generative are compared.",
         ),
     ] = None,
     probes: Annotated[

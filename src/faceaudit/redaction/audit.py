@@ -171,7 +171,9 @@ def _recognizers(
     given: ModelSource | Sequence[ModelSource] | None, options: ModelOptions, runtime: Runtime
 ) -> dict[str, "Engine"]:
     engines: dict[str, Engine] = {}
-    for source in given if isinstance(given, list | tuple) else [] if given is None else [given]:
+    for source in (
+        given if isinstance(given, Sequence) and not isinstance(given, str) else [given] if given else []
+    ):
         from faceaudit.engine import inference
         from faceaudit.models.loading import load_model
 

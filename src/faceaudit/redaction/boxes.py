@@ -1,6 +1,7 @@
 """Tables of face boxes: `file,x1,y1,x2,y2` and, if known, `person`."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,9 +43,10 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> Boxes:
     table = read_table(path, [*_FILE, *CORNERS])
     files, corners = table.column(*_FILE), list(zip(*map(table.column, CORNERS), strict=True))
     people = table.column(*_PERSON) if table.find(*_PERSON) else [""] * len(files)
+    scores = table.column("score") if table.find("score") else [""] * len(files)
     faces = [
-        _spots(cells, person, f"{path}, line {line}")
-        for cells, person, line in zip(corners, people, table.lines, strict=True)
+        _spots(cells, person, score, f"{path}, line {line}")
+        for cells, person, score, line in zip(corners, people, scores, table.lines, strict=True)
     ]
     tops = {name_key(folder.resolve().name) for folder in folders}
     meant = [tops.intersection(map(name_key, name.replace("\\", "/").split("/")[:-1])) for name in files]
@@ -66,13 +68,13 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> Boxes:
     return Boxes(path, spots, not all(map(is_blank, people)), list(unmatched))
 
 
-def _spots(cells: tuple[str, ...], person: str, place: str) -> list[Spot] | None:
+def _spots(cells: tuple[str, ...], person: str, score: str, place: str) -> list[Spot] | None:
     if cells[0].casefold() == NO_FACE:
         return []
     if not any(cells):
         return None
     try:
-        x1, y1, x2, y2 = map(float, cells)
+        x1, y1, x2, y2 = (float(re.sub(r",(?!\d{3}$)", ".", cell)) for cell in cells)  # 1,234 is ambiguous
     except ValueError as error:
         raise InputError(
             f"{place}: `{', '.join(cells)}` is not four numbers. Give x1, y1, x2, y2 in pixels."
@@ -82,4 +84,5 @@ def _spots(cells: tuple[str, ...], person: str, place: str) -> list[Spot] | None
             f"{place}: `{', '.join(cells)}` is not a box. Give its top left corner and then its bottom right one, "
             "in pixels, not a width and height or shares of the picture."
         )
-    return [Spot((x1, y1, x2, y2), None if is_blank(person) else person)]
+    sureness = float(score.replace(",", ".")) if re.fullmatch(r"0?[.,]\d+", score) else None
+    return [Spot((x1, y1, x2, y2), None if is_blank(person) else person, score=sureness)]

@@ -20,6 +20,11 @@ class Spot:
     detected: Box | None = None  # where a detector saw this face, which a central box may miss
     score: float | None = None
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether a detector found it, but it may well be no face."""
+        return self.score is not None and self.score < 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Photo:

@@ -44,7 +44,11 @@ def colours(crops: np.ndarray) -> np.ndarray:
         1
         / (1 + ((light[:, None] - np.linspace(2.8, 5.4, 6, dtype=np.float32)[:, None, None]) / 0.6) ** 2) ** 2
     )
-    warmths = 1 / (1 + ((warmth[:, None] - np.float32([-0.3, 0, 0.3, 0.6])[:, None, None]) / 0.3) ** 2) ** 2
+    warmths = (
+        1
+        / (1 + ((warmth[:, None] - np.linspace(-0.3, 0.6, 4, dtype=np.float32)[:, None, None]) / 0.3) ** 2)
+        ** 2
+    )
     return _folded(np.sqrt(_pooled(lights[:, :, None] * warmths[:, None], 4)))
 
 

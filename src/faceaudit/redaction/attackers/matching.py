@@ -63,12 +63,12 @@ def discriminant(rows: np.ndarray, person: np.ndarray, shrinkage: float) -> Proj
     return Projection(mean, (whiten @ axes.T * np.sqrt(between / (between + 0.5))).astype(np.float32))
 
 
-def regression(inputs: np.ndarray, outputs: np.ndarray, shrinkage: float) -> Projection:
-    """Ridge regression from rows (N, D) to the centred `outputs` (N, E)."""
-    mean = inputs.mean(axis=0)
-    inputs = inputs - mean
-    gram = (inputs.T @ inputs).astype(np.float64)
-    gram += (shrinkage * np.trace(gram) / len(gram) + 1e-6) * np.eye(len(gram))
-    return Projection(
-        mean, np.linalg.solve(gram, inputs.T @ (outputs - outputs.mean(axis=0))).astype(np.float32)
-    )
+def regressed(given: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, shrinkage: float) -> np.ndarray:
+    """What ridge regression from `inputs` (N, D) to `outputs` (N, E) predicts for the rows `given` (P, D)."""
+    mean, typical = inputs.mean(axis=0), outputs.mean(axis=0)
+    given, inputs, outputs = given - mean, inputs - mean, outputs - typical
+    few = len(inputs) < inputs.shape[1]  # then the dual form is the smaller system
+    gram = (inputs @ inputs.T if few else inputs.T @ inputs).astype(np.float64)
+    gram += (shrinkage * np.trace(gram) / inputs.shape[1] + 1e-6) * np.eye(len(gram))
+    weights = np.linalg.solve(gram, inputs @ given.T if few else given.T).T.astype(np.float32)
+    return typical + weights @ (outputs if few else inputs.T @ outputs)

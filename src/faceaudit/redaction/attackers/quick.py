@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from faceaudit.redaction.attackers import features
-from faceaudit.redaction.attackers.matching import correlation, cosine, discriminant, regression
+from faceaudit.redaction.attackers.matching import correlation, cosine, discriminant, regressed
 from faceaudit.redaction.attackers.reframing import jittered, reframed
 
 Scores = tuple[str, np.ndarray]  # an attack's name, and its scores of shape (probes, people)
@@ -104,14 +104,8 @@ def restored(probes: Crops, redacted: Crops, clear: np.ndarray) -> np.ndarray:
     """The probes through the linear map that best turns the `redacted` gallery back into the `clear` one."""
     inputs, given = (_half(crops.pixels).reshape(len(crops.pixels), -1) for crops in (redacted, probes))
     outputs = clear.reshape(len(clear), -1).astype(np.float32)
-    inverse = regression(inputs, outputs, 1e-3 + 0.01 * (inputs.shape[1] / len(inputs)) ** 2 / 10)
-    return (
-        (inverse(given) + outputs.mean(axis=0))
-        .round()
-        .clip(0, 255)
-        .astype(np.uint8)
-        .reshape(probes.pixels.shape)
-    )
+    guessed = regressed(given, inputs, outputs, 1e-3 * (1 + (inputs.shape[1] / len(inputs)) ** 2))
+    return guessed.round().clip(0, 255).astype(np.uint8).reshape(probes.pixels.shape)
 
 
 def _half(pixels: np.ndarray) -> np.ndarray:

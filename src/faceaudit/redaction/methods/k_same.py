@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from faceaudit.data.files import name_key
 from faceaudit.engine.prefetch import prefetch
 from faceaudit.errors import InputError
 from faceaudit.redaction.methods.painting import Paint, Studio
@@ -52,23 +53,20 @@ def clusters(faces: np.ndarray, person: np.ndarray, k: int) -> tuple[list[list[i
 
 
 def prepare(photos: Sequence[Photo], k: int | None, studio: Studio, seed: int, eigen: bool = False) -> Paint:
-    """Strangers are grouped apart, or blacked out if too few, so that they never count towards a named face's k."""
+    """A stranger could be anyone, or no face at all, and so counts towards no k: they are blacked out."""
 
     def crops(photo: Photo) -> list[np.ndarray]:
         pixels = photo.pixels()
-        return [cropped(pixels, studio.cover.box(spot.box), _SIDE) for spot in photo.spots]
+        return [cropped(pixels, studio.cover.box(spot.box), _SIDE) for spot in photo.named]
 
-    spots = [spot for photo in photos for spot in photo.spots]
+    spots = [spot for photo in photos for spot in photo.named]
+    names, person = np.unique([name_key(str(spot.person)) for spot in spots], return_inverse=True)
+    k = checked_k(k, len(names))
     faces = np.stack([crop for found in prefetch(crops, photos) for crop in found])
-    named = np.array([spot.person is not None for spot in spots])
-    person = np.unique([spot.person for spot in spots if spot.person is not None], return_inverse=True)[1]
-    k = checked_k(k, len(set(person)))
-    averages = np.zeros_like(faces)
-    averages[named] = _averages(faces[named], person, k, eigen)
-    if (strangers := int((~named).sum())) >= k:
-        averages[~named] = _averages(faces[~named], np.arange(strangers), k, eigen)
-    average_of = dict(zip(spots, averages, strict=True))
-    return lambda photo, spot, patch: resized(average_of[spot], (patch.shape[1], patch.shape[0]))
+    averages, group_of = _averages(faces, person, k, eigen)
+    average_of = {spot: averages[group] for spot, group in zip(spots, group_of, strict=True)}
+    black = np.zeros_like(faces[0])
+    return lambda photo, spot, patch: resized(average_of.get(spot, black), (patch.shape[1], patch.shape[0]))
 
 
 def checked_k(k: int | None, people: int) -> int:
@@ -83,8 +81,10 @@ def checked_k(k: int | None, people: int) -> int:
     return k
 
 
-def _averages(faces: np.ndarray, person: np.ndarray, k: int, eigen: bool) -> np.ndarray:
-    """Each face's replacement, shape (N, side, side, 3). With `eigen`, only the leading eigenfaces are kept."""
+def _averages(
+    faces: np.ndarray, person: np.ndarray, k: int, eigen: bool
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each group's average, and each face's group. With `eigen`, only the leading eigenfaces are kept."""
     small = np.stack([resized(face, (_COMPARED_SIDE, _COMPARED_SIDE)).ravel() for face in faces]).astype(
         np.float32
     )
@@ -94,7 +94,7 @@ def _averages(faces: np.ndarray, person: np.ndarray, k: int, eigen: bool) -> np.
     weights = axes * np.sqrt(variances.clip(0)) if len(small) < small.shape[1] else small @ axes
     groups, group_of = clusters(weights, person, k)
     if not eigen:
-        return np.stack([faces[group].mean(axis=0).round().astype(np.uint8) for group in groups])[group_of]
+        return [faces[group].mean(axis=0).round().astype(np.uint8) for group in groups], group_of
     mean, flat = faces.mean(axis=0, dtype=np.float32).ravel(), faces.reshape(len(faces), -1)
     parts = (weights[i : i + 1024].T @ (flat[i : i + 1024] - mean) for i in range(0, len(flat), 1024))
     eigenfaces = sum(parts) / np.maximum(variances, 1)[:, None]
@@ -102,4 +102,4 @@ def _averages(faces: np.ndarray, person: np.ndarray, k: int, eigen: bool) -> np.
         (mean + weights[group].mean(axis=0) @ eigenfaces).round().clip(0, 255).astype(np.uint8)
         for group in groups
     ]
-    return np.stack(drawn).reshape(-1, *faces.shape[1:])[group_of]
+    return [face.reshape(faces.shape[1:]) for face in drawn], group_of

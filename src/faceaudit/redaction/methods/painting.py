@@ -37,7 +37,7 @@ class Studio:
 def painted(photo: Photo, pixels: np.ndarray, paint: Paint, cover: Cover) -> np.ndarray:
     """A copy of the pixels with every spot redacted."""
     pixels = pixels.copy()
-    for spot in photo.spots:
+    for spot in reversed(photo.spots):  # where boxes overlap, the first and surest ends on top
         window, mask = cover.mask(spot.box, pixels.shape)
         patch = paint(photo, spot, pixels[window])
         pixels[window] = patch if mask.all() else np.where(mask[..., None], patch, pixels[window])

@@ -5,12 +5,13 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, IptcImagePlugin
+from PIL import ExifTags, Image, ImageFile, IptcImagePlugin
 
 from faceaudit.data.files import name_key
 from faceaudit.data.pictures import open_picture
@@ -85,7 +86,8 @@ def _text(value: object) -> str:
 def _names_someone(image: Image.Image, texts: dict[str, str], xmp: str, people: Collection[str]) -> bool:
     """Anything in a field meant for names, or a caption with a gallery's name or what looks like a full one."""
     exif = image.getexif()
-    tags, iptc = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}, IptcImagePlugin.getiptcinfo(image) or {}
+    tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+    iptc = IptcImagePlugin.getiptcinfo(cast(ImageFile.ImageFile, image)) or {}
 
     def fields(
         exif_tags: tuple[int, ...], records: list[tuple[int, int]], keys: tuple[str, ...], pattern: str
@@ -141,7 +143,7 @@ def _copies(image: Image.Image, data: bytes) -> Iterator[np.ndarray]:
     encoded = (re.sub(rb"&#xA;|\s", b"", match[0]) for match in _BASE64_PICTURE.finditer(data))
     streams = [base64.b64decode(text + b"A" * (-len(text) % 4)) for text in encoded]
     starts = [match.start() for match in islice(_PICTURE_START.finditer(data, 1), _MOST_COPIES)]
-    for stream in (*streams, *(memoryview(data)[start:] for start in starts)):
+    for stream in chain(streams, (data[start:] for start in starts)):
         with suppress(*_UNDECODABLE), Image.open(io.BytesIO(stream), formats=["JPEG", "PNG"]) as copy:
             yield np.asarray(copy.convert("RGB"))
 

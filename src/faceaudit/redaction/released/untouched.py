@@ -7,6 +7,7 @@ from faceaudit.redaction.photos import cropped, resized
 from faceaudit.redaction.regions import Box, grown
 
 _SIDE = 32
+_NARROWEST = 16  # pixels across the eyes; a smaller face looks much the same blurred or not
 _SEARCH = 4  # pixels at that side, by which a registration may be off
 
 
@@ -33,20 +34,17 @@ def differs_anywhere(original: np.ndarray, released: np.ndarray) -> bool:
 
 
 def looks_clear(pixels: np.ndarray, box: Box) -> bool:
-    """Whether a detected face has the detail of a photograph. Detectors also find blurred and pixelated ones."""
-    fine, even = sharpness(pixels, box)
-    return fine > 0.2 and even > 0.2
+    """Whether a detected face has the detail of a photograph. Detectors also find blurred and pixelated ones.
 
-
-def sharpness(pixels: np.ndarray, box: Box) -> tuple[float, float]:
-    """Fine detail as a share of all contrast, which blur removes, and how evenly it is spread, which blocks upset."""
+    Blur removes the fine share of the contrast, and blocks leave most rows and columns with no step at all.
+    """
     core = grown(box, -0.15, -0.25, -0.15, -0.1)
-    width = round(core[2] - core[0])
-    small = _grey(cropped(pixels, core, int(np.clip(width, 4, 24))))
-    fine = float((small - cv2.GaussianBlur(small, (0, 0), 1.0)).std() / (small.std() + 2))
-    large = _grey(cropped(pixels, core, int(np.clip(width, 4, 96))))
+    if (width := round(core[2] - core[0])) < _NARROWEST:
+        return False
+    small, large = (_grey(cropped(pixels, core, min(width, side))) for side in (24, 96))
+    fine = (small - cv2.GaussianBlur(small, (0, 0), 1.0)).std() / (small.std() + 2)
     steps = [np.abs(np.diff(large, axis=axis)).mean(axis=1 - axis) for axis in (0, 1)]
-    return fine, max(float(np.quantile(step, 0.3) / (np.quantile(step, 0.9) + 1e-6)) for step in steps)
+    return bool(fine > 0.24 and any(np.quantile(step, 0.3) > 0.38 * np.quantile(step, 0.9) for step in steps))
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:

@@ -1,0 +1,90 @@
+"""Where `redact` writes, and the proof that it replaces nothing but its own earlier output."""
+
+import hashlib
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from faceaudit.data.files import fingerprint
+from faceaudit.data.output import atomic, check_output
+from faceaudit.data.pictures import list_pictures
+from faceaudit.errors import InputError, some
+
+_HEADER = "faceaudit redact, format 1: the SHA-256 of each file that it has written"
+# Formats that cannot be written, or not without wrecking a photo, and what they become.
+_CONVERTED = {".heic": ".jpg", ".heif": ".jpg", ".gif": ".png"}
+
+
+class Destination:
+    """The output folder, and beside it the review folder, which shows the originals' faces and stays private."""
+
+    def __init__(self, source: Path, out: Path, review: Path | None) -> None:
+        self.source, self.out = source, out
+        self.review = review or out.resolve().with_name(f"{out.resolve().name}-review")
+        self.boxes, self._ledger = self.review / "boxes.csv", self.review / "written.txt"
+        self._lock = threading.Lock()
+        for first, second in ((out, source), (self.review, source), (self.review, out)):
+            if first.resolve().is_relative_to(second.resolve()) or second.resolve().is_relative_to(
+                first.resolve()
+            ):
+                raise InputError(
+                    f"{first} and {second} lie one within the other, so originals could be replaced or published. "
+                    "Give --out and --review folders of their own."
+                )
+        check_output(out / "picture.png")
+        check_output(self.boxes)
+
+    def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
+        """Each picture's place in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`."""
+        taken, names = {str(path).casefold() for path in pictures}, {}
+        for path in pictures:
+            name = path
+            if suffix := _CONVERTED.get(path.suffix.lower()):
+                name = path.with_suffix(suffix)
+                while str(name).casefold() in taken:
+                    name = name.with_name(f"{name.stem}{path.suffix}{suffix}")
+                taken.add(str(name).casefold())
+            names[path] = self.out / name.relative_to(self.source)
+        return names
+
+    def earlier_output(self, pictures: Sequence[Path]) -> list[Path]:
+        """What an earlier run left in the output folder. Any other picture there may be somebody's only copy."""
+        present = list_pictures(self.out) if self.out.exists() else []
+        foreign = [path for path in present if not self.wrote(path)]
+        if foreign:
+            raise InputError(
+                f"{self.out} holds pictures that redact did not write, such as {some(foreign, 2)}. They would be "
+                "replaced or published with the rest. Choose an empty folder."
+            )
+        if linked := {path.resolve() for path in present} & {path.resolve() for path in pictures}:
+            raise InputError(
+                f"{min(linked)} is both an input and an output. Choose an empty folder for --out."
+            )
+        return present
+
+    def wrote(self, path: Path) -> bool:
+        return fingerprint([path]) in self._written
+
+    def open(self) -> None:
+        self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.out.mkdir(parents=True, exist_ok=True)
+
+    def write(self, path: Path, content: bytes, private: bool = False) -> None:
+        # Entered first, so that whatever stops the run, every file that it left is known.
+        self.enter(hashlib.sha256(content).hexdigest())
+        with atomic(path, private) as draft:
+            draft.write_bytes(content)
+
+    def enter(self, digest: str) -> None:
+        with self._lock, self._ledger.open("a", encoding="ascii") as file:
+            file.write(f"\n{digest}" if file.tell() else f"{_HEADER}\n{digest}")
+
+    def remove(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            if self.wrote(path):
+                path.unlink()
+
+    @cached_property
+    def _written(self) -> set[str]:
+        return set(self._ledger.read_text(errors="replace").split()) if self._ledger.exists() else set()

@@ -1,0 +1,255 @@
+"""`faceaudit redact`: a redacted copy of a folder tree."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from faceaudit.data.files import PathLike, fingerprint
+from faceaudit.data.output import claimed, write_table
+from faceaudit.data.pictures import list_pictures, read_picture
+from faceaudit.engine.prefetch import cores, prefetch
+from faceaudit.engine.progress import progress
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError, some
+from faceaudit.models.detector import FaceDetector
+from faceaudit.redaction import review as sheets
+from faceaudit.redaction.boxes import CORNERS, NO_FACE, Boxes, read_boxes
+from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.methods.k_same import DEFAULT_K
+from faceaudit.redaction.methods.painting import Paint, Studio, painted
+from faceaudit.redaction.methods.table import Method
+from faceaudit.redaction.photos import Photo, Spot
+from faceaudit.redaction.regions import Cover
+
+_DOUBTFUL = 0.5  # a picture with no surer face than this may have only false alarms
+_SAVING = {
+    "JPEG": {"quality": 95},
+    "PNG": {"compress_level": 3},
+    "WEBP": {"quality": 95, "method": 2},
+    "AVIF": {"quality": 90},
+}
+
+
+@dataclass(frozen=True)
+class RedactedPicture:
+    source: Path
+    output: Path | None  # None if it was held back
+    spots: Sequence[Spot] = ()
+    problem: str = ""  # why it was held back, or why it deserves a close look
+
+
+@dataclass(frozen=True)
+class Redaction:
+    pictures: list[RedactedPicture]
+    boxes: Path
+    sheets: list[Path]
+    notes: list[str]
+
+    @property
+    def held_back(self) -> list[RedactedPicture]:
+        return [picture for picture in self.pictures if picture.output is None]
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if self.held_back else 0
+
+
+def redact(
+    folder: PathLike,
+    *,
+    out: PathLike,
+    method: str = "black-box",
+    faces: PathLike = "detect",
+    region: str = "face",
+    shape: str = "rectangle",
+    margin: float = 0.25,
+    threshold: float = 0.12,
+    review: PathLike | None = None,
+    detector: PathLike | None = None,
+    diffusion_model: PathLike | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    batch_size: int | None = None,
+    seed: int = 0,
+) -> Redaction:
+    """Write every picture under `folder` to `out`, upright, with its faces redacted and no metadata.
+
+    The keywords are the command's options. A picture that is unreadable or has no face found is held back.
+    """
+    source, chosen = Path(folder), Method.parse(method)
+    if chosen.size == 1:
+        raise InputError(f"`{method}` would leave the faces as they are. Give a larger size, or none.")
+    studio = Studio(Cover(region, shape, margin), diffusion_model, Runtime(device, precision, batch_size))
+    paths = list_pictures(source)
+    if not paths:
+        raise InputError(f"{source} holds no pictures. Check the path.")
+    place = Destination(source, Path(out), Path(review) if review else None)
+    finder = FaceDetector(detector, threshold) if str(faces) == "detect" else _table(Path(faces), source)
+    place.out.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with claimed(place.out):
+        fed_back = isinstance(finder, Boxes) and place.boxes.exists() and place.boxes.samefile(finder.path)
+        if not fed_back and place.boxes.exists() and not place.wrote(place.boxes):
+            raise InputError(
+                f"{place.boxes} has been corrected. Use it with --faces {place.boxes}, or move it away."
+            )
+        earlier = place.earlier_output(paths)
+        found, notes = _find_first(paths, finder, chosen, source) if chosen.kind.replaces else ({}, [])
+        paint = (
+            chosen.prepare([p for p in found.values() if p.spots], studio, seed)
+            if _any(found, chosen)
+            else None
+        )
+        place.open()
+        # Removed first: a run that stops halfway must not leave older, weaker redactions among the new ones.
+        place.remove([*earlier, *place.review.glob("sheet-*.jpg")])
+        pictures, pages = _write(place, paths, finder, found, paint, studio.cover)
+        if not fed_back:
+            write_table(
+                place.boxes, ("file", *CORNERS, "person", "score", "note"), _rows(pictures, source), True
+            )
+            place.enter(fingerprint([place.boxes]))
+    others = sum(path.is_file() and not path.name.startswith(".") for path in source.rglob("*")) - len(paths)
+    notes += [f"{others} files that are not pictures were not copied."] * (others > 0)
+    return Redaction(pictures, place.boxes, pages, notes)
+
+
+def _any(found: dict[Path, Photo], method: Method) -> bool:
+    return not method.kind.replaces or any(photo.spots for photo in found.values())
+
+
+def _table(path: Path, source: Path) -> Boxes:
+    if not path.exists():
+        raise InputError(f"--faces is `detect` or a table's file, and {path} does not exist.")
+    table = read_boxes(path, [source])
+    if table.unmatched:
+        raise InputError(
+            f"{path} has boxes for files that are not in {source}: {some(table.unmatched, 3)}. A slip in a name "
+            "would leave that face visible, so correct or remove those rows."
+        )
+    return table
+
+
+def _read(
+    path: Path, finder: FaceDetector | Boxes, known: Photo | None = None
+) -> tuple[Photo | None, np.ndarray]:
+    """The photo is None if no face was found, and has no spots if a table says that there is none."""
+    pixels = read_picture(path)
+    size = (pixels.shape[1], pixels.shape[0])
+    if known:
+        return known, pixels
+    if isinstance(finder, Boxes):
+        spots = finder.of(path, *size)
+    else:
+        # Whole pixels, so that the table of boxes gives the same pictures when it is fed back.
+        boxes = [
+            (np.round(face.box).clip(0, size * 2).tolist(), face.score) for face in finder.detect(pixels)
+        ]
+        spots = [
+            Spot(tuple(b), score=score) for b, score in boxes if min(b[2] - b[0], b[3] - b[1]) > 1
+        ] or None
+    return None if spots is None else Photo(path, spots, size), pixels
+
+
+def _find_first(
+    paths: Sequence[Path], finder: FaceDetector | Boxes, method: Method, source: Path
+) -> tuple[dict[Path, Photo], list[str]]:
+    """Every face, for a method that needs the whole set. k-same also needs to know who is who."""
+
+    def find(path: Path) -> Photo | None:
+        try:
+            return _read(path, finder)[0]
+        except (InputError, OSError):
+            return None  # reported when the picture is written
+
+    photos = [photo for photo in prefetch(find, paths) if photo]
+    if method.kind.size != "K" or (isinstance(finder, Boxes) and finder.names_people):
+        return {photo.path: photo for photo in photos}, []
+    # The coarsest guess that gives k people is the safest: it keeps one person's faces out of one average.
+    guesses = {
+        "subfolder": lambda photo, index: photo.path.relative_to(source).parts[0],
+        "picture": lambda photo, index: str(photo.path),
+        "face": lambda photo, index: f"{photo.path}:{index}",
+    }
+    for unit, guess in guesses.items():  # noqa: B007 (the last one tried is reported)
+        people = {guess(photo, index) for photo in photos for index in range(len(photo.spots))}
+        if len(people) >= (method.size or DEFAULT_K):
+            break
+    named = {
+        photo.path: replace(
+            photo, spots=[replace(s, person=guess(photo, i)) for i, s in enumerate(photo.spots)]
+        )
+        for photo in photos
+    }
+    unit = "picture" if unit == "subfolder" and all(photo.path.parent == source for photo in photos) else unit
+    return named, [
+        f"k-same took each {unit} for a different person, and every box for a face. Its 1/k bound holds only if "
+        "that is true; otherwise correct the table of boxes and its `person` column."
+    ]
+
+
+def _write(
+    place: Destination,
+    paths: Sequence[Path],
+    finder: FaceDetector | Boxes,
+    found: dict[Path, Photo],
+    paint: Paint | None,
+    cover: Cover,
+) -> tuple[list[RedactedPicture], list[Path]]:
+    names = place.names(paths)
+
+    def one(path: Path) -> tuple[RedactedPicture, np.ndarray | None]:
+        try:
+            photo, pixels = _read(path, finder, found.get(path))
+        except (InputError, OSError) as error:
+            return RedactedPicture(path, None, problem=str(error)), None
+        if photo is None:
+            problem = "no box in the table" if isinstance(finder, Boxes) else "no face found"
+            return RedactedPicture(path, None, problem=problem), sheets.tile(pixels, [])
+        if photo.spots:
+            assert paint is not None
+            pixels = painted(photo, pixels, paint, cover)
+        place.write(names[path], _encoded(pixels, names[path].suffix))
+        doubtful = photo.spots and all(
+            spot.score is not None and spot.score < _DOUBTFUL for spot in photo.spots
+        )
+        spots = (
+            photo.spots if isinstance(finder, Boxes) else [replace(spot, person=None) for spot in photo.spots]
+        )
+        picture = RedactedPicture(path, names[path], spots, "only doubtful faces" if doubtful else "")
+        return picture, sheets.tile(pixels, [spot.box for spot in spots])
+
+    pictures, pages, tiles = [], list[Path](), []
+    with progress("Redacting", len(paths)) as advance, closing(prefetch(one, paths, 4 * cores())) as done:
+        for picture, tile in done:
+            pictures.append(picture)
+            if tile is not None:
+                warning = picture.problem if picture.output else f"HELD BACK: {picture.problem}"
+                tiles.append((picture.source.relative_to(place.source), warning, tile))
+            if tiles and (len(tiles) == sheets.PER_SHEET or len(pictures) == len(paths)):
+                pages.append(place.review / f"sheet-{len(pages) + 1:03}.jpg")
+                place.write(pages[-1], sheets.sheet(tiles), private=True)
+                tiles = []
+            advance()
+    return pictures, pages
+
+
+def _encoded(pixels: np.ndarray, suffix: str) -> bytes:
+    """Built from the pixels alone, so no metadata can follow them."""
+    content, kind = io.BytesIO(), Image.registered_extensions()[suffix.lower()]
+    Image.fromarray(pixels).save(content, kind, **_SAVING.get(kind, {}))
+    return content.getvalue()
+
+
+def _rows(pictures: Sequence[RedactedPicture], source: Path) -> Iterator[Sequence[object]]:
+    for picture in pictures:
+        name = picture.source.relative_to(source).as_posix()
+        for spot in picture.spots:
+            score = "" if spot.score is None else f"{spot.score:.2f}"
+            yield name, *(f"{corner:g}" for corner in spot.box), spot.person or "", score, picture.problem
+        if not picture.spots:
+            yield name, NO_FACE if picture.output else "", "", "", "", "", "", picture.problem
