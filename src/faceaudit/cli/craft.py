@@ -92,7 +92,7 @@ def command(
         float | None,
         Option(
             metavar="SHARE",
-            help="Room on each side of that face; 0.3 if not given.",
+            help="Room on each side of that face; 0.2 if not given.",
             rich_help_panel=options.RUNNING,
         ),
     ] = None,

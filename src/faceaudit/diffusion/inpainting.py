@@ -74,8 +74,9 @@ class Inpainter:
         noises = [torch.randn(2 * STEPS + 1, *known.shape[1:], generator=one) for one in generators]
         noise = iter(torch.stack(noises, 1).to(model.device))
         text = model.embed([""] * count + [PERSON] * count)
-        times = model.schedule.even(STEPS, top=0.98)
-        latents = next(noise)
+        # A plain UNet looks around too little to match the lighting, so it starts from the border's colours.
+        times = model.schedule.even(STEPS, top=0.98 if model.inpaints else 0.8)
+        latents = next(noise) if model.inpaints else model.schedule.noised(known, next(noise), times[0])
         for index, (now, then) in enumerate(pairwise(times)):
             if model.inpaints:
                 inputs = torch.cat([latents, hole, known], 1)

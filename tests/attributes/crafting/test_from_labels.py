@@ -97,6 +97,13 @@ def test_mislabelled_unreadable_and_repeated_photos_are_left_out(run, tmp_path):
     assert not {0, 1} & {female for female, _ in chosen(tmp_path / "gender")}
 
 
+def test_more_photos_are_opened_when_most_are_rejected(run, tmp_path):
+    for index in range(1, 10, 2):
+        paint(tmp_path / f"photos/{index}.png", BLUE, seed=index)
+    for seed in range(4):
+        assert run(count=3, seed=seed, out=tmp_path / f"{seed}", **COLOUR_FILTER).kept == 3
+
+
 @pytest.mark.parametrize(
     ("lines", "attribute", "message"),
     [

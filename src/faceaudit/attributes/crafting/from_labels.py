@@ -101,7 +101,7 @@ class _Matcher:
             others, [n for n in others if attribute_name(n) in PHRASES], len(value)
         )
         everyone = [self.order[value[self.order] == z] for z in range(len(attribute.values))]
-        pools = self._usable(matching.shortlist(labels, everyone, self.job.count), attribute, judge)
+        pools = self._pools(labels, everyone, attribute, judge)
         listed = np.concatenate(pools)
         looks = matching.look_features(np.stack([self._get(i)[1] for i in listed]), value[listed])
         places = np.split(np.arange(len(listed)), np.cumsum([len(pool) for pool in pools])[:-1])
@@ -131,9 +131,28 @@ class _Matcher:
         }
         return replace(store.summary(self.job.count), matched=True, imbalance=balance)
 
-    def _usable(
-        self, pools: Sequence[np.ndarray], attribute: Attribute, judge: Filter | None
+    def _pools(
+        self, labels: np.ndarray, everyone: list[np.ndarray], attribute: Attribute, judge: Filter | None
     ) -> list[np.ndarray]:
+        """Each value's usable photos, from a shortlist that grows until there are enough or no more."""
+        reach = self.job.count
+        while True:
+            listed = matching.shortlist(labels, everyone, reach)
+            pools = self._usable(listed, judge)
+            if not 0 < min(map(len, pools)) < self.job.count or 2 * reach >= min(map(len, everyone)):
+                break
+            reach *= 2
+        faults = "unreadable, repeated" + ", without a face" * bool(self.job.framing.detector)
+        faults += ", rejected by the filter" * bool(judge)
+        for value, before, kept in zip(attribute.values, listed, pools, strict=True):
+            lost = f"{len(before) - len(kept)} of {len(before)} photos for {attribute.name} `{value}`"
+            if not len(kept):
+                raise InputError(f"{lost} cannot be used ({faults}). Check them and their labels.")
+            if len(kept) < len(before):
+                note(f"Leaving out {lost} ({faults}).")
+        return pools
+
+    def _usable(self, pools: Sequence[np.ndarray], judge: Filter | None) -> list[np.ndarray]:
         """The pools without photos that are unreadable, faceless, repeated or rejected by the filter."""
         fresh = [i for i in np.concatenate(pools).tolist() if i not in self.opened]
         with progress("Reading photos", len(fresh)) as advance:
@@ -148,13 +167,6 @@ class _Matcher:
             if judge and len(kept):
                 probabilities = judge.probabilities([self._get(i)[2] for i in kept], "Filtering")
                 kept = kept[passes(probabilities, np.full(len(kept), z), self.job.threshold)]
-            if len(kept) < len(pool):
-                faults = "unreadable, repeated" + ", without a face" * bool(self.job.framing.detector)
-                faults += ", rejected by the filter" * bool(judge)
-                lost = f"{len(pool) - len(kept)} of {len(pool)} photos for {attribute.name} `{attribute.values[z]}`"
-                if not len(kept):
-                    raise InputError(f"{lost} cannot be used ({faults}). Check them and their labels.")
-                note(f"Leaving out {lost} ({faults}).")
             usable.append(kept)
         return usable
 

@@ -14,7 +14,7 @@ from faceaudit.errors import InputError
 if TYPE_CHECKING:
     from faceaudit.models.detector import FaceDetector
 
-MARGIN = 0.3  # of the face's longer side, all round: the hair and the chin are in, as in aligned portraits
+MARGIN = 0.2  # of the face's longer side, all round: the hair and the chin are in, as in aligned portraits
 
 
 def tuple_name(source: str, seed: int) -> str:
