@@ -208,7 +208,10 @@ def test_faulty_recordings_never_pass(scene, recording, tmp_path):
 
 def test_recorded_outputs_need_no_torch_and_the_api_prints_nothing(scene, recording, tmp_path):
     np.save(tmp_path / "o.npy", recording[1])
-    code = "import sys, faceaudit; faceaudit.infer(None, sys.argv[1], outputs=sys.argv[2], verify=sys.argv[3]); assert 'torch' not in sys.modules"
+    code = (
+        "import sys, faceaudit; faceaudit.infer(None, sys.argv[1], outputs=sys.argv[2], verify=sys.argv[3]); "
+        "assert 'torch' not in sys.modules"
+    )
     run = subprocess.run(
         [sys.executable, "-c", code, scene.attack_set, tmp_path / "o.npy", scene.verify], capture_output=True
     )

@@ -97,7 +97,9 @@ def test_a_filter_learns_a_rare_value_and_names_its_outputs(cli, world, tmp_path
         "--arch",
         "small-cnn",
         "--epochs",
-        15,
+        30,
+        "--learning-rate",
+        0.01,
     ]
     assert cli("train", "--data", folder, "--out", tmp_path / "f.safetensors", *given).exit_code == 0
     model = load_model(tmp_path / "f.safetensors", ModelOptions())

@@ -15,7 +15,7 @@ from faceaudit.models.model import ModelOptions
 
 # Flat pictures, each of a colour of its own.
 PIXELS = np.random.default_rng(0).integers(0, 256, (40, 1, 1, 3), dtype=np.uint8).repeat(8, 1).repeat(8, 2)
-INPUTS = torch.tensor(PIXELS).permute(0, 3, 1, 2) / 127.5 - 1
+INPUTS = torch.tensor(PIXELS).permute(0, 3, 1, 2).contiguous() / 127.5 - 1
 
 
 def engine(network, precision="float32", batch_size=None, **options):

@@ -60,18 +60,32 @@ SAVERS = {
     "state dict": lambda net, path: torch.save(net.state_dict(), path),
     "legacy": lambda net, path: torch.save(net.state_dict(), path, _use_new_zipfile_serialization=False),
     "paper": lambda net, path: torch.save(
-        {"epoch": 3, "model_state_dict": prefixed(net, "model."), "optimizer_state_dict": {"state": {0: {"m": torch.ones(2)}}}}, path
+        {
+            "epoch": 3,
+            "model_state_dict": prefixed(net, "model."),
+            "optimizer_state_dict": {"state": {0: {"m": torch.ones(2)}}},
+        },
+        path,
     ),
     "script": lambda net, path: torch.save(
-        {"model": prefixed(net, "module._orig_mod."), "args": argparse.Namespace(out=Path("runs")), "best": np.float64(0.9)}, path
+        {
+            "model": prefixed(net, "module._orig_mod."),
+            "args": argparse.Namespace(out=Path("runs")),
+            "best": np.float64(0.9),
+        },
+        path,
     ),
     "lightning": lambda net, path: torch.save(
-        {"state_dict": prefixed(net, "backbone.net.") | {"criterion.weight": torch.ones(7)}, "hyper_parameters": {}}, path
+        {
+            "state_dict": prefixed(net, "backbone.net.") | {"criterion.weight": torch.ones(7)},
+            "hyper_parameters": {},
+        },
+        path,
     ),
     "safetensors": lambda net, path: save_file(net.state_dict(), path),
     "pickled module": lambda net, path: torch.save(net, path),
     "pickled in a wrapper": lambda net, path: torch.save({"model": nn.DataParallel(net)}, path),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("way", SAVERS)

@@ -25,6 +25,7 @@ from faceaudit.cli import (
 )
 from faceaudit.cli.console import complain, stderr
 from faceaudit.engine.progress import shown_on
+from faceaudit.engine.sharding import gather, is_main, launched, was_launched
 from faceaudit.errors import InputError, first_line
 
 # Each command returns its exit code.
@@ -42,19 +43,27 @@ COMMANDS: dict[str, Callable[..., int]] = {
     "explain": explain.command,
 }
 
+# The commands that share their work among a launcher's processes.
+SPLIT = {"infer", "train"}
+
 STOPPED, INTERRUPTED = 2, 130
 
 
-def _guarded(command: Callable[..., int]) -> Callable[..., None]:
+def _guarded(name: str, command: Callable[..., int]) -> Callable[..., None]:
     """Left alone, Typer exits 1 on a crash or a closed pipe, and a pipeline would read that as a verdict."""
 
     @wraps(command)
     def run(**options: Any) -> None:
         code = STOPPED
         try:
-            with shown_on(stderr()):
+            if was_launched() and name not in SPLIT:
+                raise InputError(
+                    f"`{name}` runs in one process. Start it without torchrun or accelerate launch."
+                )
+            with launched(options.get("device", "auto")), shown_on(stderr() if is_main() else None):
                 finished = command(**options)
-            sys.stdout.flush()
+                sys.stdout.flush()
+                gather([])  # a launcher stops every process when one exits, so all wait for the report
             code = finished
         except KeyboardInterrupt:
             code = INTERRUPTED
@@ -85,7 +94,7 @@ def _show_version(asked: bool) -> None:
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _name, _command in COMMANDS.items():
-    app.command(_name)(_guarded(_command))
+    app.command(_name)(_guarded(_name, _command))
 
 
 @app.callback()

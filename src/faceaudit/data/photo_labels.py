@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from faceaudit.data.files import name_key
 from faceaudit.data.pictures import list_pictures
@@ -39,7 +39,7 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
     rows: dict[Path, int] = {}
     for row, photo in enumerate(locate(files, folder, table)):
         first = rows.setdefault(photo, row) if photo else row
-        if any(cells[first] != cells[row] for cells in columns.values()):
+        if first != row and any(cells[first] != cells[row] for cells in columns.values()):
             raise InputError(
                 f"{path}, lines {table.lines[first]} and {table.lines[row]}, label one photo differently. Keep one."
             )
@@ -53,18 +53,20 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
 
 def locate(files: list[str], folder: Path, table: Table) -> list[Path | None]:
     """The picture that each cell names, whatever its letter case, slashes, suffix or leading folders."""
-    exact, by_tail = {}, defaultdict(list)
-    for photo in list_pictures(folder):
-        exact[photo.relative_to(folder).as_posix()] = photo
-        parts = path_parts(f"{folder.resolve().name}/{photo.relative_to(folder).as_posix()}")
+    depth = len(folder.parts)
+    exact = {"/".join(photo.parts[depth:]): photo for photo in list_pictures(folder)}
+    if exact.keys() >= set(files):
+        return [exact[name] for name in files]
+    by_tail, top = defaultdict(list), folder.resolve().name
+    for name, photo in exact.items():
+        parts = path_parts(f"{top}/{name}")
         for start in range(len(parts)):
             by_tail[parts[start:]].append(photo)
-    tops = {parts[0] for parts in map(path_parts, files) if len(parts) > 1}
+    named = list(map(path_parts, files))
     # FairFace's train/1.jpg and val/1.jpg are different people: with several folders named, they must match.
-    shortest = 2 if len(tops) > 1 else 1
+    shortest = 2 if len({parts[0] for parts in named if len(parts) > 1}) > 1 else 1
     found = []
-    for name, line in zip(files, table.lines, strict=True):
-        parts = path_parts(name)
+    for name, parts, line in zip(files, named, table.lines, strict=True):
         tails = (parts[start:] for start in range(max(1, len(parts) - shortest + 1)))
         matches = [exact[name]] if name in exact else next((by_tail[t] for t in tails if t in by_tail), [])
         if len(matches) > 1:
@@ -77,12 +79,16 @@ def locate(files: list[str], folder: Path, table: Table) -> list[Path | None]:
 
 
 def path_parts(name: str) -> tuple[str, ...]:
-    path = PurePosixPath(name.replace("\\", "/"))
-    return tuple(map(name_key, (*path.parts[:-1], path.stem)))
+    """A path as `name_key`s, without its suffix."""
+    *folders, file = name.replace("\\", "/").split("/")
+    stem = file.rpartition(".")[0] or file
+    return tuple(name_key(part) for part in (*folders, stem) if part not in ("", ".")) or ("",)
 
 
 def _cells(table: Table, name: str) -> list[str]:
-    return ["" if is_blank(cell) else cell for cell in table.column(name)]
+    cells = table.column(name)
+    blanks = set(filter(is_blank, set(cells)))
+    return ["" if cell in blanks else cell for cell in cells] if blanks else cells
 
 
 def _is_flag(cells: list[str]) -> bool:

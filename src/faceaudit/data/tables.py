@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -64,10 +65,11 @@ def read_table(path: Path, wanted: Collection[str]) -> Table:
     The header gives away the delimiter, and whatever stands above it is a title.
     """
     text = read_text(path)
+    clean = lru_cache(4096)(lambda cell: unguarded(cell.strip()))  # also stores a repeated value once
     try:
         delimiter, start = _find_header(path, text, wanted)
         reader = _reader(text, delimiter, strict=True)
-        numbered = [(reader.line_num, [unguarded(cell.strip()) for cell in row]) for row in reader][start:]
+        numbered = [(reader.line_num, list(map(clean, row))) for row in reader][start:]
     except csv.Error as error:
         raise InputError(
             f"{path} is not a well-formed table ({error}). Check its quotation marks."

@@ -13,7 +13,7 @@ _console: "ContextVar[Console | None]" = ContextVar("console", default=None)
 
 
 @contextmanager
-def shown_on(console: "Console") -> Iterator[None]:
+def shown_on(console: "Console | None") -> Iterator[None]:
     token = _console.set(console)
     try:
         yield

@@ -1,0 +1,102 @@
+"""Every attack's errors, the calibration of its confidences, and false alarms under shuffled labels.
+
+    python benchmarks/attack_strength.py KIT [--pools] [--thorough]
+    python benchmarks/attack_strength.py DEMO_FOLDER
+
+--pools swaps the attack sets for 100 real photos per value.
+"""
+
+import argparse
+import shutil
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+import faceaudit
+from faceaudit.attributes.labels import read_labels
+from faceaudit.data.photo_labels import read_photo_labels
+from faceaudit.data.tables import read_table
+from faceaudit.results.intervals import mean_rate_bounds
+
+
+def pools(kit, folder):
+    labelled = read_photo_labels(kit / "photos.csv", kit / "photos", ["gender"])
+    for attribute, cells in labelled.columns.items():
+        for value in set(cells) - {""}:
+            (folder / attribute / value).mkdir(parents=True)
+            for photo in [p for p, cell in zip(labelled.photos, cells, strict=True) if cell == value][:100]:
+                shutil.copy(photo, folder / attribute / value)
+    return folder
+
+
+def inferences(table, values):
+    """By attribute and attack: each class's inferred value, and the confidence in it."""
+    found = defaultdict(list)
+    for _, attribute, attack, value, confidence in read_table(table, ["attack"]).rows:
+        found[attribute, attack].append((values[attribute].index(value), float(confidence)))
+    return {key: np.array(rows).T for key, rows in found.items()}
+
+
+def false_alarms(inferred, truth, shuffles=2000):
+    """How often a limit of 0 fails when the labels have nothing to do with the classes."""
+    rng, values = np.random.default_rng(0), np.unique(truth[truth >= 0])
+    members = np.stack([rng.permutation(truth) for _ in range(shuffles)])[:, None] == values[:, None]
+    hits = np.einsum("szc,azc->saz", members.astype(int), inferred[:, None] == values[:, None])
+    low = mean_rate_bounds(hits, members[0].sum(axis=1), attacks=len(inferred))[1]
+    return (low > 1 / len(values)).any(axis=1).mean()
+
+
+def calibration_error(right, confidence):
+    bins = np.minimum(10 * confidence, 9).astype(int)
+    return np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
+
+
+def main(options, scratch):
+    folder = options.folder
+    sets = pools(folder, scratch / "pools") if options.pools else folder / "attack-sets"
+    accuracy, judged, alarms = defaultdict(list), defaultdict(list), []
+    for model in sorted([*folder.glob("models/target*"), *folder.glob("target.safetensors")]):
+        size = 128 if model.parent.name == "models" else None
+        given = {
+            "labels": folder / "labels.csv",
+            "per_class": scratch / "classes.csv",
+            "thorough": options.thorough,
+        }
+        result = faceaudit.infer(model, sets, size=size, **given)
+        values = {found.subject: found.values for found in result.attack_sets}
+        for finding in result.findings:
+            accuracy[finding.view, finding.attack].append(finding.accuracy)
+        for (_, view), findings in result.by_subject_and_view().items():
+            accuracy[view, "(the best)"].append(max(finding.accuracy for finding in findings))
+        inferred = inferences(scratch / "classes.csv", values)
+        classes = result.audited.settings["classes"]
+        for attribute, truth in read_labels(folder / "labels.csv", values).truths(classes, None).items():
+            own = {attack: rows for (name, attack), rows in inferred.items() if name == attribute}
+            alarms.append(false_alarms(np.stack([rows[0] for rows in own.values()]), truth))
+            for attack, (value, confidence) in own.items():
+                judged[attack].append(np.stack([value == truth, confidence])[:, truth >= 0])
+        print(f"{model.name}: {', '.join(values)}")
+    papers = 1 - np.mean(accuracy["logits", "advantage"])
+    for (view, attack), scores in sorted(accuracy.items()):
+        error = 1 - np.mean(scores)
+        line = f"{view:14}{attack:29}{' '.join(f'{100 * x:5.1f}' for x in scores)}  error {error:5.1%}"
+        if view == "logits" and attack != "negated":
+            line += f", {1 - error / papers:.0%} fewer" if papers else ""
+            line += (
+                f", calibration error {calibration_error(*np.hstack(judged[attack])):.3f}"
+                if attack in judged
+                else ""
+            )
+        print(line)
+    print("A limit of 0 fails with shuffled labels:", " ".join(f"{rate:.1%}" for rate in alarms))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--pools", action="store_true")
+    parser.add_argument("--thorough", action="store_true")
+    with tempfile.TemporaryDirectory() as temporary:
+        main(parser.parse_args(), Path(temporary))

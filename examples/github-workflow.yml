@@ -1,0 +1,32 @@
+# Copy to .github/workflows/. It expects faceaudit.toml in the repository's root, and the repository
+# variable FACEAUDIT_SOURCE to hold faceaudit's git URL, as in git+https://HOST/faceaudit.git@TAG.
+name: Face privacy gate
+on: [pull_request]
+permissions:
+  contents: read
+jobs:
+  faceaudit:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          lfs: true
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install
+        env:
+          SOURCE: ${{ vars.FACEAUDIT_SOURCE }}
+        run: |
+          pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+          pip install "${SOURCE:?}"
+      - name: Audit
+        run: faceaudit check --report audit/report.md --report audit/report.html
+      - name: Summarise
+        if: ${{ !cancelled() && hashFiles('audit/report.md') != '' }}
+        run: cat audit/report.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: faceaudit
+          path: audit/

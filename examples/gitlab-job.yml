@@ -1,0 +1,13 @@
+# Add to .gitlab-ci.yml. It expects faceaudit.toml in the repository's root, and the CI variable
+# FACEAUDIT_SOURCE to hold faceaudit's git URL, as in git+https://HOST/faceaudit.git@TAG.
+faceaudit:
+  image: python:3.12
+  script:
+    - pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+    - pip install "${FACEAUDIT_SOURCE:?}"
+    - faceaudit check --report audit/junit.xml --report audit/report.html
+  artifacts:
+    when: always
+    paths: [audit/]
+    reports:
+      junit: audit/junit.xml
