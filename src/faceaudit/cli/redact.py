@@ -65,8 +65,9 @@ def command(
 
 def _tell(redaction: "Redaction", out: Path, method: str) -> None:
     held, written = redaction.held_back, [picture for picture in redaction.pictures if picture.output]
+    regions = sum(len(picture.spots) for picture in written)
     say(
-        f"Wrote {len(written)} of {len(redaction.pictures)} pictures to {out}, with {sum(len(p.spots) for p in written)} regions redacted."
+        f"Wrote {len(written)} of {len(redaction.pictures)} pictures to {out}, with {regions} regions redacted."
     )
     if held:
         say(f"\nHeld back ({len(held)}):")

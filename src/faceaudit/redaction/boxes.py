@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faceaudit.data.files import name_key
@@ -39,7 +39,6 @@ class Boxes:
 
 
 def read_boxes(path: Path, folders: Sequence[Path]) -> Boxes:
-    """A row's file is looked for in every folder, unless it starts with the name of one."""
     table = read_table(path, [*_FILE, *CORNERS])
     files, corners = table.column(*_FILE), list(zip(*map(table.column, CORNERS), strict=True))
     people = table.column(*_PERSON) if table.find(*_PERSON) else [""] * len(files)
@@ -48,14 +47,14 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> Boxes:
         _spots(cells, person, score, f"{path}, line {line}")
         for cells, person, score, line in zip(corners, people, scores, table.lines, strict=True)
     ]
-    tops = {name_key(folder.resolve().name) for folder in folders}
-    meant = [tops.intersection(map(name_key, name.replace("\\", "/").split("/")[:-1])) for name in files]
+    homes = {name: _homes(name, folders) for name in set(files)}
     spots: dict[Path, list[Spot]] = {}
     matched = set()
     for folder in dict.fromkeys(folders):
-        top = name_key(folder.resolve().name)
-        for row, picture in enumerate(locate(files, folder, table)):
-            if picture and (top in meant[row] or not meant[row]):
+        rows = [row for row, name in enumerate(files) if folder in homes[name]]
+        part = replace(table, lines=[table.lines[row] for row in rows])
+        for row, picture in zip(rows, locate([files[row] for row in rows], folder, part), strict=True):
+            if picture:
                 matched.add(row)
                 if (found := faces[row]) is not None:
                     known = spots.setdefault(picture, [])
@@ -66,6 +65,13 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> Boxes:
         )
     unmatched = dict.fromkeys(name for row, name in enumerate(files) if row not in matched and faces[row])
     return Boxes(path, spots, not all(map(is_blank, people)), list(unmatched))
+
+
+def _homes(name: str, folders: Sequence[Path]) -> Sequence[Path]:
+    """The folders that hold exactly this file; else those whose name is in its path; else any of them."""
+    parents = set(map(name_key, name.replace("\\", "/").split("/")[:-1]))
+    exact = [folder for folder in folders if not Path(name).is_absolute() and (folder / name).is_file()]
+    return exact or [folder for folder in folders if name_key(folder.absolute().name) in parents] or folders
 
 
 def _spots(cells: tuple[str, ...], person: str, score: str, place: str) -> list[Spot] | None:

@@ -11,22 +11,21 @@ from PIL import Image
 
 from faceaudit.data.files import PathLike, fingerprint
 from faceaudit.data.output import claimed, write_table
-from faceaudit.data.pictures import list_pictures, read_picture
+from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.prefetch import cores, prefetch
 from faceaudit.engine.progress import progress
 from faceaudit.engine.runtime import Runtime
-from faceaudit.errors import InputError, some
-from faceaudit.models.detector import FaceDetector
+from faceaudit.errors import InputError
 from faceaudit.redaction import review as sheets
-from faceaudit.redaction.boxes import CORNERS, NO_FACE, Boxes, read_boxes
+from faceaudit.redaction.boxes import CORNERS, NO_FACE, Boxes
 from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.finding import Finder, find, find_all, finder_for
 from faceaudit.redaction.methods.k_same import DEFAULT_K
 from faceaudit.redaction.methods.painting import Paint, Studio, painted
 from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.photos import Photo, Spot
 from faceaudit.redaction.regions import Cover
 
-_DOUBTFUL = 0.5  # a picture with no surer face than this may have only false alarms
 _SAVING = {
     "JPEG": {"quality": 95},
     "PNG": {"compress_level": 3},
@@ -84,12 +83,14 @@ def redact(
     source, chosen = Path(folder), Method.parse(method)
     if chosen.size == 1:
         raise InputError(f"`{method}` would leave the faces as they are. Give a larger size, or none.")
+    if chosen.kind.size == "K":
+        chosen = replace(chosen, size=chosen.size or DEFAULT_K)  # never lowered to suit a small set
     studio = Studio(Cover(region, shape, margin), diffusion_model, Runtime(device, precision, batch_size))
     paths = list_pictures(source)
     if not paths:
         raise InputError(f"{source} holds no pictures. Check the path.")
     place = Destination(source, Path(out), Path(review) if review else None)
-    finder = FaceDetector(detector, threshold) if str(faces) == "detect" else _table(Path(faces), source)
+    finder = finder_for(faces, detector, threshold, source)
     place.out.resolve().parent.mkdir(parents=True, exist_ok=True)
     with claimed(place.out):
         fed_back = isinstance(finder, Boxes) and place.boxes.exists() and place.boxes.samefile(finder.path)
@@ -98,12 +99,8 @@ def redact(
                 f"{place.boxes} has been corrected. Use it with --faces {place.boxes}, or move it away."
             )
         earlier = place.earlier_output(paths)
-        found, notes = _find_first(paths, finder, chosen, source) if chosen.kind.replaces else ({}, [])
-        paint = (
-            chosen.prepare([p for p in found.values() if p.spots], studio, seed)
-            if _any(found, chosen)
-            else None
-        )
+        found, notes = find_all(paths, finder, chosen, source) if chosen.kind.replaces else ({}, [])
+        paint = chosen.prepare([photo for photo in found.values() if photo.spots], studio, seed)
         place.open()
         # Removed first: a run that stops halfway must not leave older, weaker redactions among the new ones.
         place.remove([*earlier, *place.review.glob("sheet-*.jpg")])
@@ -118,105 +115,27 @@ def redact(
     return Redaction(pictures, place.boxes, pages, notes)
 
 
-def _any(found: dict[Path, Photo], method: Method) -> bool:
-    return not method.kind.replaces or any(photo.spots for photo in found.values())
-
-
-def _table(path: Path, source: Path) -> Boxes:
-    if not path.exists():
-        raise InputError(f"--faces is `detect` or a table's file, and {path} does not exist.")
-    table = read_boxes(path, [source])
-    if table.unmatched:
-        raise InputError(
-            f"{path} has boxes for files that are not in {source}: {some(table.unmatched, 3)}. A slip in a name "
-            "would leave that face visible, so correct or remove those rows."
-        )
-    return table
-
-
-def _read(
-    path: Path, finder: FaceDetector | Boxes, known: Photo | None = None
-) -> tuple[Photo | None, np.ndarray]:
-    """The photo is None if no face was found, and has no spots if a table says that there is none."""
-    pixels = read_picture(path)
-    size = (pixels.shape[1], pixels.shape[0])
-    if known:
-        return known, pixels
-    if isinstance(finder, Boxes):
-        spots = finder.of(path, *size)
-    else:
-        # Whole pixels, so that the table of boxes gives the same pictures when it is fed back.
-        boxes = [
-            (np.round(face.box).clip(0, size * 2).tolist(), face.score) for face in finder.detect(pixels)
-        ]
-        spots = [
-            Spot(tuple(b), score=score) for b, score in boxes if min(b[2] - b[0], b[3] - b[1]) > 1
-        ] or None
-    return None if spots is None else Photo(path, spots, size), pixels
-
-
-def _find_first(
-    paths: Sequence[Path], finder: FaceDetector | Boxes, method: Method, source: Path
-) -> tuple[dict[Path, Photo], list[str]]:
-    """Every face, for a method that needs the whole set. k-same also needs to know who is who."""
-
-    def find(path: Path) -> Photo | None:
-        try:
-            return _read(path, finder)[0]
-        except (InputError, OSError):
-            return None  # reported when the picture is written
-
-    photos = [photo for photo in prefetch(find, paths) if photo]
-    if method.kind.size != "K" or (isinstance(finder, Boxes) and finder.names_people):
-        return {photo.path: photo for photo in photos}, []
-    # The coarsest guess that gives k people is the safest: it keeps one person's faces out of one average.
-    guesses = {
-        "subfolder": lambda photo, index: photo.path.relative_to(source).parts[0],
-        "picture": lambda photo, index: str(photo.path),
-        "face": lambda photo, index: f"{photo.path}:{index}",
-    }
-    for unit, guess in guesses.items():  # noqa: B007 (the last one tried is reported)
-        people = {guess(photo, index) for photo in photos for index in range(len(photo.spots))}
-        if len(people) >= (method.size or DEFAULT_K):
-            break
-    named = {
-        photo.path: replace(
-            photo, spots=[replace(s, person=guess(photo, i)) for i, s in enumerate(photo.spots)]
-        )
-        for photo in photos
-    }
-    unit = "picture" if unit == "subfolder" and all(photo.path.parent == source for photo in photos) else unit
-    return named, [
-        f"k-same took each {unit} for a different person, and every box for a face. Its 1/k bound holds only if "
-        "that is true; otherwise correct the table of boxes and its `person` column."
-    ]
-
-
 def _write(
     place: Destination,
     paths: Sequence[Path],
-    finder: FaceDetector | Boxes,
+    finder: Finder,
     found: dict[Path, Photo],
-    paint: Paint | None,
+    paint: Paint,
     cover: Cover,
 ) -> tuple[list[RedactedPicture], list[Path]]:
     names = place.names(paths)
 
     def one(path: Path) -> tuple[RedactedPicture, np.ndarray | None]:
         try:
-            photo, pixels = _read(path, finder, found.get(path))
+            photo, pixels = find(path, finder, found.get(path))
         except (InputError, OSError) as error:
             return RedactedPicture(path, None, problem=str(error)), None
         if photo is None:
             problem = "no box in the table" if isinstance(finder, Boxes) else "no face found"
             return RedactedPicture(path, None, problem=problem), sheets.tile(pixels, [])
-        if photo.spots:
-            assert paint is not None
-            pixels = painted(photo, pixels, paint, cover)
+        pixels = painted(photo, pixels, paint, cover)
         place.write(names[path], _encoded(pixels, names[path].suffix))
-        doubtful = photo.spots and all(
-            spot.score is not None and spot.score < _DOUBTFUL for spot in photo.spots
-        )
+        doubtful = photo.spots and all(spot.doubtful for spot in photo.spots)
         spots = (
             photo.spots if isinstance(finder, Boxes) else [replace(spot, person=None) for spot in photo.spots]
         )

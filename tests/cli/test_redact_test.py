@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from tests.redaction.people import write_people
+
+
+@pytest.fixture
+def folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_people(tmp_path / "ids", 6, range(2))
+    write_people(tmp_path / "one", 1, range(2))
+    write_people(tmp_path / "more", 7, [9])
+    (write_people(tmp_path / "broken", 2, range(2)) / "person-00/1.png").write_text("not a picture")
+    (tmp_path / "empty").mkdir()
+
+
+def test_blur_fails_the_gate(cli, folders):
+    run = cli("redact-test", "--method", "blur", "--gallery", "ids", "--max-leakage", 0.1, "--json", "-")
+    assert (run.exit_code, json.loads(run.stdout)["verdict"]) == (1, "fail")
+    assert "can be passed" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("--gallery one", "at least two people"),
+        ("--gallery empty", "holds no pictures"),
+        ("--gallery broken", "1.png is cut short or not a picture"),
+        ("--gallery ids --method blur:0", "KERNEL must be a whole number from 1 up"),
+        ("--gallery ids --method smudge", "Choose from blur[:KERNEL]"),
+        ("--gallery ids --method k-same:7", "Use k-same:6 or lower"),
+        ("--gallery ids --probes more", "person-06"),
+        ("--gallery ids --faces detect --detector absent.onnx", "absent.onnx does not exist"),
+        ("--gallery ids --faces middle", "`centre`, `whole`, `detect`"),
+        ("--gallery ids --region body", "`face` or `head`"),
+        ("--gallery ids --max-leakage 0.2", "--method"),
+        ("--gallery ids --originals ids", "--released"),
+        ("--gallery ids --released ids --method blur", "Drop --method"),
+        ("--released empty", "holds no pictures"),
+        ("--method blur", "--gallery"),
+    ],
+)
+def test_bad_input_gets_exit_2_and_a_remedy(cli, folders, arguments, said):
+    run = cli("redact-test", *arguments.split())
+    assert run.exit_code == 2 and said in run.stderr and not run.stdout
+
+
+def test_with_no_hub_the_remedy_is_a_file(cli, folders, monkeypatch):
+    def unreachable(repo, filename):
+        raise ConnectionError("offline")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
+    run = cli("redact-test", "--gallery", "ids", "--faces", "detect")
+    assert run.exit_code == 2 and "--detector FILE" in run.stderr
