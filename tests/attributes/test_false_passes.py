@@ -22,7 +22,8 @@ def case(request):
 
 def assert_stopped(result, control):
     assert result.exit_code in (1, 3)
-    assert control in {blocker.name for blocker in assess(result).blockers}
+    rulings = [ruling for ruling in assess(result).rulings if ruling.worst.gated]
+    assert control in {blocker.name for ruling in rulings for blocker in ruling.blockers}
 
 
 def relabelled(case, tmp_path, change):
@@ -46,7 +47,7 @@ def repainted(case, tmp_path, paint):
 
 def test_the_honest_audit_fails_with_every_control_holding(case):
     result = case.audit()
-    assert (result.verdict, assess(result).blockers) == ("fail", [])
+    assert (result.verdict, {control.status for control in result.controls}) == ("fail", {"held"})
 
 
 def test_no_labels(case):

@@ -283,3 +283,12 @@ def test_a_transformers_folder_brings_its_preprocessing_and_loads_strictly(tmp_p
     config.save_pretrained(tmp_path)
     with pytest.raises(InputError, match="do not fit"):
         load_model(tmp_path, ModelOptions())
+
+
+def test_an_enormous_model_is_refused_unread(tmp_path):
+    with (tmp_path / "m.pt").open("wb") as file:
+        file.write(b"\x80\x02")
+        file.truncate(33 * 2**30)
+    with pytest.raises(InputError, match="more than 32 GB"):
+        load_model(tmp_path / "m.pt", ModelOptions())
+    (tmp_path / "m.pt").unlink()

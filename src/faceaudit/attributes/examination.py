@@ -98,11 +98,11 @@ class Examination:
         found = []
         for trial, queries in zip(self._trials, self._queries, strict=True):
             name, own = trial.attribute, queries.own
-            gated = [finding for finding in findings if finding.subject == name and finding.gated]
+            about = [finding for finding in findings if finding.subject == name]
             found += [
                 ground_truth.labelled(name, trial.truth),
                 ground_truth.separation(name, trial.values, held_out_readings(self._looks[own])),
-                budget.queries_made(trial, queries, self.access, gated),
+                budget.queries_made(trial, queries, self.access, about),
             ]
             if isinstance(self._subject.target, Recorded):
                 outputs = self._answers.standardised(own.ravel(), self._answers.anchors)

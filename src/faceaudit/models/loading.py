@@ -12,6 +12,7 @@ from faceaudit.models.hub import hub_folder, is_hub_id
 from faceaudit.models.model import Model, ModelOptions, ModelSource, is_factory
 from faceaudit.results.result import Input
 
+_MOST_BYTES = 32 * 2**30
 # Each format's module in `formats` has `load(source, options) -> Model`. Only the one needed is imported.
 _RUNS_CODE = {"torchscript": "TorchScript", "exported": "a torch.export program", "factory": "Python code"}
 
@@ -64,6 +65,7 @@ def _recognise(path: Path) -> str:
     if not path.exists() and is_factory(str(path)):
         return "factory"
     head = opening(path)
+    _check_size(path, path.stat().st_size)
     if head[8:9] == b"{":
         return "safetensors"
     if head.startswith(b"PK"):
@@ -78,10 +80,19 @@ def _recognise(path: Path) -> str:
     )
 
 
+def _check_size(path: Path, size: int) -> None:
+    if size > _MOST_BYTES:
+        raise InputError(
+            f"{path} holds more than {_MOST_BYTES >> 30} GB. Save the weights without the optimiser's state, or "
+            "record the model's outputs and give them with --outputs."
+        )
+
+
 def _recognise_archive(path: Path) -> str:
     try:
         with zipfile.ZipFile(path) as archive:
             names = {Path(name).name for name in archive.namelist()}
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
     except zipfile.BadZipFile as error:
         raise InputError(f"{path} is cut short or damaged. Copy or download it again.") from error
     if "archive_format" in names or "serialized_exported_program.json" in names:

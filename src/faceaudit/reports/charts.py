@@ -62,9 +62,7 @@ def draw_charts(result: Result) -> list[Chart]:
             with charts.drawing(f"{finding.subject}: true against inferred value") as axes:
                 _confusion(axes, finding)
             views = [ruling.worst for ruling in rulings if ruling.worst.subject == finding.subject]
-            with charts.drawing(
-                f"{finding.subject}: accuracy against queries, by what the model returns"
-            ) as axes:
+            with charts.drawing(f"{finding.subject}: accuracy against queries") as axes:
                 _curves(
                     axes, {view.view: _by_queries(view) for view in views}, "Queries", "Balanced accuracy"
                 )
@@ -126,8 +124,13 @@ def _by_queries(finding: Finding) -> list[Point]:
 
 
 def _curves(axes: Axes, curves: dict[str, list[Point]], across: str, up: str) -> None:
+    alike: dict[tuple[Point, ...], list[str]] = {}  # one curve would hide its twin
     for name, points in curves.items():
-        axes.plot([p.x for p in points], [p.accuracy for p in points], marker=".", label=_label(name))
+        alike.setdefault(tuple(points), []).append(name)
+    for line, names in alike.items():
+        axes.plot(
+            [p.x for p in line], [p.accuracy for p in line], marker=".", label=_label(" = ".join(names))
+        )
     axes.set(xscale="log", xlabel=across, ylabel=up, ylim=(0, 1.02))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
@@ -151,9 +154,9 @@ def _identification(charts: _Charts, result: Result, rulings: list[Ruling]) -> N
                 _curves(axes, found, across, "Pictures")
                 axes.legend(fontsize=7)
 
-    curves("The right person is among the first few guesses", "Guesses allowed", lambda found: found.by_rank)
+    curves("Named within so many guesses", "Guesses allowed", lambda found: found.by_rank)
     curves(
-        "The right person is named, by the number of candidates",
+        "Named among so many candidates",
         "Candidates",
         lambda found: found.by_candidates,
     )

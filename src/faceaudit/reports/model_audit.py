@@ -1,7 +1,7 @@
 """What a report says about a model audit."""
 
 from faceaudit.reports.document import Block, Bullets, Status, Table, filled
-from faceaudit.reports.wording import in_ten, one_in, percent, plain_name, signed
+from faceaudit.reports.wording import attribute_of, in_ten, one_in, percent, signed
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling
@@ -14,27 +14,20 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     if leading is None:
         return "Nothing was attacked."
     finding = leading.worst
-    name = plain_name(finding.subject)
     if finding.accuracy is None:
         stability = finding.inference and finding.inference.stability
         steady = (
-            ""
-            if stability is None
-            else f", and two halves of the attack set agree on {in_ten(stability)} classes"
+            "" if stability is None else f"; two halves of the attack set agree on {stability:.0%} of them"
         )
-        return (
-            f"The attack infers the {name} of each of the {finding.people} classes{steady}. Without labels, nobody "
-            "can tell whether it is right."
-        )
+        inferred = attribute_of(finding.subject, f"all {finding.people} people")
+        return f"The attack infers {inferred}{steady}. Without labels, nobody can tell whether it is right."
     who = "Someone who can query this model" + (
         "" if finding.view == "logits" else f" for its {_seen(finding.view)}"
     )
+    what, chance = attribute_of(finding.subject, f"{in_ten(finding.accuracy)} people"), one_in(finding.chance)
     if finding.leakage and finding.leakage.low <= 0:
-        return (
-            f"{who} guesses the {name} of {in_ten(finding.accuracy)} people, which is not clearly more than the "
-            f"{one_in(finding.chance)} of blind guessing."
-        )
-    return f"{who} learns the {name} of {in_ten(finding.accuracy)} people; guessing gives {one_in(finding.chance)}."
+        return f"{who} guesses {what}, which is not clearly more than the {chance} of blind guessing."
+    return f"{who} learns {what}; guessing gives {chance}."
 
 
 def _seen(view: str) -> str:

@@ -3,15 +3,15 @@
 from faceaudit.results.findings import Interval
 from faceaudit.results.result import Result
 
-_PLAIN_NAMES = {
-    "hair_color": "hair colour",
-    "racial_appearance": "racial appearance",
-    "eyeglasses": "use of eyeglasses",
+_PHRASES = {
+    "hair_color": "the hair colour of {}",
+    "racial_appearance": "the racial appearance of {}",
+    "eyeglasses": "for {} whether they wear eyeglasses",
 }
 
 
-def plain_name(attribute: str) -> str:
-    return _PLAIN_NAMES.get(attribute, attribute)
+def attribute_of(attribute: str, people: str) -> str:
+    return _PHRASES[attribute].format(people) if attribute in _PHRASES else f"the {attribute} of {people}"
 
 
 def in_ten(share: float) -> str:

@@ -82,7 +82,9 @@ def assess(result: Result, today: date | None = None) -> Assessment:
     today = today or datetime.now(UTC).date()
     rulings = [_rule(findings, result, today) for findings in result.by_subject_and_view().values()]
     counted = [ruling for ruling in rulings if ruling.worst.gated] or rulings
-    blockers = [control for control in result.controls if any(control in r.blockers for r in counted)]
+    # A leak that was found stands, whatever else was left undone; only a broken audit still needs mending.
+    telling = [c for r in counted for c in r.blockers if r.counted != "fail" or c.status == "failed"]
+    blockers = [control for control in result.controls if control in telling]
     verdicts = [ruling.counted for ruling in counted]
     if not rulings:
         blockers = [control for control in result.controls if _blocks(control, result.gate.is_set)]

@@ -29,7 +29,7 @@ class Recipe:
 
 
 _FAST_TARGET = Recipe(epochs=15, batch_size=64, rate=3e-3)
-_FAST_FILTER = Recipe(epochs=6, batch_size=64, rate=2e-3, area=0.9, stretch=1.0, balanced=True)
+_FAST_FILTER = Recipe(epochs=12, batch_size=64, rate=2e-3, area=0.9, stretch=1.0, balanced=True)
 # Struppek et al., section A.3.
 _PAPER_TARGET = Recipe(80, 128, 0.1, "sgd", 0.0, (60 / 80, 70 / 80), smoothing=0.0, thrifty=False)
 _PAPER_ROBUST = replace(_PAPER_TARGET, epochs=100, drops=(0.8, 0.9))

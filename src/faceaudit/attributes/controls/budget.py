@@ -14,7 +14,12 @@ _ENOUGH_NAMED = 0.8
 
 
 def queries_made(trial: Trial, queries: Queries, view: str, findings: list[Finding]) -> Control:
-    """Where more queries would plainly leak more, only a limit that allows for that can pass."""
+    """Where more queries would plainly leak more, only a limit that allows for that can pass.
+
+    `findings` are this attribute's, in every view.
+    """
+    full = [f.leakage.high for f in findings if f.view == "logits" and f.leakage]
+    findings = [finding for finding in findings if finding.view == view]
     tuples, k = queries.own.shape[1], revealed(view)
     budget = max(finding.inference.queries for finding in findings if finding.inference)
     summary = f"The attacker made {budget} queries, {tuples} tuples of them for this attribute"
@@ -31,6 +36,8 @@ def queries_made(trial: Trial, queries: Queries, view: str, findings: list[Findi
             counts = metrics.confusion(scores, answered, trial.present)
             floor = metrics.leakage(counts, 1).value if np.count_nonzero(counts.sum(axis=1)) > 1 else 1.0
             summary += f"; among those it could decide, leakage is {floor:.2f}"
+            if full and tuples >= _ENOUGH_TUPLES:
+                floor = min(floor, max(full))  # a part of the logits cannot reveal more than all of them
     elif tuples < _ENOUGH_TUPLES and trial.labelled:
         floor = max(map(_extrapolated, findings))
     return Control(
@@ -51,4 +58,7 @@ def _extrapolated(finding: Finding) -> float:
     curve = finding.inference.by_tuples if finding.inference else []
     earlier = [point for point in curve if 3 * point.x <= curve[-1].x]
     gain = (curve[-1].accuracy - earlier[-1].accuracy) / (1 - finding.chance) if earlier else 0.0
-    return min(1.0, finding.leakage.high + max(gain, 0.0)) if finding.leakage else 1.0
+    if finding.leakage is None:
+        return 1.0
+    # Without a leak, what looks like growth is noise.
+    return min(1.0, finding.leakage.high + (max(gain, 0.0) if finding.leakage.low > 0 else 0.0))
