@@ -64,7 +64,7 @@ def thorough(kit, scratch, options):
 
 def generative(kit, scratch, options):
     gallery = copy(
-        kit / "ids", scratch / "g", keep=lambda name: int(name.parts[0]) < 40 and int(name.stem) < 6
+        kit / "ids", scratch / "g", keep=lambda name: int(name.parts[0]) < 40 and int(name.stem) < 5
     )
     probes = copy(kit / "ids-test", scratch / "p", keep=lambda name: int(name.parts[0]) < 40)
     model = kit / "models/mini-diffusion"

@@ -128,3 +128,14 @@ def test_k_same_gives_k_people_one_face_and_never_lowers_k(tmp_path, detector):
     assert [len(set(people)) for people in sharing.values()] == [4, 4]
     with pytest.raises(InputError, match="needs 5 different people"):
         redact(source / "person-00", out=tmp_path / "other", method="k-same", detector=detector)
+
+
+def test_output_whose_original_is_gone_is_never_lost(run, tmp_path, detector):
+    run()
+    kept = contents(tmp_path / "out")
+    write(tmp_path / "other/trip/a.png", nosed(portrait(3, 3), (28, 28)))
+    with pytest.raises(InputError, match="another folder"):
+        redact(tmp_path / "other", out=tmp_path / "out", detector=detector)
+    (tmp_path / "in/trip/a.png").rename(tmp_path / "in/b.png")
+    assert "from an earlier run" in run().notes[0]
+    assert kept.items() < contents(tmp_path / "out").items()

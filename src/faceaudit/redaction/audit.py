@@ -82,6 +82,10 @@ def redact_test(
     locator = Locator.of(faces, detector, [folder for folder in (known, shown, release) if folder])
     if per_photo:
         check_output(Path(per_photo), [locator.table.path] if locator.table else [])
+        if release and Path(per_photo).resolve().is_relative_to(release.resolve()):
+            raise InputError(
+                f"{per_photo} names people and would be published with {release}. Put it elsewhere."
+            )
     start = _backbone(backbone) if thorough else None
     engines = _recognizers(recognizer, ModelOptions(size, mean, std, bgr, arch, trust_model), runtime)
 
@@ -107,10 +111,7 @@ def redact_test(
     }
     protocol |= {"detector": locator.detector is not None, "recognizers": sorted(engines)}
     settings = {"methods": [m.text for m in named], "sweep": sweep, "command": words and Path(words[0]).name}
-    settings |= {
-        "backbone": backbone and Path(backbone).name,
-        "diffusion_model": diffusion_model and Path(diffusion_model).name,
-    }
+    settings |= {"backbone": Path(backbone).name if backbone else None}
     settings |= {"preprocessing": {name: str(engine.model.preprocessing) for name, engine in engines.items()}}
     audited = Audited.model_validate(
         {"inputs": _inputs(cast), "settings": settings, "protocol": protocol, "seed": seed}

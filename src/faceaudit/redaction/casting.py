@@ -42,6 +42,10 @@ class Cast:
     notes: list[str] = field(default_factory=list)
 
     def add_methods(self, named: Sequence[Method], sweep: bool, gallery: Path, probes: Path | None) -> None:
+        if any(method.name == "generative" for method in named):
+            model = self.studio.inpainter.source  # with no model, this stops the test before any reading
+            digest = None if model.revision else model.identity()
+            self.inputs.append(Input(role="diffusion-model", name=Path(model.name).name, sha256=digest))
         known = self._read("gallery", gallery)
         shown = self._read("probes", probes) if probes else known
         self._check_coverage(shown)
@@ -90,10 +94,8 @@ class Cast:
             )
         self.controls += release.controls()
         seen = {photo.path for photo in photos}
-        if others := [
-            path.suffix or path.name for path in folder.rglob("*") if path.is_file() and path not in seen
-        ]:
-            self.notes.append(f"{len(others)} hidden or other files in the release were not examined.")
+        if others := sum(path.is_file() and path not in seen for path in folder.rglob("*")):
+            self.notes.append(f"{others} hidden or other files in the release were not examined.")
         if not gallery:
             summary = "With no gallery, nobody tried to name the people."
             self.controls.append(
@@ -134,7 +136,7 @@ class Cast:
                 f"Most files in {table.path} were not found, such as {some(table.unmatched, 2)}. Check the paths."
             )
         if self.locator.mode in ("detect", "table") or not all(photo.named for photo in photos):
-            self.controls.append(controls.coverage(photos))
+            self.controls.append(controls.coverage(photos, bool(table and table.names_people)))
 
     def _prepare(self, people: lineup.Lineup, clear: Pictures | None) -> Trials:
         mode, cover = self.locator.mode, self.studio.cover

@@ -71,14 +71,16 @@ def central_box(outcomes: Outcomes, lineup: Lineup, cover: Cover) -> Control:
     )
 
 
-def coverage(photos: Sequence[Photo]) -> Control:
-    """Pictures with no named face are left out, and what is left must still stand for the release."""
+def coverage(photos: Sequence[Photo], strangers: bool) -> Control:
+    """Pictures with no named face are left out, and what is left must still stand for the release.
+
+    With `strangers`, a table may say that a picture shows nobody from the gallery.
+    """
     left_out = sum(not photo.named for photo in photos)
+    unexplained = sum(not photo.spots for photo in photos) if strangers else left_out
     return Control(
         name="faces-found",
-        status="failed"
-        if sum(not photo.spots for photo in photos) > _MOST_LEFT_OUT * len(photos)
-        else "held",
+        status="failed" if unexplained > _MOST_LEFT_OUT * len(photos) else "held",
         summary=f"{left_out} of {len(photos)} pictures have no named face, and were left out of the matching.",
         remedy="Give their boxes and people in a table, with --faces FILE.",
         figures={"left_out": left_out, "pictures": len(photos)},

@@ -11,7 +11,7 @@ from faceaudit.data.output import atomic, check_output
 from faceaudit.data.pictures import list_pictures
 from faceaudit.errors import InputError, some
 
-_HEADER = "faceaudit redact, format 1: the SHA-256 of each file that it has written"
+_HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
 # Formats that cannot be written, or not without wrecking a photo, and what they become.
 _CONVERTED = {".heic": ".jpg", ".heif": ".jpg", ".gif": ".png"}
 
@@ -23,7 +23,7 @@ class Destination:
         self.source, self.out = source, out
         self.review = review or out.resolve().with_name(f"{out.resolve().name}-review")
         self.boxes, self._ledger = self.review / "boxes.csv", self.review / "written.txt"
-        self._lock = threading.Lock()
+        self._lock, self._origin = threading.Lock(), hashlib.sha256(bytes(source.resolve())).hexdigest()
         for first, second in ((out, source), (self.review, source), (self.review, out)):
             if first.resolve().is_relative_to(second.resolve()) or second.resolve().is_relative_to(
                 first.resolve()
@@ -48,20 +48,22 @@ class Destination:
             names[path] = self.out / name.relative_to(self.source)
         return names
 
-    def earlier_output(self, pictures: Sequence[Path]) -> list[Path]:
-        """What an earlier run left in the output folder. Any other picture there may be somebody's only copy."""
+    def check_earlier_output(self, pictures: Sequence[Path]) -> None:
+        """Only an earlier run on the same folder may be replaced. Any other picture may be somebody's only copy."""
         present = list_pictures(self.out) if self.out.exists() else []
-        foreign = [path for path in present if not self.wrote(path)]
-        if foreign:
+        if foreign := [path for path in present if not self.wrote(path)]:
             raise InputError(
                 f"{self.out} holds pictures that redact did not write, such as {some(foreign, 2)}. They would be "
                 "replaced or published with the rest. Choose an empty folder."
+            )
+        if present and self._origin not in self._written:
+            raise InputError(
+                f"{self.out} holds the redacted pictures of another folder. Choose an empty one."
             )
         if linked := {path.resolve() for path in present} & {path.resolve() for path in pictures}:
             raise InputError(
                 f"{min(linked)} is both an input and an output. Choose an empty folder for --out."
             )
-        return present
 
     def wrote(self, path: Path) -> bool:
         return fingerprint([path]) in self._written
@@ -69,6 +71,7 @@ class Destination:
     def open(self) -> None:
         self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.out.mkdir(parents=True, exist_ok=True)
+        self.enter(self._origin)
 
     def write(self, path: Path, content: bytes, private: bool = False) -> None:
         # Entered first, so that whatever stops the run, every file that it left is known.
@@ -82,7 +85,7 @@ class Destination:
 
     def remove(self, paths: Iterable[Path]) -> None:
         for path in paths:
-            if self.wrote(path):
+            if path.is_file() and self.wrote(path):
                 path.unlink()
 
     @cached_property

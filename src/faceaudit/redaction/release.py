@@ -98,12 +98,10 @@ def redact(
             raise InputError(
                 f"{place.boxes} has been corrected. Use it with --faces {place.boxes}, or move it away."
             )
-        earlier = place.earlier_output(paths)
+        place.check_earlier_output(paths)
         found, notes = find_all(paths, finder, chosen, source) if chosen.kind.replaces else ({}, [])
         paint = chosen.prepare([photo for photo in found.values() if photo.spots], studio, seed)
         place.open()
-        # Removed first: a run that stops halfway must not leave older, weaker redactions among the new ones.
-        place.remove([*earlier, *place.review.glob("sheet-*.jpg")])
         pictures, pages = _write(place, paths, finder, found, paint, studio.cover)
         if not fed_back:
             write_table(
@@ -112,6 +110,10 @@ def redact(
             place.enter(fingerprint([place.boxes]))
     others = sum(path.is_file() and not path.name.startswith(".") for path in source.rglob("*")) - len(paths)
     notes += [f"{others} files that are not pictures were not copied."] * (others > 0)
+    if older := len(list_pictures(place.out)) - sum(picture.output is not None for picture in pictures):
+        notes.append(
+            f"{older} pictures in {out} are from an earlier run, and have no original now. They were left."
+        )
     return Redaction(pictures, place.boxes, pages, notes)
 
 
@@ -154,6 +156,8 @@ def _write(
                 place.write(pages[-1], sheets.sheet(tiles), private=True)
                 tiles = []
             advance()
+    place.remove(names[picture.source] for picture in pictures if picture.output is None)
+    place.remove(set(place.review.glob("sheet-*.jpg")) - set(pages))
     return pictures, pages
 
 
