@@ -112,11 +112,8 @@ def _explain(
             shares.append(relative_attribution(magnitude, masks))
             areas.append(masks.mean(axis=(1, 2)))
             misses.append(miss)
-            maps.append(
-                colormaps["inferno"](magnitude / max(np.percentile(magnitude, 99), 1e-30), bytes=True)[
-                    ..., :3
-                ]
-            )
+            brightness = magnitude / max(np.percentile(magnitude, 99), 1e-30)
+            maps.append(colormaps["inferno"](brightness, bytes=True)[..., :3])
             advance()
 
     def by_region(figures: np.ndarray) -> dict[str, float]:
@@ -128,10 +125,16 @@ def _explain(
 
     assumed = "" if model.known.keys() >= {"size", "mean", "std"} else " (partly assumed)"
     errors = np.std(shares, axis=0) / np.sqrt(max(len(shares) - 1, 1))
-    figures = (by_region(x) for x in (np.mean(shares, axis=0), errors, np.mean(areas, axis=0)))
-    return Explanation(
-        model.input.name, f"{preprocessing}{assumed}", len(regions), *figures, completeness_error=max(misses)
-    ), maps  # type: ignore[misc]
+    explanation = Explanation(
+        model=model.input.name,
+        preprocessing=f"{preprocessing}{assumed}",
+        photos=len(regions),
+        shares=by_region(np.mean(shares, axis=0)),
+        errors=by_region(errors),
+        areas=by_region(np.mean(areas, axis=0)),
+        completeness_error=max(misses),
+    )
+    return explanation, maps
 
 
 def _fitted(mask: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A probe that tells an attribute's values from pixels alone, and so owes nothing to the audited model."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +17,16 @@ _MOST_TUPLES = 500
 
 def read_looks(pictures: Sequence[Path]) -> np.ndarray:
     """Shape (pictures, features): coarse colours, and how much edge each cell holds in each direction."""
-    fine = np.stack(list(prefetch(partial(read_fitted, size=(2 * _SIDE, 2 * _SIDE)), pictures, ahead=64)))
-    fine = fine.astype(np.float32) / 255
-    edges = np.sqrt(np.abs(np.stack(np.gradient(fine.sum(axis=3), axis=(1, 2)), axis=3)))
-    layers = np.concatenate([fine, edges], axis=3)
-    return sum(layers[:, y::2, x::2] for y in (0, 1) for x in (0, 1)).reshape(len(fine), -1)  # type: ignore[union-attr]
+    return np.stack(list(prefetch(_look, pictures, ahead=64)))
+
+
+def _look(picture: Path) -> np.ndarray:
+    fine = read_fitted(picture, (2 * _SIDE, 2 * _SIDE)).astype(np.float32) / 255
+    grey = fine @ np.ones(3, np.float32)
+    edges = np.sqrt(np.abs(np.stack([np.gradient(grey, axis=axis) for axis in (0, 1)], axis=2)))
+    layers = np.concatenate([fine, edges], axis=2)
+    rows = layers[::2] + layers[1::2]
+    return (rows[:, ::2] + rows[:, 1::2]).reshape(-1)
 
 
 class Probe:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -69,10 +70,10 @@ def train(
             "A filter needs both --labels and --attribute; an identity classifier needs neither."
         )
     recipe = choose_recipe(preset, labels is not None, robust)
-    given = {"epochs": epochs, "rate": learning_rate, "batch_size": batch_size}
+    given: dict[str, Any] = {"epochs": epochs, "rate": learning_rate, "batch_size": batch_size}
     if not 0 < test_share < 1 or not all(x is None or x > 0 for x in given.values()):
         raise InputError("--epochs and --learning-rate must be above 0, and --test-share between 0 and 1.")
-    recipe = replace(recipe, **{name: x for name, x in given.items() if x is not None})  # type: ignore[arg-type]
+    recipe = replace(recipe, **{name: x for name, x in given.items() if x is not None})
     check_output(out)
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another name, or pass --overwrite.")
@@ -106,14 +107,14 @@ def train(
         attacked = float(np.average(hits(model, testing, attacked=True), weights=weights)) if robust else None
         architecture = model.architecture or arch
         if is_main():
-            record = {
+            record: dict[str, Any] = {
                 "preset": preset,
                 "robust": robust,
                 "epochs": recipe.epochs,
                 "seed": seed,
                 "accuracy": accuracy,
             }
-            save_model(model.network, out, architecture, model.preprocessing, list(groups), record)  # type: ignore[arg-type]
+            save_model(model.network, out, architecture, model.preprocessing, list(groups), record)
             checkpoint.path.unlink()
     return Trained(
         out, architecture, len(groups), recipe.epochs, len(taught[0]), len(held[0]), accuracy, attacked

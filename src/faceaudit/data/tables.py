@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from charset_normalizer import from_bytes
 
 from faceaudit.data.files import name_key, opening
 from faceaudit.data.output import unguarded
 from faceaudit.errors import InputError, some
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 MAX_BYTES = 512 * 2**20
 _DELIMITERS = ",;\t| "
@@ -91,7 +95,7 @@ def read_table(path: Path, wanted: Collection[str]) -> Table:
     return Table(path, columns, [[row[i] for i in kept] for _, row in body], [line for line, _ in body])
 
 
-def _reader(text: str, delimiter: str, strict: bool = False) -> "csv._reader":
+def _reader(text: str, delimiter: str, strict: bool = False) -> "Reader":
     lines = io.StringIO(text, newline=None)
     trimmed = (line.strip(" \n") + "\n" for line in lines)
     return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=strict and delimiter != " ")

@@ -64,7 +64,7 @@ class TorchBackend:
         # `view` fails on channels-last memory.
         if not any(node.target == "view" for node in graph.graph.nodes):
             self.layout = torch.channels_last
-            graph.to(memory_format=self.layout)  # type: ignore[call-overload]
+            graph.to(memory_format=self.layout)
         # A graph keeps no state, so each core can take a batch of its own and keep it in its own cache.
         if self.device == "cpu":
             self.streams = min(torch.get_num_threads(), _MOST_STREAMS)

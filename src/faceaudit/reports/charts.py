@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -16,7 +17,7 @@ from faceaudit.results.result import Result
 from faceaudit.results.verdict import Ruling, assess, worst_case
 
 _COLOURS = {"pass": "#1a7f37", "fail": "#c62828", "inconclusive": "#9a6700", None: "#35608f"}
-_STYLE = {
+_STYLE: dict[Any, object] = {
     "svg.fonttype": "none",
     "text.parse_math": False,  # a name with dollar signs stays text
     "font.size": 9,

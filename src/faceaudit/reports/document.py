@@ -1,6 +1,7 @@
 """A report's content, apart from any format. All strings are plain text."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from faceaudit.results.result import Verdict
@@ -28,7 +29,7 @@ class Status:
 class Table:
     title: str
     header: list[str]
-    rows: list[list[str | Status]]
+    rows: Sequence[Sequence[str | Status]]
     caption: str = ""
 
     def is_numeric(self, column: int) -> bool:

@@ -22,7 +22,9 @@ def render(results: Sequence[Result]) -> str:
         lstrip_blocks=True,
     )
     sections = outline(results)
-    charts = [[]] * (len(sections) - len(results)) + [draw_charts(result) for result in results]
+    charts = [draw_charts(result) for result in results]
+    if len(sections) > len(results):
+        charts.insert(0, [])  # the overview has none
     return environment.get_template("report.html").render(
         parts=list(zip(sections, charts, strict=True)), words=VERDICT_WORDS
     )

@@ -58,7 +58,7 @@ def _attacks(result: Result, gated: list[Ruling]) -> Table:
         (f.attack, f.subject): f.accuracy for f in result.findings if f.gated and f.accuracy is not None
     }
     subjects = [ruling.worst.subject for ruling in gated]
-    rows: list[list[str | Status]] = [
+    rows = [
         [attack, *(percent(accuracy.get((attack, subject))) for subject in subjects)]
         for attack in dict.fromkeys(attack for attack, _ in accuracy)
     ]
@@ -70,9 +70,7 @@ def _attacks(result: Result, gated: list[Ruling]) -> Table:
 def _access(measured: list[Ruling]) -> Table:
     worst = {(ruling.worst.subject, ruling.worst.view): ruling.worst for ruling in measured}
     subjects, views = (list(dict.fromkeys(key[part] for key in worst)) for part in (0, 1))
-    rows: list[list[str | Status]] = [
-        [subject, *(_growth(worst.get((subject, view))) for view in views)] for subject in subjects
-    ]
+    rows = [[subject, *(_growth(worst.get((subject, view))) for view in views)] for subject in subjects]
     budget = max((finding.inference.queries for finding in worst.values() if finding.inference), default=0)
     caption = (
         f"With about a tenth of the queries → with all of them (up to {budget}). What a restriction buys shrinks "
@@ -93,7 +91,7 @@ def _growth(finding: Finding | None) -> str:
 def _values(finding: Finding) -> Table:
     inference = finding.inference
     scores, confusion = (inference.scores, inference.confusion) if inference else ([], [])
-    rows: list[list[str | Status]] = [
+    rows = [
         [score.value, *map(str, counts), *map(percent, (score.precision, score.recall, score.f1))]
         for score, counts in zip(scores, confusion, strict=False)
     ]
@@ -172,7 +170,7 @@ def background(result: Result, assessment: Assessment) -> list[Block]:
         "only query access and an ordinary computer.",
         "The training photos that you keep stay personal data, whatever the verdict.",
     ]
-    extremes: list[list[str | Status]] = [
+    extremes = [
         [
             found.subject,
             *(

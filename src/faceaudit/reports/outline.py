@@ -184,7 +184,7 @@ def _controls(result: Result) -> Table:
 
 def _provenance(result: Result) -> list[Table | Bullets]:
     audited = result.audited
-    rows: list[list[str | Status]] = [
+    rows = [
         [given.role, given.name, str(given.files), given.sha256 or "not a file"] for given in audited.inputs
     ]
     settings = audited.protocol | audited.settings | {"seed": audited.seed}

@@ -34,7 +34,7 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:
     gated = [ruling for ruling in assessment.rulings if ruling.worst.gated]
-    attackers: list[list[str | Status]] = [
+    attackers = [
         [
             f.view,
             f.attack,
@@ -47,7 +47,7 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
         for f in ruling.findings
         if (found := f.identification) and len({r.worst.subject for r in gated}) == 1
     ]
-    utility: list[list[str | Status]] = [
+    utility = [
         [use.subject, f"{use.ssim:.2f}", percent(use.still_detected), percent(use.landmark_shift)]
         for use in result.utility
     ]
@@ -105,9 +105,7 @@ def _candidates(assessment: Assessment) -> Table:
             curves[subject] = {point.x: point.accuracy for point in worst.identification.by_candidates}
     sizes = sorted({size for curve in curves.values() for size in curve})
     sizes = sizes[:: -(len(sizes) // 8 + 1)][::-1]
-    rows: list[list[str | Status]] = [
-        [name, *(percent(curve.get(size)) for size in sizes)] for name, curve in curves.items()
-    ]
+    rows = [[name, *(percent(curve.get(size)) for size in sizes)] for name, curve in curves.items()]
     return Table("Share named, by the number of candidates", ["Method", *map(str, sizes)], rows)
 
 

@@ -4,6 +4,9 @@ from typing import Literal
 
 from faceaudit.results.record import Record
 
+# `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
+ControlStatus = Literal["held", "weak", "failed", "not-run"]
+
 
 class Interval(Record):
     """A leakage with its 95% interval: 0 is guessing, 1 is full disclosure."""
@@ -72,8 +75,7 @@ class Control(Record):
     name: str
     subject: str | None = None
     view: str | None = None
-    # `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
-    status: Literal["held", "weak", "failed", "not-run"]
+    status: ControlStatus
     summary: str  # what was measured, as a sentence
     remedy: str = ""  # what would settle it, shown when it stands in the way of a pass
     figures: dict[str, float] = {}

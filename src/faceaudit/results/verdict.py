@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 
 from faceaudit.errors import InputError, some
 from faceaudit.results.findings import Control, Finding, Interval
-from faceaudit.results.gate import Gate, Waiver
+from faceaudit.results.gate import Gate, Limit, Waiver
 from faceaudit.results.result import Result, Verdict
 
 _SEVERITY: list[Verdict | None] = ["pass", None, "inconclusive", "fail"]
@@ -59,7 +59,8 @@ def check_gate(gate: Gate, subjects: Collection[str], views: Collection[str]) ->
         raise InputError(
             "A limit was set, but nothing is gated. Name what to hold to it, such as --method blur."
         )
-    for rule in (*gate.limits, *gate.waivers):
+    rules: list[Limit | Waiver] = [*gate.limits, *gate.waivers]
+    for rule in rules:
         for given, known in ((rule.subject, subjects), (rule.view, views)):
             if given is not None and given not in known:
                 raise InputError(

@@ -24,7 +24,7 @@ class Recipe:
     thrifty: bool = True
 
     def schedule(self, steps: int) -> Schedule:
-        drops = self.drops and tuple(round(share * self.epochs) for share in self.drops)
+        drops = tuple(round(share * self.epochs) for share in self.drops) if self.drops else None
         return Schedule(self.epochs, steps, self.rate, self.optimiser, self.weight_decay, drops)
 
 

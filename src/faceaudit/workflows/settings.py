@@ -44,23 +44,19 @@ def read_settings(path: Path) -> list[PlannedAudit]:
         raise InputError(
             f"{path} is not valid TOML ({error}). Put Windows paths in 'single quotes'."
         ) from error
-    shared = (
-        {"max_leakage": _checked(stored["max_leakage"], MaxLeakage, f"{path}: max_leakage")}
-        if "max_leakage" in stored
-        else {}
-    )
+    limit = _checked(stored.get("max_leakage"), MaxLeakage | None, f"{path}: max_leakage")
     planned = []
     for kind in _AUDITS:
         tables = stored.get(kind, [])
         for number, table in enumerate(tables if isinstance(tables, list) else [tables], start=1):
             name = f"{path}, [[{kind.replace('_', '-')}]] number {number}"
-            planned.append(_plan(name, getattr(faceaudit, kind), table, shared))
+            planned.append(_plan(name, getattr(faceaudit, kind), table, limit))
     if not planned:
         raise InputError(f"{path} holds no audit. Add an [[infer]] or a [[redact-test]] table.")
     return planned
 
 
-def _plan(name: str, run: Callable[..., Result], table: object, shared: dict[str, float]) -> PlannedAudit:
+def _plan(name: str, run: Callable[..., Result], table: object, shared_limit: float | None) -> PlannedAudit:
     types = {
         key: hint for key, hint in get_type_hints(run).items() if key not in ("return", "gate")
     } | _OWN_KEYS
@@ -71,9 +67,9 @@ def _plan(name: str, run: Callable[..., Result], table: object, shared: dict[str
             _keyed(e, record.model_fields, f"{name}, {key}")
             for e in (entries if isinstance(entries, list) else [entries])
         ]
-    keywords = shared | {key: _checked(x, types[key], f"{name}: {key}") for key, x in given.items()}
+    keywords = {key: _checked(x, types[key], f"{name}: {key}") for key, x in given.items()}
     gate = Gate(
-        max_leakage=keywords.pop("max_leakage", None),
+        max_leakage=keywords.pop("max_leakage", shared_limit),
         limits=keywords.pop("limit"),
         waivers=keywords.pop("waiver"),
     )

@@ -1,6 +1,6 @@
 """Drawn people, so that the demo and the tests need no real face."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,14 +11,15 @@ VALUES = {"eyeglasses": ["eyeglasses", "no_eyeglasses"], "hair_color": list(HAIR
 _CANVAS = 2 * SIDE  # drawn large and scaled down, for soft edges
 
 
-@dataclass(frozen=True)
-class Person:
+class Person(NamedTuple):
     hair_color: str
     eyeglasses: str
     traits: tuple[float, ...]  # from 0 to 1: the shapes and colours that make up the identity
 
     def having(self, attribute: str, value: str) -> "Person":
-        return replace(self, **{attribute: value})  # type: ignore[arg-type]
+        return (
+            self._replace(hair_color=value) if attribute == "hair_color" else self._replace(eyeglasses=value)
+        )
 
 
 def invent_people(count: int, rng: np.random.Generator) -> list[Person]:

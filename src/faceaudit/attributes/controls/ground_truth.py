@@ -5,17 +5,19 @@ from itertools import combinations
 import numpy as np
 
 from faceaudit.attributes.scoring.metrics import smallest_passable
-from faceaudit.results.findings import Control
+from faceaudit.results.findings import Control, ControlStatus
 from faceaudit.results.intervals import rate_bounds
 
 _LEAST_SEPARATION = 0.6
 # As the chance that the probe orders two people with different values as their labels do.
 _LEAST_AGREEMENT, _LEAST_PAIR_AGREEMENT = 0.65, 0.55
-_SIGNIFICANT = 2.6
+_SIGNIFICANT = 2.6  # standard errors
+_MORE_PEOPLE = "Give --labels and --verify photos for more classes of each value."
+Agreements = dict[tuple[int, int], tuple[float, float]]
 
 
 def labelled(subject: str, truth: np.ndarray) -> Control:
-    people, values = np.count_nonzero(truth >= 0), len(np.unique(truth[truth >= 0]))
+    people, values = int(np.sum(truth >= 0)), len(np.unique(truth[truth >= 0]))
     if values < 2:
         return Control(
             name="labels",
@@ -70,7 +72,8 @@ def agreement(subject: str, values: list[str], readings: np.ndarray, truth: np.n
     overall, error = _pooled(pairs)
     (a, b), (least, least_error) = min(pairs.items(), key=lambda pair: pair[1])
     summary = f"The probe orders the --verify people as their labels do in {overall:.0%} of pairs; guessing gives 50%"
-    status, remedy = "held", ""
+    status: ControlStatus = "held"
+    remedy = ""
     if overall < _LEAST_AGREEMENT or least < _LEAST_PAIR_AGREEMENT:
         if overall >= _LEAST_AGREEMENT:
             summary, error = f"{summary}. For {values[a]} against {values[b]} it is {least:.0%}", least_error
@@ -92,11 +95,7 @@ def agreement(subject: str, values: list[str], readings: np.ndarray, truth: np.n
         summary=f"{summary}.",
         remedy=remedy,
         figures=figures,
-    )  # type: ignore[arg-type]
-
-
-_MORE_PEOPLE = "Give --labels and --verify photos for more classes of each value."
-Agreements = dict[tuple[int, int], tuple[float, float]]
+    )
 
 
 def _pair_agreements(readings: np.ndarray, truth: np.ndarray) -> Agreements:

@@ -5,7 +5,7 @@ from scipy.special import gammaln
 
 from faceaudit.engine.matching import unit
 from faceaudit.models.model import Preprocessing
-from faceaudit.results.findings import Control
+from faceaudit.results.findings import Control, ControlStatus
 from faceaudit.results.intervals import clustered_leakage
 
 GIVE_VERIFY = "Give --verify DIR, with a folder of a few photos for each class."
@@ -26,7 +26,8 @@ def recognition(logits: np.ndarray, classes: np.ndarray, better: Preprocessing |
     chance = 1 / max(2, len(np.unique(classes)))
     leakage = clustered_leakage(hits, classes, chance)
     summary = f"The model names {hits.mean():.0%} of {len(hits)} --verify photos"
-    status, remedy = "held", ""
+    status: ControlStatus = "held"
+    remedy = ""
     if better:
         status, summary = "failed", f"{summary}, but clearly more with {better}"
         remedy = "Correct --size, --mean, --std and --bgr, or leave them out to have them found."
@@ -39,7 +40,7 @@ def recognition(logits: np.ndarray, classes: np.ndarray, better: Preprocessing |
     elif leakage.low < _LEAST_RECOGNITION / 2:
         status, remedy = "weak", "Give --verify photos of more classes."
     figures = {"accuracy": hits.mean(), "chance": chance, "photos": len(hits)}
-    return Control(name="recognition", status=status, summary=f"{summary}.", remedy=remedy, figures=figures)  # type: ignore[arg-type]
+    return Control(name="recognition", status=status, summary=f"{summary}.", remedy=remedy, figures=figures)
 
 
 def spread(subject: str, attack_labels: np.ndarray, verify_labels: np.ndarray) -> Control:

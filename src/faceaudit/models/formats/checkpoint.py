@@ -86,7 +86,7 @@ def _allowed() -> list[Any]:
     return [*allowed, *layers, nn.DataParallel]
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def _subclasses(base: type[nn.Module]) -> Iterator[type[nn.Module]]:
     for kind in base.__subclasses__():
         yield kind
         yield from _subclasses(kind)
