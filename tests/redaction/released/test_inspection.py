@@ -1,6 +1,7 @@
 import shlex
 import sys
 
+import numpy as np
 import pytest
 
 from faceaudit.errors import InputError
@@ -60,6 +61,12 @@ def test_with_no_originals_a_safe_looking_release_is_inconclusive(tmp_path):
     assert (result.verdict, control(result, "unredacted").status) == ("inconclusive", "not-run")
 
 
+def test_a_copy_is_untouched_even_if_the_detector_misses_its_face(tmp_path, detector):
+    gallery, copies = write_people(tmp_path / "g", 2), write_people(tmp_path / "r", 2, [9])
+    result = redact_test(released=copies, originals=copies, gallery=gallery, detector=detector)
+    assert exposures(result) == {"untouched-face": 2}
+
+
 def test_a_detector_alone_finds_the_face_that_was_missed(tmp_path, detector):
     write(tmp_path / "a.png", blacked(nosed(portrait(0, 0), (20, 28))))
     write(tmp_path / "b.png", nosed(portrait(1, 0), (20, 28)))
@@ -111,3 +118,9 @@ def test_a_tool_that_copies_its_input_fails_a_control(few):
 def test_a_tool_that_fails_stops_the_audit(few, command, cause):
     with pytest.raises(InputError, match=cause):
         redact_test(**few, command=command)
+
+
+@pytest.mark.parametrize("rows", [40, 48])
+def test_a_release_that_is_mostly_black_still_matches_its_originals(tmp_path, probes, rows):
+    released = write_people(tmp_path, photos=[9], change=lambda p: np.vstack([0 * p[:rows], p[rows:]]))
+    assert control(redact_test(released=released, originals=probes), "originals").figures["unlike"] == 0

@@ -145,9 +145,9 @@ def inspect(folder: Path, originals: Path | None, locator: Locator, people: Coll
             clear = pairing.placed(clear, where, (pixels.shape[1], pixels.shape[0]))
         owner = owners_before.get(original or path) or owners.get(path)
         spots = locator.spots(path, clear, owner)
-        untouched, doubtful = _untouched(pixels, clear if original else None, spots, locator)
         if not spots and locator.mode == "detect":  # a good redaction hides the face from the detector too
             spots = [Spot(central_box(pixels.shape[1], pixels.shape[0]), owner)]
+        untouched, doubtful = _untouched(pixels, clear if original else None, spots, locator, bool(people))
         faults = hidden_in(path, pixels, names) + ["untouched-face"] * untouched
         item = Inspected(
             working_copy(path, pixels, spots, len(paths)), faults, original, where, doubtful=doubtful
@@ -164,16 +164,19 @@ def inspect(folder: Path, originals: Path | None, locator: Locator, people: Coll
 
 
 def _untouched(
-    pixels: np.ndarray, clear: np.ndarray | None, spots: list[Spot], locator: Locator
+    pixels: np.ndarray, clear: np.ndarray | None, spots: list[Spot], locator: Locator, named: bool
 ) -> tuple[bool, bool]:
-    """Whether a face is untouched, and whether one may be: a central box is only a guess at the face."""
+    """Whether a face is untouched, and whether one may be: a central box is only a guess at the face.
+
+    A picture that is `named` shows somebody, even if the detector finds no one.
+    """
     faces = locator.detector.detect(pixels if clear is None else clear) if locator.detector else []
     boxes = [face.box for face in faces if face.score >= _SURE]
     if clear is None:
         return any(looks_clear(pixels, box) for box in boxes), False
-    if locator.mode == "table" or not locator.detector:
+    guessed = locator.mode != "table" and not boxes and (named or not locator.detector)
+    if guessed or locator.mode == "table":
         boxes += [spot.box for spot in spots]
     unchanged = any(is_unchanged(clear, pixels, box) for box in boxes)
-    guessed = not locator.detector and locator.mode != "table"
     doubtful = unchanged and guessed and differs_anywhere(clear, pixels)
     return unchanged and not doubtful, doubtful

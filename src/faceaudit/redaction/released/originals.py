@@ -95,16 +95,17 @@ def resemble_their_own(released: np.ndarray, originals: np.ndarray) -> np.ndarra
         side.mean(axis=3, dtype=np.float32).reshape(len(side), -1) for side in (released, originals)
     )
     rivals = np.unique(np.linspace(0, len(before) - 1, _RIVALS, dtype=int))
-    own = np.sqrt(np.abs(after - before)).mean(axis=1)
-    nearer = [
-        (np.sqrt(np.abs(row - before[rivals])).mean(axis=1) < 1.1 * mine)
-        for row, mine in zip(after, own, strict=True)
-    ]
     a, b = standardised(after), standardised(before)
-    closer = a @ b[rivals].T > (a * b).sum(axis=1, keepdims=True) + 1e-5
-    others = np.array([np.abs(row - before[rivals]).mean(axis=1) > 2 for row in before])
-    allowed = len(rivals) // 100
-    return ((np.array(nearer) & others).sum(axis=1) <= allowed) | ((closer & others).sum(axis=1) <= allowed)
+    alike = []
+    for index, row in enumerate(after):
+        # A solid fill says nothing about the original, and would make the darkest one the nearest.
+        levels, counts = np.unique(row.round(), return_counts=True)
+        telling = np.abs(row - levels[counts.argmax()]) > 1
+        others = rivals[np.abs(before[index] - before[rivals]).mean(axis=1) > 2]
+        distances = np.sqrt(np.abs(row - before[[index, *others]])) @ telling
+        nearer, closer = distances[1:] < distances[0], b[others] @ a[index] > b[index] @ a[index] + 1e-5
+        alike.append(min(nearer.sum(), closer.sum()) <= len(rivals) // 100)
+    return np.array(alike)
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
