@@ -118,11 +118,9 @@ def scale(kit, scratch, options):
         command += ["--gallery", scratch / f"ids{times}", "--probes", scratch / f"ids-test{times}"]
         start = time.perf_counter()
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-        took = time.perf_counter() - start
-        print(
-            f"{times}× ids: exit {os.waitstatus_to_exitcode(status)}, {took:.1f} s, {usage.ru_maxrss / 2**20:.2f} GB",
-            flush=True,
-        )
+        took, code = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
+        cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
+        print(f"{times}× ids: exit {code}, {took:.1f} s, {cpu:.1f} s of CPU, {memory:.2f} GB", flush=True)
 
 
 def main():

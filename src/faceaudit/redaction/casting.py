@@ -106,7 +106,8 @@ class Cast:
         self._check_coverage(photos)
         probes = _named(photos)
         before = [
-            replace(photo, path=release.items[photo].original or photo.path, kept=None) for photo in probes
+            replace(photo, path=release.items[photo].original or photo.path, kept=None, thumbnail=None)
+            for photo in probes
         ]
         people = lineup.given(known, probes, gallery, folder, before if originals else None)
         trials = self._prepare(people, release.clear(probes))

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.data.files import name_key
-from faceaudit.engine.matching import unit
 from faceaudit.engine.prefetch import prefetch
 from faceaudit.errors import InputError, some
-from faceaudit.redaction.photos import Photo, resized
+from faceaudit.redaction.attackers.matching import standardised
+from faceaudit.redaction.photos import Photo, thumbnail_of
 
 _HELD_OUT = 5  # one photo in five
 _ENOUGH_PEOPLE = 20
@@ -120,11 +120,12 @@ def _copies(probes: Sequence[Photo], gallery: Sequence[Photo]) -> list[tuple[Pho
     """Each probe with every gallery photo of the same person that is the same picture."""
 
     def thumbnail(photo: Photo) -> np.ndarray:
-        grey = resized(photo.pixels(), (32, 32)).sum(axis=2, dtype=np.float32).ravel()
-        return unit(grey - grey.mean())
+        return standardised(
+            (thumbnail_of(photo.pixels()) if photo.thumbnail is None else photo.thumbnail)[None]
+        )[0]
 
     photos_of = defaultdict(list)
-    for photo, look in zip(gallery, prefetch(thumbnail, gallery), strict=True):
+    for photo, look in zip(gallery, map(thumbnail, gallery), strict=True):
         for name in _people([photo]):
             photos_of[name].append((photo, look))
     return [

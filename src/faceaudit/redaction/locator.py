@@ -14,7 +14,7 @@ from faceaudit.engine.progress import progress
 from faceaudit.errors import InputError
 from faceaudit.models.detector import Face, FaceDetector
 from faceaudit.redaction.boxes import Boxes, read_boxes
-from faceaudit.redaction.photos import Photo, Spot, resized
+from faceaudit.redaction.photos import Photo, Spot, resized, thumbnail_of
 from faceaudit.redaction.regions import Box, area, central_box
 
 # No attacker looks at a face wider than this, so larger ones are worked on in a shrunken copy.
@@ -104,8 +104,8 @@ def working_copy(
         replace(spot, box=shrunk(spot.box), detected=spot.detected and shrunk(spot.detected))
         for spot in spots
     ]
-    kept = resized(pixels, (width, height)) if 3 * width * height * among <= _KEPT_BYTES else None
-    return Photo(path, spots, (width, height), scale * shrink, kept)
+    pixels, fits = resized(pixels, (width, height)), 3 * width * height * among <= _KEPT_BYTES
+    return Photo(path, spots, (width, height), scale * shrink, pixels if fits else None, thumbnail_of(pixels))
 
 
 def _prominence(face: Face, width: int, height: int) -> float:

@@ -35,6 +35,7 @@ class Photo:
     size: tuple[int, int]  # width and height of the working copy
     scale: float = 1.0
     kept: np.ndarray | None = field(default=None, repr=False)
+    thumbnail: np.ndarray | None = field(default=None, repr=False)  # spares a reading when copies are sought
 
     @property
     def named(self) -> list[Spot]:
@@ -45,6 +46,10 @@ class Photo:
         if self.kept is not None:
             return self.kept
         return resized(read_picture(self.path, at_least=max(self.size)), self.size)
+
+
+def thumbnail_of(pixels: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(resized(pixels, (32, 32)), cv2.COLOR_RGB2GRAY)
 
 
 def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:

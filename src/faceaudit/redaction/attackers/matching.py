@@ -1,20 +1,36 @@
 """The matchers' maths. Rows are photos, and `person` numbers each gallery row's person from 0, with no gaps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from faceaudit.engine.matching import templates, unit
 
-_CHUNK = 512
+_CHUNK = 256
 
 
-def best_per_person(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
-    """The largest dot product with any of a person's photos: (P, D) and (G, D) to (P, people)."""
-    order = np.argsort(person, kind="stable")
-    starts, columns = np.flatnonzero(np.diff(person[order], prepend=-1)), gallery[order].T
-    chunks = (probes[i : i + _CHUNK] @ columns for i in range(0, len(probes), _CHUNK))
-    return np.concatenate([np.maximum.reduceat(chunk, starts, axis=1) for chunk in chunks])
+class Enrolled:
+    """A gallery's rows (G, D), arranged once for finding each person's nearest."""
+
+    def __init__(self, rows: np.ndarray, person: np.ndarray) -> None:
+        counts = np.bincount(person)
+        busiest = np.argsort(-counts, kind="stable")
+        order, starts = np.argsort(person, kind="stable"), (np.cumsum(counts) - counts)[busiest]
+        # Layer n holds the nth photo of everyone who has one, so a maximum per person is a maximum of slices.
+        self._layers = [rows[order[starts[counts[busiest] > n] + n]] for n in range(counts.max())]
+        self._places = np.argsort(busiest)
+
+    def nearest(self, probes: np.ndarray) -> np.ndarray:
+        """The largest dot product with any of a person's rows: (P, D) to (P, people)."""
+        scores = np.empty((len(probes), len(self._places)), np.float32)
+        for start in range(0, len(probes), _CHUNK):
+            chunk = probes[start : start + _CHUNK].T
+            best = self._layers[0] @ chunk
+            for layer in self._layers[1:]:
+                np.maximum(best[: len(layer)], layer @ chunk, out=best[: len(layer)])
+            scores[start : start + _CHUNK] = best[self._places].T
+        return scores
 
 
 def standardised(pictures: np.ndarray) -> np.ndarray:
@@ -27,14 +43,18 @@ def standardised(pictures: np.ndarray) -> np.ndarray:
 
 def correlation(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
     """Mahendrakar's matcher: the correlation of the pixels."""
-    return best_per_person(standardised(probes), standardised(gallery), person)
+    return Enrolled(standardised(gallery), person).nearest(standardised(probes))
 
 
-def cosine(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
-    """The mean of two cosines between embeddings: with a person's template, and with their nearest photo."""
-    probes = unit(probes)
-    overall = probes @ templates(gallery, person, int(person.max()) + 1).T
-    return (overall + best_per_person(probes, unit(gallery), person)) / 2
+def cosine(gallery: np.ndarray, person: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Scores embeddings by the mean of two cosines: with a person's template, and with their nearest photo."""
+    overall, photos = templates(gallery, person, int(person.max()) + 1), Enrolled(unit(gallery), person)
+
+    def scores(probes: np.ndarray) -> np.ndarray:
+        halves = unit(probes) / 2
+        return halves @ overall.T + photos.nearest(halves)
+
+    return scores
 
 
 @dataclass(frozen=True)

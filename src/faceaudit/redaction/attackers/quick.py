@@ -47,7 +47,10 @@ class Matcher:
         self._project = [
             discriminant(part, labels, shrinkage) for part, shrinkage in zip(rows, _SHRINKAGE, strict=True)
         ]
-        self._known = [project(part) for project, part in zip(self._project, gallery.features, strict=True)]
+        self._score = [
+            cosine(project(part), person)
+            for project, part in zip(self._project, gallery.features, strict=True)
+        ]
 
     def correlate(self, probes: Crops) -> np.ndarray:
         return (
@@ -60,11 +63,10 @@ class Matcher:
         """Scores from the shades alone, which are all that coarse redactions leave, and from every feature."""
         if self.blank:
             return self._tie(probes), self._tie(probes)
-        parts = [
-            cosine(project(rows), known, self.person)
-            for project, rows, known in zip(self._project, probes.features, self._known, strict=True)
-        ]
-        return parts[0], np.sum([weight * part for weight, part in zip(_WEIGHTS, parts, strict=True)], axis=0)
+        steps = zip(self._score, self._project, probes.features, _WEIGHTS, strict=True)
+        parts = (weight * score(project(rows)) for score, project, rows, weight in steps)
+        shades = next(parts)
+        return shades / _WEIGHTS[0], sum(parts, shades)
 
     def searching(self, probes: Crops, as_framed: np.ndarray) -> np.ndarray:
         """The best learned score over several framings of each probe."""

@@ -31,11 +31,11 @@ def recognised(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> n
     if (gallery == gallery[0]).all():
         return np.zeros((len(probes), person.max() + 1), np.float32)
     mean = gallery.mean(axis=0)
-    scores = cosine(probes - mean, gallery - mean, person)
+    scores = cosine(gallery - mean, person)(probes - mean)
     if len(person) < 2 * (person.max() + 1) or gallery.shape[1] > _WIDEST_FITTED:
         return scores
     project = discriminant(gallery, person, 0.3)
-    return (scores + cosine(project(probes), project(gallery), person)) / 2
+    return (scores + cosine(project(gallery), person)(project(probes))) / 2
 
 
 def _embedded(engine: Engine, crops: np.ndarray) -> np.ndarray:
