@@ -3,6 +3,7 @@ import pytest
 from faceaudit import InputError
 from faceaudit.attributes.attack_set import read_attack_sets
 from faceaudit.attributes.labels import read_labels
+from faceaudit.attributes.recorded import Recorded
 
 GENDER = {"gender": ["female", "male"]}
 
@@ -111,3 +112,10 @@ def test_labels_as_people_write_them(tmp_path, text, names):
 def test_unusable_labels_name_the_cause(tmp_path, text, names, cause):
     with pytest.raises(InputError, match=cause):
         truths(tmp_path, text, names)
+
+
+def test_recorded_columns_follow_their_numbers_and_may_have_decimal_commas(tmp_path):
+    (tmp_path / "o.csv").write_text(
+        "logit_2;file;logit_0;logit_1\n2,5;C:\\sets\\Male\\a.PNG;−1;1e1\n", encoding="utf-8"
+    )
+    assert Recorded(tmp_path / "o.csv", []).scores([tmp_path / "male" / "a.png"]).tolist() == [[-1, 10, 2.5]]

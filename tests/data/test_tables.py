@@ -49,6 +49,11 @@ def test_an_unusable_table_names_the_cause(tmp_path, saved, cause):
         read_table(tmp_path / "t.csv", ["hair_color"])
 
 
+def test_a_short_utf_8_file_is_not_taken_for_another_encoding(tmp_path):
+    (tmp_path / "t.csv").write_text("file,x\na.png,−1.5\n", encoding="utf-8")
+    assert read_table(tmp_path / "t.csv", ["file"]).rows == [["a.png", "−1.5"]]
+
+
 def test_names_never_become_formulas_and_read_back_whole(tmp_path):
     write_table(tmp_path / "t.csv", ["class", "x"], [["=1+1", -0.5], ["@home", "-2"], ["-a", "+"]])
     assert (tmp_path / "t.csv").read_text() == "class,x\n'=1+1,-0.5\n'@home,-2\n'-a,'+\n"

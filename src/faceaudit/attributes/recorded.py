@@ -1,5 +1,6 @@
 """Outputs that the user recorded, for a model that cannot be loaded here."""
 
+import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -102,6 +103,12 @@ def _read_csv(path: Path) -> tuple[list[str], np.ndarray]:
     key = table.find(*FILE_COLUMNS)
     # A data frame saves its row numbers under a blank header.
     columns = [index for index, name in enumerate(table.columns) if name not in (key, "")]
+    numbered = [re.fullmatch(r"(\D*)(\d+)", table.columns[index]) for index in columns]
+    if all(numbered) and len({match[1] for match in numbered if match}) == 1:
+        # Headers such as logit_0, logit_1 say which class they are, even after being sorted as text.
+        numbers = [int(match[2]) for match in numbered if match]
+        if max(numbers) <= len(numbers):
+            columns = [index for _, index in sorted(zip(numbers, columns, strict=True))]
     outputs = np.empty((len(table.rows), len(columns)), np.float32)
     for index, (row, line) in enumerate(zip(table.rows, table.lines, strict=True)):
         try:

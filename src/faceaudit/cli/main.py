@@ -1,5 +1,6 @@
 """The command line's entry point, and the exit code of whatever stops a command."""
 
+import io
 import logging
 import os
 import sys
@@ -110,6 +111,8 @@ def _faceaudit(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # JSON and XML are UTF-8 in any locale
     if not os.environ.get("FACEAUDIT_DEBUG"):
         # The libraries' warnings speak to their programmers, not to the person at the gate.
         warnings.simplefilter("ignore")

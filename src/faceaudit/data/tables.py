@@ -9,8 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from charset_normalizer import from_bytes
-
 from faceaudit.data.files import name_key, opening
 from faceaudit.data.output import unguarded
 from faceaudit.errors import InputError, some
@@ -57,10 +55,10 @@ def read_text(path: Path) -> str:
         raise InputError(
             f"{path} is larger than {MAX_BYTES >> 20} MB. Keep only the columns that are needed."
         )
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return str(text).lstrip("\ufeff")
+    from bs4.dammit import UnicodeDammit
+
+    # By the byte-order mark, or else the first of these that fits. Guessing by statistics misreads short files.
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_table(path: Path, wanted: Collection[str]) -> Table:

@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,6 +22,7 @@ from faceaudit.models.model import Model, Preprocessing
 from faceaudit.training.adversarial import perturbed
 from faceaudit.training.augment import augmented
 from faceaudit.training.loop import Checkpoints, cross_entropy, fit
+from faceaudit.training.networks import with_neck
 from faceaudit.training.recipes import Recipe
 
 # The share of the full side that each stretch of a thrifty run sees, and the side that it never goes under.
@@ -102,7 +104,8 @@ def teach(
             network.train()
         return cross_entropy(shared, normalised(pixels, preprocessing), targets, recipe.smoothing)
 
-    fit(network, batches, recipe.schedule(steps), runtime, loss, checkpoints=checkpoints)
+    with with_neck(network) if recipe.neck else nullcontext():
+        fit(network, batches, recipe.schedule(steps), runtime, loss, checkpoints=checkpoints)
 
 
 def hits(model: Model, examples: Examples, attacked: bool = False) -> np.ndarray:

@@ -20,6 +20,7 @@ class Recipe:
     stretch: float = 1.25
     balanced: bool = False  # draw every class equally often
     robust: bool = False
+    neck: bool = True  # batch norm before the head, while it trains
     # Early epochs see smaller pictures, and a pretrained network's first layers stay as they are.
     thrifty: bool = True
 
@@ -31,10 +32,17 @@ class Recipe:
 _FAST_TARGET = Recipe(epochs=15, batch_size=64, rate=3e-3)
 _FAST_FILTER = Recipe(epochs=12, batch_size=64, rate=2e-3, area=0.9, stretch=1.0, balanced=True)
 # Struppek et al., section A.3.
-_PAPER_TARGET = Recipe(80, 128, 0.1, "sgd", 0.0, (60 / 80, 70 / 80), smoothing=0.0, thrifty=False)
+_PAPER_TARGET = Recipe(80, 128, 0.1, "sgd", 0.0, (60 / 80, 70 / 80), smoothing=0.0, neck=False, thrifty=False)
 _PAPER_ROBUST = replace(_PAPER_TARGET, epochs=100, drops=(0.8, 0.9))
 _PAPER_FILTER = replace(
-    _FAST_FILTER, epochs=10, batch_size=128, rate=1e-3, weight_decay=0.0, drops=(0.9,), thrifty=False
+    _FAST_FILTER,
+    epochs=10,
+    batch_size=128,
+    rate=1e-3,
+    weight_decay=0.0,
+    drops=(0.9,),
+    neck=False,
+    thrifty=False,
 )
 
 
