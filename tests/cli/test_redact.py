@@ -1,4 +1,5 @@
-from tests.redaction.people import nosed, portrait, write, write_detector
+from tests.engine.test_sharding import launch
+from tests.redaction.people import nosed, portrait, write, write_detector, write_people
 
 
 def test_it_lists_what_was_held_back_and_ends_with_what_to_check(cli, tmp_path):
@@ -22,3 +23,28 @@ def test_it_lists_what_was_held_back_and_ends_with_what_to_check(cli, tmp_path):
 def test_a_size_that_changes_nothing_is_refused(cli, tmp_path):
     run = cli("redact", tmp_path, "--out", tmp_path / "out", "--method", "pixelate:1")
     assert run.exit_code == 2 and "leave the faces as they are" in run.stderr
+
+
+def test_two_processes_write_what_one_does(cli, tmp_path):
+    source = write_people(tmp_path / "in", 9, range(5), lambda pixels: nosed(pixels, (28, 28)))
+    arguments = (
+        "redact",
+        source,
+        "--method",
+        "blur",
+        "--detector",
+        write_detector(tmp_path / "d.onnx"),
+        "--out",
+    )
+    cli(*arguments, tmp_path / "one/out")
+    run = launch(tmp_path, *arguments, tmp_path / "two/out")
+    assert run.returncode == 0 and run.stdout.count("Wrote 45 of 45") == 1, run.stderr
+    one, two = (
+        {
+            path.relative_to(root): path.read_bytes()
+            for path in root.rglob("*")
+            if path.suffix in (".png", ".jpg", ".csv")
+        }
+        for root in (tmp_path / "one", tmp_path / "two")
+    )
+    assert len(one) == 45 + 3 + 1 and one == two

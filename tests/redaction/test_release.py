@@ -108,6 +108,7 @@ def test_an_interrupted_run_can_be_repeated(run, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("faceaudit.redaction.review.sheet", interrupt)
         run()
+    (tmp_path / "out/trip/.0123456789ab.png").write_text("half written")
     assert run().exit_code == 0 and list(contents(tmp_path / "out")) == ["trip/a.png"]
 
 

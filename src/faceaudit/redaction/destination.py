@@ -2,12 +2,13 @@
 
 import hashlib
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from faceaudit.data.files import fingerprint
-from faceaudit.data.output import atomic, check_output
+from faceaudit.data.output import atomic, check_output, claimed
 from faceaudit.data.pictures import list_pictures
 from faceaudit.errors import InputError, some
 
@@ -48,10 +49,27 @@ class Destination:
             names[path] = self.out / name.relative_to(self.source)
         return names
 
-    def check_earlier_output(self, pictures: Sequence[Path]) -> None:
+    @contextmanager
+    def claimed(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
+        """Check that nothing can be lost, and keep other runs away. `fed_back` says the table of boxes is input."""
+        self.out.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with claimed(self.out):
+            if not fed_back and self.boxes.exists() and not self._wrote(self.boxes):
+                raise InputError(
+                    f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."
+                )
+            self._check_earlier_output(pictures)
+            self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.out.mkdir(exist_ok=True)
+            for draft in self.out.rglob(f".{'[0-9a-f]' * 12}.*") if self._origin in self._written else ():
+                draft.unlink()  # left half written by a run that was killed
+            self.enter(self._origin)
+            yield
+
+    def _check_earlier_output(self, pictures: Sequence[Path]) -> None:
         """Only an earlier run on the same folder may be replaced. Any other picture may be somebody's only copy."""
         present = list_pictures(self.out) if self.out.exists() else []
-        if foreign := [path for path in present if not self.wrote(path)]:
+        if foreign := [path for path in present if not self._wrote(path)]:
             raise InputError(
                 f"{self.out} holds pictures that redact did not write, such as {some(foreign, 2)}. They would be "
                 "replaced or published with the rest. Choose an empty folder."
@@ -65,13 +83,8 @@ class Destination:
                 f"{min(linked)} is both an input and an output. Choose an empty folder for --out."
             )
 
-    def wrote(self, path: Path) -> bool:
+    def _wrote(self, path: Path) -> bool:
         return fingerprint([path]) in self._written
-
-    def open(self) -> None:
-        self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.out.mkdir(parents=True, exist_ok=True)
-        self.enter(self._origin)
 
     def write(self, path: Path, content: bytes, private: bool = False) -> None:
         # Entered first, so that whatever stops the run, every file that it left is known.
@@ -85,7 +98,7 @@ class Destination:
 
     def remove(self, paths: Iterable[Path]) -> None:
         for path in paths:
-            if path.is_file() and self.wrote(path):
+            if path.is_file() and self._wrote(path):
                 path.unlink()
 
     @cached_property

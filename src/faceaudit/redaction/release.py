@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,11 +10,12 @@ import numpy as np
 from PIL import Image
 
 from faceaudit.data.files import PathLike, fingerprint
-from faceaudit.data.output import claimed, write_table
+from faceaudit.data.output import write_table
 from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.prefetch import cores, prefetch
 from faceaudit.engine.progress import progress
 from faceaudit.engine.runtime import Runtime
+from faceaudit.engine.sharding import gather, is_main, my_share, processes, rank
 from faceaudit.errors import InputError
 from faceaudit.redaction import review as sheets
 from faceaudit.redaction.boxes import CORNERS, NO_FACE, Boxes
@@ -84,6 +85,10 @@ def redact(
     if chosen.size == 1:
         raise InputError(f"`{method}` would leave the faces as they are. Give a larger size, or none.")
     if chosen.kind.size == "K":
+        if processes() > 1:
+            raise InputError(
+                "k-same averages over the whole set. Start it without torchrun or accelerate launch."
+            )
         chosen = replace(chosen, size=chosen.size or DEFAULT_K)  # never lowered to suit a small set
     studio = Studio(Cover(region, shape, margin), diffusion_model, Runtime(device, precision, batch_size))
     paths = list_pictures(source)
@@ -91,35 +96,42 @@ def redact(
         raise InputError(f"{source} holds no pictures. Check the path.")
     place = Destination(source, Path(out), Path(review) if review else None)
     finder = finder_for(faces, detector, threshold, source)
-    place.out.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with claimed(place.out):
-        fed_back = isinstance(finder, Boxes) and place.boxes.exists() and place.boxes.samefile(finder.path)
-        if not fed_back and place.boxes.exists() and not place.wrote(place.boxes):
-            raise InputError(
-                f"{place.boxes} has been corrected. Use it with --faces {place.boxes}, or move it away."
-            )
-        place.check_earlier_output(paths)
-        found, notes = find_all(paths, finder, chosen, source) if chosen.kind.replaces else ({}, [])
-        paint = chosen.prepare([photo for photo in found.values() if photo.spots], studio, seed)
-        place.open()
-        pictures, pages = _write(place, paths, finder, found, paint, studio.cover)
-        if not fed_back:
-            write_table(
-                place.boxes, ("file", *CORNERS, "person", "score", "note"), _rows(pictures, source), True
-            )
-            place.enter(fingerprint([place.boxes]))
+    fed_back = isinstance(finder, Boxes) and place.boxes.exists() and place.boxes.samefile(finder.path)
+    # Processes share the work by whole sheets, so that the sheets are the same however many there are.
+    pages = my_share(
+        [paths[start : start + sheets.PER_SHEET] for start in range(0, len(paths), sheets.PER_SHEET)]
+    )
+    mine = [path for page in pages for path in page]
+    with place.claimed(paths, fed_back) if is_main() else nullcontext():
+        found, notes = find_all(mine, finder, chosen, source) if chosen.kind.replaces else ({}, [])
+        photos = [photo for photo in found.values() if photo.spots]
+        # This also holds the other processes back until the first has checked the destination.
+        counts = gather([sum(len(photo.spots) for photo in photos)])
+        paint = chosen.prepare(photos, replace(studio, faces_before=sum(counts[: rank()])), seed)
+        pictures, drawn = _write(place, paths, mine, finder, found, paint, studio.cover)
+        pictures, drawn = gather(pictures), gather(drawn)
+        if is_main():
+            names = place.names(paths)
+            place.remove(names[picture.source] for picture in pictures if picture.output is None)
+            place.remove(set(place.review.glob("sheet-*.jpg")) - set(drawn))
+            if not fed_back:
+                header = ("file", *CORNERS, "person", "score", "note")
+                write_table(place.boxes, header, _rows(pictures, source), private=True)
+                place.enter(fingerprint([place.boxes]))
+        gather([])
     others = sum(path.is_file() and not path.name.startswith(".") for path in source.rglob("*")) - len(paths)
     notes += [f"{others} files that are not pictures were not copied."] * (others > 0)
     if older := len(list_pictures(place.out)) - sum(picture.output is not None for picture in pictures):
         notes.append(
             f"{older} pictures in {out} are from an earlier run, and have no original now. They were left."
         )
-    return Redaction(pictures, place.boxes, pages, notes)
+    return Redaction(pictures, place.boxes, drawn, notes)
 
 
 def _write(
     place: Destination,
     paths: Sequence[Path],
+    mine: Sequence[Path],
     finder: Finder,
     found: dict[Path, Photo],
     paint: Paint,
@@ -144,20 +156,18 @@ def _write(
         picture = RedactedPicture(path, names[path], spots, "only doubtful faces" if doubtful else "")
         return picture, sheets.tile(pixels, [spot.box for spot in spots])
 
-    pictures, pages, tiles = [], list[Path](), []
-    with progress("Redacting", len(paths)) as advance, closing(prefetch(one, paths, 4 * cores())) as done:
-        for picture, tile in done:
+    pictures, pages, tiles = [], [], []
+    with progress("Redacting", len(mine)) as advance, closing(prefetch(one, mine, 4 * cores())) as done:
+        for number, (picture, tile) in enumerate(done, paths.index(mine[0]) + 1 if mine else 0):
             pictures.append(picture)
             if tile is not None:
                 warning = picture.problem if picture.output else f"HELD BACK: {picture.problem}"
                 tiles.append((picture.source.relative_to(place.source), warning, tile))
-            if tiles and (len(tiles) == sheets.PER_SHEET or len(pictures) == len(paths)):
-                pages.append(place.review / f"sheet-{len(pages) + 1:03}.jpg")
+            if tiles and (number % sheets.PER_SHEET == 0 or number == len(paths)):
+                pages.append(place.review / f"sheet-{-(-number // sheets.PER_SHEET):03}.jpg")
                 place.write(pages[-1], sheets.sheet(tiles), private=True)
                 tiles = []
             advance()
-    place.remove(names[picture.source] for picture in pictures if picture.output is None)
-    place.remove(set(place.review.glob("sheet-*.jpg")) - set(pages))
     return pictures, pages
 
 

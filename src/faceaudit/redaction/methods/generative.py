@@ -23,7 +23,7 @@ def prepare(photos: Sequence[Photo], size: int | None, studio: Studio, seed: int
     with progress("Drawing faces", sum(len(photo.spots) for photo in photos)) as advance:
         while batch := list(islice(jobs, _BATCH)):
             spots, pictures, masks, places = zip(*batch, strict=True)
-            seeds = [seed * 2**32 + len(drawn) + index for index in range(len(batch))]
+            seeds = [seed * 2**32 + studio.faces_before + len(drawn) + index for index in range(len(batch))]
             for spot, picture, place in zip(
                 spots, inpainter.fill(pictures, masks, seeds), places, strict=True
             ):
