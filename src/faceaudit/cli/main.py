@@ -45,7 +45,7 @@ COMMANDS: dict[str, Callable[..., int]] = {
 }
 
 # The commands that share their work among a launcher's processes.
-SPLIT = {"infer", "train"}
+SPLIT = {"infer", "train", "redact"}
 
 STOPPED, INTERRUPTED = 2, 130
 
