@@ -59,7 +59,7 @@ def tell(summary: "SetSummary") -> None:
     if summary.failures:
         (worst, times), *others = summary.failures.items()
         rest = "".join(f", {value} {count}" for value, count in others)
-        say(f"  Fails most: {worst} ({times} {unit}){rest and '; then' + rest[1:]}.")
+        say(f"  Fails most: {worst} ({times} of {summary.tried}){rest and '; then' + rest[1:]}.")
     if summary.retried:
         say(f"  {summary.retried} needed a stronger edit.")
     if summary.skipped:

@@ -83,7 +83,7 @@ def fill(
             status = ", ".join(f"{s.attribute.name} {s.summary().kept_share:.0%}" for s in stores)
             advance(_done(stores, goal) - done, f"kept: {status}")
             done = _done(stores, goal)
-            if monotonic() - noted > _NOTE_SECONDS:
+            if monotonic() - noted > _NOTE_SECONDS and done < goal * len(stores):
                 noted = monotonic()
                 draw_sheets([store for store in stores if store.drawn < ROWS], photos, framing)
                 left = (noted - started) / max(1, done - first) * (goal * len(stores) - done) / 60
