@@ -14,6 +14,7 @@ from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import ModelOptions
+from faceaudit.models.small import small_cnn
 from faceaudit.training.checkpoint import Checkpoint
 from faceaudit.training.classifier import Examples, hits
 from faceaudit.training.recipes import choose_recipe
@@ -128,6 +129,6 @@ def test_a_robust_model_keeps_more_accuracy_under_pgd(world, few, tmp_path):
 
 def test_the_papers_schedules():
     for robust, drops in ((False, (60, 70)), (True, (80, 90))):
-        schedule = choose_recipe("paper", is_filter=False, robust=robust).schedule(steps=1)
+        schedule = choose_recipe("paper", is_filter=False, robust=robust).schedule(1, small_cnn())
         rates = [schedule.rate_at(epoch) for epoch in (drops[0] - 1, *drops)]
         assert (schedule.optimiser, rates) == ("sgd", pytest.approx([0.1, 0.01, 0.001]))

@@ -13,6 +13,7 @@ from torch import nn
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.engine.tuning import halved, traced
+from faceaudit.models.heads import unwrapped
 from faceaudit.models.model import Model, Preprocessing
 
 _MOST_STREAMS = 16  # beyond this, threads wait on the interpreter's lock
@@ -28,9 +29,7 @@ def normalised(pixels: torch.Tensor, preprocessing: Preprocessing) -> torch.Tens
 
 def own_copy(model: Model) -> nn.Module:
     """The model's module in float32 and evaluation mode, ours to move and change."""
-    network = copy.deepcopy(model.network) if model.live else model.network
-    while isinstance(network, nn.DataParallel):
-        network = network.module
+    network = copy.deepcopy(unwrapped(model.network)) if model.live else model.network
     with suppress(NotImplementedError):  # an exported program has one mode only
         network.eval()
     return network.float()

@@ -1,4 +1,4 @@
-"""A network's last linear layer: the one part whose size depends on the people."""
+"""A network's ends: the wrappers around it, and its last linear layer, whose size depends on the people."""
 
 import copy
 from dataclasses import replace
@@ -6,6 +6,13 @@ from dataclasses import replace
 from torch import nn
 
 from faceaudit.models.model import Model
+
+
+def unwrapped(network: nn.Module) -> nn.Module:
+    """The module inside the wrappers for data parallelism and for `torch.compile`."""
+    if isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(network.module)
+    return unwrapped(network.get_submodule("_orig_mod")) if hasattr(network, "_orig_mod") else network
 
 
 def head_name(network: nn.Module) -> str | None:

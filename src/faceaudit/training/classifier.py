@@ -82,6 +82,8 @@ def teach(
         min(math.ceil(len(examples.classes) / recipe.batch_size), len(examples.classes) // (2 * processes())),
     )
 
+    schedule = recipe.schedule(steps, network)
+
     def batches(epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
         generator = torch.manual_seed(int(np.random.default_rng([seed, epoch, rank()]).integers(2**62)))
         share = (
@@ -105,7 +107,7 @@ def teach(
         return cross_entropy(shared, normalised(pixels, preprocessing), targets, recipe.smoothing)
 
     with with_neck(network) if recipe.neck else nullcontext():
-        fit(network, batches, recipe.schedule(steps), runtime, loss, checkpoints=checkpoints)
+        fit(network, batches, schedule, runtime, loss, checkpoints=checkpoints)
 
 
 def hits(model: Model, examples: Examples, attacked: bool = False) -> np.ndarray:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import torch
+from torch import nn
+
 from faceaudit.errors import InputError
 from faceaudit.training.loop import Schedule
 
@@ -11,7 +14,7 @@ from faceaudit.training.loop import Schedule
 class Recipe:
     epochs: int
     batch_size: int
-    rate: float
+    rate: float | None = None  # None suits it to the size of the starting weights
     optimiser: Literal["adamw", "sgd"] = "adamw"
     weight_decay: float = 0.05
     drops: tuple[float, ...] | None = None  # as shares of the epochs
@@ -24,13 +27,23 @@ class Recipe:
     # Early epochs see smaller pictures, and a pretrained network's first layers stay as they are.
     thrifty: bool = True
 
-    def schedule(self, steps: int) -> Schedule:
+    def schedule(self, steps: int, network: nn.Module) -> Schedule:
         drops = tuple(round(share * self.epochs) for share in self.drops) if self.drops else None
-        return Schedule(self.epochs, steps, self.rate, self.optimiser, self.weight_decay, drops)
+        return Schedule(
+            self.epochs, steps, self.rate or _suited_rate(network), self.optimiser, self.weight_decay, drops
+        )
 
 
-_FAST_TARGET = Recipe(epochs=15, batch_size=64, rate=3e-3)
-_FAST_FILTER = Recipe(epochs=12, batch_size=64, rate=2e-3, area=0.9, stretch=1.0, balanced=True)
+def _suited_rate(network: nn.Module) -> float:
+    """Adam's steps ignore the size of the weights, which differs tenfold between pretraining recipes."""
+    sizes = [weights.detach().square().mean().sqrt() for weights in network.parameters() if weights.ndim > 1]
+    # Batch norm undoes a change of scale, so networks that have it bear far larger steps.
+    normalised = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
+    return (0.05 if normalised else 0.005) * float(torch.stack(sizes).median())
+
+
+_FAST_TARGET = Recipe(epochs=15, batch_size=64)
+_FAST_FILTER = Recipe(epochs=8, batch_size=64, area=0.9, stretch=1.0, balanced=True)
 # Struppek et al., section A.3.
 _PAPER_TARGET = Recipe(80, 128, 0.1, "sgd", 0.0, (60 / 80, 70 / 80), smoothing=0.0, neck=False, thrifty=False)
 _PAPER_ROBUST = replace(_PAPER_TARGET, epochs=100, drops=(0.8, 0.9))

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from faceaudit.errors import InputError, some
-from faceaudit.models.heads import ends_in_embedding
+from faceaudit.models.heads import ends_in_embedding, unwrapped
 from faceaudit.models.model import Model, ModelOptions
 from faceaudit.models.weights import model_from_weights
 from faceaudit.results.result import Input
@@ -40,7 +40,7 @@ class _Inert:
 def load(path: Path, options: ModelOptions) -> Model:
     found = _network_in(read_checkpoint(path, options.trust_model), path)
     if isinstance(found, nn.Module) and not options.arch:
-        network = _unwrapped(found).float().eval()
+        network = unwrapped(found).float().eval()
         known = type(network).__name__ if type(network).__module__.startswith("torchvision.") else None
         emptied = any(
             isinstance(getattr(network, name, 0), nn.Identity) for name in ("fc", "classifier", "heads")
@@ -90,12 +90,6 @@ def _subclasses(base: type[nn.Module]) -> Iterator[type[nn.Module]]:
     for kind in base.__subclasses__():
         yield kind
         yield from _subclasses(kind)
-
-
-def _unwrapped(network: nn.Module) -> nn.Module:
-    while isinstance(network, nn.DataParallel):
-        network = network.module
-    return network
 
 
 def _network_in(saved: Any, path: Path) -> nn.Module | Mapping[str, Tensor]:
