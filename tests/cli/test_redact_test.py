@@ -34,7 +34,6 @@ def test_blur_fails_the_gate(cli, folders):
         ("--gallery ids --faces detect --detector absent.onnx", "absent.onnx does not exist"),
         ("--gallery ids --faces middle", "`centre`, `whole`, `detect`"),
         ("--gallery ids --region body", "`face` or `head`"),
-        ("--gallery ids --max-leakage 0.2", "--method"),
         ("--gallery ids --originals ids", "--released"),
         ("--gallery ids --released ids --method blur", "Drop --method"),
         ("--released empty", "holds no pictures"),

@@ -42,6 +42,7 @@ def test_the_worst_gated_attack_decides():
 def test_an_exposure_fails_even_without_a_limit_and_no_finding_never_passes():
     assert result(exposures=[EXPOSURE]).verdict == "fail"
     assert result(gate=0.5).verdict == "inconclusive"
+    assert result(named(0, 0.1, gated=False), gate=0.5).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(("limit", "verdict"), [(0.3, "inconclusive"), (0.5, "pass"), (0.7, "inconclusive")])
@@ -69,8 +70,6 @@ def test_a_gate_that_cannot_bite_is_an_error():
             finding(0.8, 0.9, "age"),
             gate=Gate(limits=[Limit(subject="gender", max_leakage=0.2)]),
         )
-    with pytest.raises(InputError, match="nothing is gated"):
-        result(named(0, 0.1, gated=False), gate=0.5)
     for limit in (1.0, 25, -0.1, float("nan")):
         with pytest.raises(InputError, match="out of range"):
             make_gate(limit)

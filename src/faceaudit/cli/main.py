@@ -45,7 +45,7 @@ COMMANDS: dict[str, Callable[..., int]] = {
 }
 
 # The commands that share their work among a launcher's processes.
-SPLIT = {"infer", "train", "redact"}
+SPLIT = {"infer", "train", "redact", "craft"}
 
 STOPPED, INTERRUPTED = 2, 130
 

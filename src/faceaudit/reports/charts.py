@@ -13,6 +13,7 @@ from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatte
 
 from faceaudit.reports.text import one_line
 from faceaudit.results.findings import Finding, Point
+from faceaudit.results.gate import Gate
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Ruling, assess, worst_case
 
@@ -57,7 +58,7 @@ def draw_charts(result: Result) -> list[Chart]:
     with charts.drawing(
         "Leakage and its 95% interval, against the limit", 0.8 + 0.3 * len(shown), wide=True
     ) as axes:
-        _leakages(axes, shown)
+        _leakages(axes, shown, result.gate)
     for finding in (ruling.worst for ruling in shown):
         if finding.inference:
             with charts.drawing(f"{finding.subject}: true against inferred value") as axes:
@@ -79,16 +80,17 @@ def _label(text: str) -> str:
     return line if len(line) <= 32 else f"{line[:31]}…"
 
 
-def _leakages(axes: Axes, rulings: list[Ruling]) -> None:
-    for row, ruling in enumerate(rulings):
+def _leakages(axes: Axes, rulings: list[Ruling], gate: Gate) -> None:
+    limits = [gate.limit_for(ruling.worst.subject, ruling.worst.view) for ruling in rulings]
+    for row, (ruling, limit) in enumerate(zip(rulings, limits, strict=True)):
         if worst := worst_case(ruling.findings):
             axes.plot([worst.low, worst.high], [row, row], color=_COLOURS[ruling.verdict], linewidth=3)
             axes.plot(worst.value, row, "o", color=_COLOURS[ruling.verdict], markersize=7)
-        if ruling.limit is not None:
-            axes.plot([ruling.limit] * 2, [row - 0.5, row + 0.5], color="black", linestyle="--", linewidth=1)
+        if limit is not None:
+            axes.plot([limit] * 2, [row - 0.5, row + 0.5], color="black", linestyle="--", linewidth=1)
     axes.set_yticks(range(len(rulings)), [_label(f"{r.worst.subject}, {r.worst.view}") for r in rulings])
     axes.set(ylim=(len(rulings) - 0.5, -0.5), xlim=(min(-0.02, axes.get_xlim()[0]), 1.02))
-    limited = any(ruling.limit is not None for ruling in rulings)
+    limited = any(limit is not None for limit in limits)
     axes.set_xlabel(
         "0 is guessing, 1 is full disclosure" + ("; the dashed line is the limit" if limited else "")
     )

@@ -48,9 +48,9 @@ def _cases(result: Result) -> Iterator[tuple[str, Verdict | None, str]]:
             yield title, None, f"Waived until {ruling.waiver.until}: {ruling.waiver.reason} ({message})"
         else:
             yield title, ruling.counted, message
-    if not assessment.rulings and not result.exposures:
+    if not result.exposures and not any(ruling.worst.gated for ruling in assessment.rulings):
         yield (
-            "re-identification",
+            "gate",
             assessment.verdict,
-            "No gallery was given, so nobody tried to name the faces.",
+            "Nothing was gated. That takes --gallery, and --method or --released.",
         )

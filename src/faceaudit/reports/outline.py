@@ -79,6 +79,8 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
         for r in shown
         if r.worst.gated and r.verdict and not _blocked(r)
     ]
+    if result.gate.is_set and shown and not any(ruling.worst.gated for ruling in shown):
+        reasons.append("The methods were compared, but none is gated. Name the one to release with --method.")
     summary = [
         *filled(_leakages(audit.SUBJECT, shown)),
         *audit.summary(result, assessment),
@@ -87,10 +89,9 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
             Bullets("Accepted risks", _waivers(result, assessment)),
         ),
     ]
-    held = sum(control.status == "held" for control in result.controls)
-    tally = (
-        f"{held} of {len(result.controls)} controls hold. They check that the audit could have found a leak."
-    )
+    statuses = Counter(control.status.replace("-", " ") for control in result.controls)
+    counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    tally = f"Controls, which check that the audit could have found a leak: {counts or 'none'}."
     steps = list(dict.fromkeys([*_remedies(result, assessment), *audit.advice(result, assessment)]))
     return Section(
         f"{audit.TITLE} of {name}",
@@ -111,9 +112,14 @@ def _blocked(ruling: Ruling) -> bool:
 
 def _leakages(subject: str, rulings: list[Ruling]) -> Table:
     measured = [ruling for ruling in rulings if ruling.worst.accuracy is not None]
+    # Where the face is the whole picture, the two views are one measurement.
+    rows: dict[tuple[object, ...], list[Ruling]] = {}
+    for r in measured:
+        rows.setdefault((r.worst.subject, worst_case(r.findings), r.limit, r.rise, _status(r)), []).append(r)
+    measured = [alike[0] for alike in rows.values()]
     columns: dict[str, list[str | Status]] = {
         subject: [r.worst.subject for r in measured],
-        "View": [r.worst.view for r in measured],
+        "View": [alike[0].worst.view if len(alike) == 1 else "both" for alike in rows.values()],
         "Accuracy": [percent(r.worst.accuracy) for r in measured],
         "Chance": [percent(r.worst.chance) for r in measured],
         "Leakage": [interval(worst_case(r.findings)) for r in measured],

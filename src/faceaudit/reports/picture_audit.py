@@ -47,21 +47,25 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
         for f in ruling.findings
         if (found := f.identification) and len({r.worst.subject for r in gated}) == 1
     ]
-    utility = [
-        [use.subject, f"{use.ssim:.2f}", percent(use.still_detected), percent(use.landmark_shift)]
-        for use in result.utility
-    ]
     return filled(
         Table("Each attacker", ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"], attackers),
-        _adversaries(assessment),
+        _adversaries(result, assessment),
         _candidates(assessment),
-        Table(
-            "What is left of the pictures' use",
-            ["Method", "SSIM", "Faces still detected", "Landmark shift"],
-            utility,
-            "An SSIM of 1 is an unchanged picture. The last two columns need a detector.",
-        ),
+        _utility(result),
     )
+
+
+def _utility(result: Result) -> Table:
+    header = ["Method", "SSIM", "Faces still detected", "Landmark shift"]
+    rows = [
+        [u.subject, f"{u.ssim:.2f}", percent(u.still_detected), percent(u.landmark_shift)]
+        for u in result.utility
+    ]
+    caption = "An SSIM of 1 is an unchanged picture."
+    if all(use.still_detected is None for use in result.utility):
+        header, rows = header[:2], [row[:2] for row in rows]
+        caption += " With --detector, this also shows the faces still detected."
+    return Table("What is left of the pictures' use", header, rows, caption)
 
 
 def _by_subject(assessment: Assessment) -> dict[str, list[Ruling]]:
@@ -71,13 +75,13 @@ def _by_subject(assessment: Assessment) -> dict[str, list[Ruling]]:
     return grouped
 
 
-def _adversaries(assessment: Assessment) -> Table:
+def _adversaries(result: Result, assessment: Assessment) -> Table:
     rows: list[list[str | Status]] = []
     for subject, rulings in _by_subject(assessment).items():
         cells: list[str | Status] = [subject]
         for level in _ADVERSARIES:
             tried = [
-                (f, r.limit)
+                (f, result.gate.limit_for(subject, f.view))
                 for r in rulings
                 for f in r.findings
                 if f.identification and f.identification.adversary == level

@@ -55,17 +55,13 @@ def judge(result: Result, gate: Gate) -> Result:
 
 def check_gate(gate: Gate, subjects: Collection[str], views: Collection[str]) -> None:
     """Refuse a limit or a waiver that would never apply, and a finding that no limit covers."""
-    if gate.is_set and not subjects:
-        raise InputError(
-            "A limit was set, but nothing is gated. Name what to hold to it, such as --method blur."
-        )
     rules: list[Limit | Waiver] = [*gate.limits, *gate.waivers]
     for rule in rules:
         for given, known in ((rule.subject, subjects), (rule.view, views)):
             if given is not None and given not in known:
                 raise InputError(
                     f"The {type(rule).__name__.lower()} for `{given}` matches no gated finding. "
-                    f"Use one of {some(sorted(known), 12)}."
+                    f"Those are: {some(sorted(known), 12) or 'none'}."
                 )
     if gate.is_set and not gate.baseline:
         loose = [
@@ -89,7 +85,9 @@ def assess(result: Result, today: date | None = None) -> Assessment:
     verdicts = [ruling.counted for ruling in counted]
     if not rulings:
         blockers = [control for control in result.controls if _blocks(control, result.gate.is_set)]
-        verdicts = ["inconclusive" if blockers or result.gate.is_set else None]
+        verdicts = ["inconclusive" if blockers else None]
+    if result.gate.is_set and not any(ruling.worst.gated for ruling in rulings):
+        verdicts.append("inconclusive")  # a limit that holds nothing has not been passed
     return Assessment("fail" if result.exposures else worst_verdict(verdicts), rulings, blockers)
 
 

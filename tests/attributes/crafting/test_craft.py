@@ -1,4 +1,5 @@
 import shutil
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,6 +24,7 @@ from tests.attributes.crafting.samples import (
     whole_tuples,
 )
 from tests.diffusion.tiny import tiny_pipeline
+from tests.engine.test_sharding import launch
 
 
 @pytest.fixture(scope="module")
@@ -240,3 +242,27 @@ def test_the_kits_model_edits_what_its_filter_accepts(kit, tmp_path):
         filter_model=kit / "models/filters/gender.safetensors", filter_values="female,male",
     )  # fmt: skip
     assert summary.kept == summary.tried == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+def test_two_processes_make_the_same_set_as_one(run, diffusion, tmp_path):
+    run(no_filter=True, out=tmp_path / "alone", count=5)
+    run(no_filter=True, count=1)
+    given = ["--photos", "photos", "--attribute", "gender", "--out", "gender", "--count", 5, "--no-filter"]
+    shared = launch(
+        tmp_path,
+        "craft",
+        *given,
+        "--diffusion-model",
+        diffusion,
+        "--steps",
+        2,
+        "--device",
+        "cpu",
+        "--precision",
+        "float32",
+    )
+    assert shared.returncode == 0, shared.stderr
+    alone, together = pixels(tmp_path / "alone"), pixels(tmp_path / "gender")
+    assert (len(together), together.keys()) == (10, alone.keys())
+    assert max(np.abs(together[name] - alone[name]).max() for name in alone) <= 1

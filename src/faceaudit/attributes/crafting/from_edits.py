@@ -18,6 +18,7 @@ from faceaudit.attributes.crafting.store import MANIFEST, Store
 from faceaudit.data.files import fingerprint
 from faceaudit.engine.prefetch import prefetch
 from faceaudit.engine.progress import note, progress
+from faceaudit.engine.sharding import gather, my_share
 from faceaudit.errors import InputError
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def fill(
         progress("Crafting", goal * len(stores) - first) as advance,
     ):
         usable = _usable(loaded, stores, count)
-        while batch := list(islice(usable, min(editor.photos.size, max(missing(s, count) for s in stores)))):
+        while batch := list(islice(usable, _next_size(stores, editor, count))):
             _craft_batch(batch, stores, editor, count)
             status = ", ".join(f"{s.attribute.name} {s.summary().kept_share:.0%}" for s in stores)
             advance(_done(stores, goal) - done, f"kept: {status}")
@@ -88,6 +89,11 @@ def fill(
                 draw_sheets([store for store in stores if store.drawn < ROWS], photos, framing)
                 left = (noted - started) / max(1, done - first) * (goal * len(stores) - done) / 60
                 note(f"{done} of {goal * len(stores)} tuples, about {left:.0f} min left. Kept: {status}.")
+
+
+def _next_size(stores: Sequence[Store], editor: "Editor", count: int) -> int:
+    """Photos for all processes together. One that ran out of memory takes fewer, and they must agree."""
+    return min(sum(gather([editor.photos.size])), max(missing(store, count) for store in stores))
 
 
 def draw_sheets(stores: Sequence[Store], photos: dict[str, Path], framing: Framing) -> None:
@@ -133,7 +139,7 @@ def _craft_batch(batch: Sequence[_Photo], stores: Sequence[Store], editor: "Edit
         work = [(photo, [i for i, names in enumerate(asked) if photo.name in names]) for photo in batch]
         if not (work := [(photo, wanted) for photo, wanted in work if wanted]):
             return
-        drafted = editor.edit([(photo.pixels, wanted) for photo, wanted in work])
+        drafted = gather(editor.edit([(photo.pixels, wanted) for photo, wanted in my_share(work)]))
         for (photo, wanted), drafts in zip(work, drafted, strict=True):
             for index in wanted:
                 _record(stores[index], photo, [draft for draft in drafts if draft.attribute == index])

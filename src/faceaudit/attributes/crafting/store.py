@@ -24,6 +24,7 @@ from faceaudit.attributes.crafting.manifest import Entry, Manifest, SetSummary, 
 from faceaudit.data.files import entries
 from faceaudit.data.output import atomic, check_output, claimed, write_text
 from faceaudit.data.pictures import Picture, list_pictures
+from faceaudit.engine.sharding import gather, is_main
 from faceaudit.errors import InputError, some
 
 MANIFEST, SHEET, _RECORDS = "manifest.json", "contact-sheet.png", ".records"
@@ -102,14 +103,14 @@ class Store:
             / (entry.name + (picture.suffix if isinstance(picture, Path) else ".png"))
             for value, picture in (pictures.items() if entry.kept else ())
         }
-        record = (
-            self.folder / _RECORDS / f"{hashlib.sha256(ascii(entry.name).encode()).hexdigest()[:16]}.pending"
-        )
-        write_text(record, json.dumps(entry.model_dump(exclude_defaults=True)))
-        with ExitStack() as drafts:
-            for value, path in files.items():
-                _write(pictures[value], drafts.enter_context(atomic(path)))
-        record.replace(record.with_suffix(".json"))
+        if is_main():
+            digest = hashlib.sha256(ascii(entry.name).encode()).hexdigest()
+            record = self.folder / _RECORDS / f"{digest[:16]}.pending"
+            write_text(record, json.dumps(entry.model_dump(exclude_defaults=True)))
+            with ExitStack() as drafts:
+                for value, path in files.items():
+                    _write(pictures[value], drafts.enter_context(atomic(path)))
+            record.replace(record.with_suffix(".json"))
         self.entries[entry.name] = entry
         if files:
             self._files[entry.name] = files
@@ -130,7 +131,7 @@ class Store:
                 pictures = [self.files(name)[value] for value in self.attribute.values]
                 rows.append([*([source(self.entries[name])] if source else []), *pictures])
         self.drawn = len(rows)
-        if rows:
+        if rows and is_main():
             draw_sheet(self.folder / SHEET, ["photo"] * bool(source) + self.attribute.values, rows)
 
     def summary(self, wanted: int | None = None) -> SetSummary:
@@ -144,16 +145,22 @@ class Store:
 
 @contextmanager
 def opened(folder: Path, attribute: Attribute, settings: dict[str, Any]) -> Iterator[Store]:
-    """The set in `folder`, new or resumed, for this run alone."""
+    """The set in `folder`, new or resumed, for this run alone.
+
+    Under a launcher, the main process writes it. The others keep a copy in memory, to take the same decisions.
+    """
+    if not is_main():
+        yield gather([])[0]
+        return
     with claimed(folder):
         store = Store(folder, attribute, settings)
         store.save()
+        gather([store])
         try:
             yield store
         except BaseException:
-            with suppress(
-                InputError
-            ):  # on a full disk the records remain, and the first error is the one to tell
+            # On a full disk the records remain, and the first error is the one to tell.
+            with suppress(InputError):
                 store.save()
             raise
         store.save()
