@@ -52,3 +52,9 @@ def test_with_no_hub_the_remedy_is_a_file(cli, folders, monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
     run = cli("redact-test", "--gallery", "ids", "--faces", "detect")
     assert run.exit_code == 2 and "--detector FILE" in run.stderr
+
+
+def test_a_limit_with_no_method_compares_and_recommends_but_cannot_pass(cli, folders):
+    run = cli("redact-test", "--gallery", "ids", "--max-leakage", 0.01)
+    assert run.exit_code == 3
+    assert "No method tested meets the limit" in run.stdout

@@ -1,5 +1,7 @@
 """The command line's entry point, and the exit code of whatever stops a command."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -117,4 +119,7 @@ def main() -> None:
         # The libraries' warnings speak to their programmers, not to the person at the gate.
         warnings.simplefilter("ignore")
         logging.disable(logging.WARNING)
+    # torch's imports make millions of objects that live to the end. Searching them for cycles costs a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="faceaudit")

@@ -15,8 +15,9 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.model import Model, Preprocessing
 
-# Pixels per batch. On a CPU, a batch's activations should stay in the cache.
-_CPU_PIXELS, _GPU_PIXELS = 4 * 224 * 224, 64 * 224 * 224
+# Pixels per batch in float32; twice as many fit in 16 bits.
+# On a CPU, a batch's activations should stay in the cache.
+_CPU_PIXELS, _GPU_PIXELS = 2 * 224 * 224, 32 * 224 * 224
 _SAMPLE = 4
 # Rounding error may be this share of how much outputs differ between pictures, which is what attacks read.
 _TOLERANCE = 0.1
@@ -59,10 +60,9 @@ class Engine:
         if self.backend.reduced and preprocessing not in self._agrees and len(pictures) > 4 * _SAMPLE:
             sample = [pictures[i] for i in np.linspace(0, len(pictures) - 1, _SAMPLE, dtype=int)]
             self._agrees[preprocessing] = self._check(np.stack([read(p) for p in sample]), preprocessing)
-        forward = partial(
-            self._forward, preprocessing=preprocessing, reduced=self._agrees.get(preprocessing, False)
-        )
-        budget = _CPU_PIXELS if self.backend.device == "cpu" else _GPU_PIXELS
+        reduced = self._agrees.get(preprocessing, False)
+        forward = partial(self._forward, preprocessing=preprocessing, reduced=reduced)
+        budget = (_CPU_PIXELS if self.backend.device == "cpu" else _GPU_PIXELS) * (2 if reduced else 1)
         size = self._most or int(np.clip(budget // np.prod(preprocessing.size), 1, 256))
         streams = self.backend.streams
         outputs, done = np.empty((0, 0), np.float32), 0

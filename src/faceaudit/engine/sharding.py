@@ -31,6 +31,8 @@ def launched(device: str = "auto") -> Iterator[None]:
     try:
         yield
     finally:
+        if _state:
+            _state.destroy_process_group()  # or its threads can abort the interpreter as it exits
         _state = None
 
 

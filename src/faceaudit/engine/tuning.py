@@ -1,17 +1,22 @@
-"""Faster copies of a network that compute the same thing."""
+"""Faster forms of a network that compute the same thing."""
 
 import copy
 import re
+from collections import Counter
 
 import torch
 from torch import fx, nn
-from torch.fx.experimental.optimization import fuse
+from torch.nn.utils import fuse_conv_bn_weights
 
 from faceaudit.models.heads import head_name
 
 
+@torch.no_grad()
 def traced(network: nn.Module) -> fx.GraphModule | None:
-    """The network as a graph with batch norm folded into its convolutions, or None if it cannot be."""
+    """The network as a graph with batch norm folded into its convolutions, or None if it cannot be.
+
+    The network itself is folded too, and still computes the same.
+    """
     names = [name for name, _ in (*network.named_modules(), *network.state_dict().items())]
     # torch.fx writes layer names into Python source, so a name from a file could be run as code.
     if not all(re.fullmatch(r"[\w.]*", name) for name in names):
@@ -22,11 +27,31 @@ def traced(network: nn.Module) -> fx.GraphModule | None:
         graph = fx.symbolic_trace(network)
     except Exception:  # any control flow that depends on the input
         return None
-    called = [node.target for node in graph.graph.nodes if node.op == "call_module"]
-    convolutions = [name for name in called if isinstance(graph.get_submodule(str(name)), nn.Conv2d)]
-    if len(set(convolutions)) < len(convolutions):
-        return graph  # folding one use of a shared convolution would change the others
-    return fuse(graph, inplace=True, no_trace=True)  # type: ignore[return-value]
+    calls = Counter(node.target for node in graph.graph.nodes if node.op == "call_module")
+    # A layer that is used twice cannot be folded for one use without changing the other.
+    layers = {
+        node: graph.get_submodule(node.target)
+        for node in graph.graph.nodes
+        if node.op == "call_module" and calls[node.target] == 1
+    }
+    for node, norm in layers.items():
+        source = next(iter(node.all_input_nodes), node)
+        convolution = layers.get(source)
+        if (
+            type(norm) is nn.BatchNorm2d
+            and type(convolution) is nn.Conv2d
+            and norm.running_mean is not None
+            and norm.running_var is not None
+            and len(source.users) == 1
+        ):
+            # In place, where torch.fx's own `fuse` would keep a second copy of every weight.
+            statistics = (norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias)
+            convolution.weight, convolution.bias = fuse_conv_bn_weights(
+                convolution.weight, convolution.bias, *statistics
+            )
+            for owner in (network, graph):
+                owner.set_submodule(node.target, nn.Identity())
+    return graph
 
 
 def halved(network: nn.Module, dtype: torch.dtype) -> nn.Module:

@@ -23,24 +23,33 @@ class Answers:
         self.anchors = np.sort(np.random.default_rng(0).permutation(self.classes)[:ANCHORS])
         self._mean = np.array([row.mean() for row in logits])[:, None]
         self._spread = np.array([max(row.std(), np.float32(1e-30)) for row in logits])[:, None]
+        self._gathered: dict[bytes, np.ndarray] = {}
         self._tops: dict[int, csr_array] = {}
 
     def raw(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        """Shape (*rows.shape, classes). `classes` is sorted."""
+        """A copy, of shape (*rows.shape, classes). `classes` is sorted."""
         if classes[-1] - classes[0] + 1 == len(classes):
             return self.logits[rows, classes[0] : classes[-1] + 1]
-        return self.logits[rows[..., None], classes]
+        # The same two scattered samples are asked for again and again, and gathering them is slow.
+        if (key := classes.tobytes()) not in self._gathered:
+            self._gathered[key] = self.logits.take(classes, axis=1)
+        return self._gathered[key][rows]
 
     def standardised(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """Each picture's logits at mean 0 and spread 1, which is the same for its log-probabilities."""
-        return (self.raw(rows, classes) - self._mean[rows]) / self._spread[rows]
+        copied = self.raw(rows, classes)
+        copied -= self._mean[rows]
+        copied /= self._spread[rows]
+        return copied
 
     def log_probabilities(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
         return self.raw(rows, classes) - self._log_total[rows]
 
     def resemblance(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """A softmax over all classes of the standardised logits, never quite 0."""
-        exponent = SHARPNESS * self.standardised(rows, classes) - self._sharpened_total[rows]
+        exponent = self.standardised(rows, classes)
+        exponent *= SHARPNESS
+        exponent -= self._sharpened_total[rows]
         return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
 
     def top(self, k: int) -> csr_array:

@@ -33,7 +33,7 @@ def joint_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> 
 
     def score(some: np.ndarray) -> np.ndarray:
         weights = answers.resemblance(rows, some)
-        typical = (weights / weights.sum(axis=0)).T @ profiles
+        typical = weights.T @ profiles / weights.sum(axis=0)[:, None]
         typical /= np.maximum(typical.std(axis=1, keepdims=True), 1e-12)
         direct = shares(weights[: queries.own.size].reshape(values, tuples, -1).sum(axis=1))
         return (1 - JOINT_WEIGHT) * direct + JOINT_WEIGHT * (
@@ -73,6 +73,6 @@ def _smoothed(
     distance = mine.T @ (theirs / -np.maximum(np.linalg.norm(theirs, axis=0), 1e-12))
     _, at, anchor_at = np.intersect1d(classes, anchors, assume_unique=True, return_indices=True)
     distance[at, anchor_at] = np.inf
-    nearest = np.argpartition(distance, count - 1, axis=1)[:, :count]
+    nearest = (distance <= np.partition(distance, count - 1, axis=1)[:, count - 1, None]).astype(np.float32)
     of_anchors = own if np.array_equal(classes, anchors) else score(anchors)
-    return (1 - NEIGHBOUR_WEIGHT) * own + NEIGHBOUR_WEIGHT * of_anchors[:, nearest].mean(axis=2)
+    return (1 - NEIGHBOUR_WEIGHT) * own + NEIGHBOUR_WEIGHT * (of_anchors @ nearest.T) / nearest.sum(axis=1)
