@@ -1,6 +1,5 @@
 """The command line's entry point, and the exit code of whatever stops a command."""
 
-import atexit
 import gc
 import io
 import logging
@@ -121,5 +120,4 @@ def main() -> None:
         logging.disable(logging.WARNING)
     # torch's imports make millions of objects that live to the end. Searching them for cycles costs a second.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     app(prog_name="faceaudit")
