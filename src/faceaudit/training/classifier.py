@@ -3,7 +3,6 @@
 import math
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,11 +21,10 @@ from faceaudit.models.model import Model, Preprocessing
 from faceaudit.training.adversarial import perturbed
 from faceaudit.training.augment import augmented
 from faceaudit.training.loop import Checkpoints, cross_entropy, fit
-from faceaudit.training.networks import with_neck
 from faceaudit.training.recipes import Recipe
 
 # The share of the full side that each stretch of a thrifty run sees, and the side that it never goes under.
-_GROWTH, _SMALLEST_SIDE = (0.5, 0.5, 0.75, 0.75, 1.0), 64
+_GROWTH, _SMALLEST_SIDE = (0.75, 0.75, 0.75, 1.0, 1.0), 64
 # The first layers hold this share of the weights, but take a third of the backward pass.
 _FROZEN_SHARE = 0.015
 
@@ -106,8 +104,7 @@ def teach(
             network.train()
         return cross_entropy(shared, normalised(pixels, preprocessing), targets, recipe.smoothing)
 
-    with with_neck(network) if recipe.neck else nullcontext():
-        fit(network, batches, schedule, runtime, loss, checkpoints=checkpoints)
+    fit(network, batches, schedule, runtime, loss, checkpoints=checkpoints)
 
 
 def hits(model: Model, examples: Examples, attacked: bool = False) -> np.ndarray:

@@ -1,11 +1,8 @@
 """The network that training starts from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import torch
 from torch import nn
 
 from faceaudit.errors import InputError
@@ -38,24 +35,3 @@ def start_network(start: str, classes: int) -> Model:
         )
     model.network.set_submodule(name, nn.Linear(model.network.get_submodule(name).in_features, classes))
     return replace(model, class_names=None)
-
-
-@contextmanager
-def with_neck(network: nn.Module) -> Iterator[None]:
-    """Batch norm before the head (Luo et al. 2019), which helps when each class has few photos.
-
-    Afterwards it is folded into the head, so the architecture is the usual one again.
-    """
-    name = head_name(network)
-    head = network.get_submodule(name) if name else None
-    if name is None or not isinstance(head, nn.Linear) or head.bias is None:
-        yield
-        return
-    neck = nn.BatchNorm1d(head.in_features, affine=False)
-    network.set_submodule(name, nn.Sequential(neck, head))
-    yield
-    statistics = neck.state_dict()
-    with torch.no_grad():
-        head.weight /= (statistics["running_var"] + neck.eps).sqrt()
-        head.bias -= head.weight @ statistics["running_mean"]
-    network.set_submodule(name, head)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import torch
 from torch import nn
 
 from faceaudit.errors import InputError
@@ -14,7 +13,7 @@ from faceaudit.training.loop import Schedule
 class Recipe:
     epochs: int
     batch_size: int
-    rate: float | None = None  # None suits it to the size of the starting weights
+    rate: float | None = None  # None suits it to the network
     optimiser: Literal["adamw", "sgd"] = "adamw"
     weight_decay: float = 0.05
     drops: tuple[float, ...] | None = None  # as shares of the epochs
@@ -23,7 +22,6 @@ class Recipe:
     stretch: float = 1.25
     balanced: bool = False  # draw every class equally often
     robust: bool = False
-    neck: bool = True  # batch norm before the head, while it trains
     # Early epochs see smaller pictures, and a pretrained network's first layers stay as they are.
     thrifty: bool = True
 
@@ -35,17 +33,14 @@ class Recipe:
 
 
 def _suited_rate(network: nn.Module) -> float:
-    """Adam's steps ignore the size of the weights, which differs tenfold between pretraining recipes."""
-    sizes = [weights.detach().square().mean().sqrt() for weights in network.parameters() if weights.ndim > 1]
-    # Batch norm undoes a change of scale, so networks that have it bear far larger steps.
-    normalised = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
-    return (0.05 if normalised else 0.005) * float(torch.stack(sizes).median())
+    """Batch norm undoes a change of scale, so networks that have it bear far larger steps."""
+    return 3e-3 if any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules()) else 2e-4
 
 
 _FAST_TARGET = Recipe(epochs=15, batch_size=64)
 _FAST_FILTER = Recipe(epochs=8, batch_size=64, area=0.9, stretch=1.0, balanced=True)
 # Struppek et al., section A.3.
-_PAPER_TARGET = Recipe(80, 128, 0.1, "sgd", 0.0, (60 / 80, 70 / 80), smoothing=0.0, neck=False, thrifty=False)
+_PAPER_TARGET = Recipe(80, 128, 0.1, "sgd", 0.0, (60 / 80, 70 / 80), smoothing=0.0, thrifty=False)
 _PAPER_ROBUST = replace(_PAPER_TARGET, epochs=100, drops=(0.8, 0.9))
 _PAPER_FILTER = replace(
     _FAST_FILTER,
@@ -54,7 +49,6 @@ _PAPER_FILTER = replace(
     rate=1e-3,
     weight_decay=0.0,
     drops=(0.9,),
-    neck=False,
     thrifty=False,
 )
 
