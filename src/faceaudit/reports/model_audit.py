@@ -21,9 +21,9 @@ def sentence(result: Result, leading: Ruling | None) -> str:
         )
         inferred = attribute_of(finding.subject, f"all {finding.people} people")
         return f"The attack infers {inferred}{steady}. Without labels, nobody can tell whether it is right."
-    who = "Someone who can query this model" + (
-        "" if finding.view == "logits" else f" for its {_seen(finding.view)}"
-    )
+    who = "Someone who can query this model"
+    if finding.view != "logits":
+        who = f"Someone who sees only this model's {_seen(finding.view)}"
     what, chance = attribute_of(finding.subject, f"{in_ten(finding.accuracy)} people"), one_in(finding.chance)
     if finding.leakage and finding.leakage.low <= 0:
         return f"{who} guesses {what}, which is not clearly more than the {chance} of blind guessing."

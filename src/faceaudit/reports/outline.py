@@ -74,6 +74,11 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
     sentence = audit.sentence(result, leading)
     if assessment.verdict == "inconclusive" and assessment.blockers:
         sentence += " The audit has not shown that it could find a leak, so the true risk may be higher."
+    if leading and leading.rise and leading.verdict in ("pass", "fail"):
+        rose = leading.rise.low > 0
+        sentence += (
+            " That is more than in the baseline." if rose else " That is no clear rise over the baseline."
+        )
     reasons = [
         f"{r.worst.subject}, {r.worst.view}: {r.reason}."
         for r in shown

@@ -25,7 +25,7 @@ def render(results: Sequence[Result]) -> str:
 
 def show(console: Console, results: Sequence[Result], brief: bool = False) -> None:
     for section in outline(results):
-        badge = (f" {VERDICT_WORDS[section.verdict]} ", f"bold reverse {_COLOURS[section.verdict]}")
+        badge = (f" {VERDICT_WORDS[section.verdict]} ", f"black on {_COLOURS[section.verdict]}")
         console.print(Text.assemble(badge, " ", (one_line(section.name), "bold")))
         console.print(Text(one_line(section.sentence)), width=_WIDEST, end="\n\n")
         for block in section.summary if brief else (*section.summary, *section.detail, *section.advice):
