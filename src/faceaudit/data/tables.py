@@ -53,7 +53,7 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is a workbook or an archive, not text. Save it as CSV.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(
-            f"{path} is larger than {MAX_BYTES >> 20} MB. Keep only the columns that are needed."
+            f"{path} is larger than {MAX_BYTES >> 20} MB. Check that it is the right file, or cut it down."
         )
     from bs4.dammit import UnicodeDammit
 
