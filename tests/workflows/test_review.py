@@ -21,6 +21,12 @@ def test_a_baseline_fails_a_rise_beyond_noise_under_the_same_controls(new, verdi
     assert report(new, baseline=OLD).verdict == verdict
 
 
+@pytest.mark.parametrize(("floor", "verdict"), [(0.9, "inconclusive"), (0.2, "pass")])
+def test_too_few_queries_cannot_show_that_nothing_rose(floor, verdict):
+    new = result(finding(0, 0.1), controls=[control(floor=floor)])
+    assert report(new, baseline=result(finding(0, 0.1))).verdict == verdict
+
+
 def test_too_few_people_cannot_show_that_nothing_rose():
     assert report(result(finding(0.1, 0.99)), baseline=result(finding(-0.5, 0.6))).verdict == "inconclusive"
 

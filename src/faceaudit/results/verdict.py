@@ -96,8 +96,10 @@ def _blocks(
 ) -> bool:
     floor = -math.inf if control.floor is None else control.floor
     ceiling = math.inf if control.ceiling is None else control.ceiling
-    in_range = (limit is None or floor <= limit < ceiling) and (baseline is None or baseline < ceiling)
-    vouches = control.status == "held" and in_range
+    for_limit = limit is None or floor <= limit < ceiling
+    # Two audits that both ask too little agree with each other, however much more the new model leaks.
+    for_baseline = baseline is None or floor - _WIDEST_RISE <= baseline < ceiling
+    vouches = control.status == "held" and for_limit and for_baseline
     return control.status == "failed" or (gating and not vouches)
 
 
