@@ -72,3 +72,10 @@ def test_a_faulty_settings_file_is_an_error_not_a_pass(cli, settings, lines, top
     run = cli("check", settings(*lines, top=top))
     assert run.exit_code == 2
     assert cause in run.stderr
+
+
+def test_a_result_never_replaces_an_input(settings, tmp_path):
+    (tmp_path / "o.npz").write_text("mine")
+    with pytest.raises(InputError, match="also an input"):
+        check(settings("outputs = 'o.npz'", "json = 'o.npz'"))
+    assert (tmp_path / "o.npz").read_text() == "mine"

@@ -112,7 +112,7 @@ def command(
     """Measure how many redacted faces can still be named."""
     from faceaudit.redaction.audit import redact_test
 
-    check_destinations(json_file, report_file, per_photo)
+    check_destinations(json_file, report_file, per_photo, inputs=[Path(faces), detector])
     result = redact_test(
         gallery=gallery,
         method=method,

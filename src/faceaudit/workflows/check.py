@@ -40,7 +40,8 @@ def _prepare(audit: PlannedAudit, baselines: list[Path]) -> tuple[Gate, Result |
     """Whatever can be refused before any audit has run."""
     with _naming(audit):
         if audit.json:
-            check_output(audit.json, baselines)
+            named = [Path(given) for given in audit.keywords.values() if isinstance(given, str)]
+            check_output(audit.json, [*baselines, *named])
         if audit.baseline is None:
             return audit.gate, None
         old = Result.load(audit.baseline)
