@@ -7,11 +7,12 @@ import onnxruntime
 
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
+from faceaudit.engine.sharding import local_rank
 from faceaudit.errors import InputError
 from faceaudit.models.formats.onnx import OnnxNetwork
 from faceaudit.models.model import Preprocessing
 
-_CUDA = "CUDAExecutionProvider"
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
 class OnnxBackend:
@@ -22,11 +23,11 @@ class OnnxBackend:
         self.network = network
         self.precision = "float16" if network.dtype is np.float16 else "float32"
         kind, _, index = runtime.device.partition(":")
-        self.device = "cpu"
         if kind in ("auto", "cuda") and _CUDA in onnxruntime.get_available_providers():
-            network.session.set_providers([(_CUDA, {"device_id": int(index or 0)}), "CPUExecutionProvider"])
-            self.device = "cuda"
-        elif kind not in ("auto", "cpu"):
+            network.session.set_providers([(_CUDA, {"device_id": int(index or local_rank())}), _CPU])
+        # A provider that cannot start, for want of a driver, is dropped with no error.
+        self.device = "cuda" if _CUDA in network.session.get_providers() else "cpu"
+        if kind not in ("auto", self.device):
             raise InputError(
                 f"This ONNX Runtime cannot use `{kind}`. Install onnxruntime-gpu, or use --device cpu."
             )

@@ -1,10 +1,12 @@
 """Progress and notes. The library stays silent unless a caller asks to see them."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
+
+from faceaudit.engine.prefetch import Item, Product, prefetch
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -44,3 +46,11 @@ def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
     with Progress(*columns, console=console, transient=True, speed_estimate_period=300) as bars:
         task = bars.add_task(label, total=total, status="")
         yield lambda steps=1, status="": bars.update(task, advance=steps, status=status)
+
+
+def tracked(label: str, work: Callable[[Item], Product], items: Collection[Item]) -> Iterator[Product]:
+    """`prefetch`, under a bar."""
+    with progress(label, len(items)) as advance:
+        for product in prefetch(work, items):
+            yield product
+            advance()

@@ -6,8 +6,11 @@ on rank 0 alone therefore never waits for the other ranks.
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import timedelta
 from typing import Any, TypeVar
+
+from faceaudit.errors import InputError
 
 Item = TypeVar("Item")
 
@@ -23,11 +26,17 @@ def launched(device: str = "auto") -> Iterator[None]:
     """Split the work done in this block, if a launcher started several processes. All must enter it."""
     global _state
     if was_launched():
+        if ":" in device:
+            raise InputError(
+                f"Every process would use {device}. Give --device cuda, and each takes its own GPU."
+            )
         import torch
         from accelerate import PartialState
 
         # Without `cpu`, accelerate takes every process on a machine with no GPU for the only one.
-        _state = PartialState(cpu=device == "cpu" or not torch.cuda.is_available())
+        cpu = device == "cpu" or not torch.cuda.is_available()
+        # Shares of a long job end hours apart, and torch waits only minutes. The launcher notices a death.
+        _state = PartialState(cpu=cpu, timeout=timedelta(days=2))
     try:
         yield
     finally:
@@ -40,12 +49,22 @@ def rank() -> int:
     return _state.process_index if _state else 0
 
 
+def local_rank() -> int:
+    """This process's number on its own machine, which is also its GPU's."""
+    return _state.local_process_index if _state else 0
+
+
 def processes() -> int:
     return _state.num_processes if _state else 1
 
 
 def is_main() -> bool:
     return rank() == 0
+
+
+def on_main(manager: AbstractContextManager[None]) -> AbstractContextManager[None]:
+    """For what only the process that writes should enter, such as the claim on an output."""
+    return manager if is_main() else nullcontext()
 
 
 def my_share(items: Sequence[Item]) -> Sequence[Item]:

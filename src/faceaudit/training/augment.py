@@ -7,13 +7,17 @@ from torch import Tensor
 from torch.nn import functional
 
 
+def draws(pictures: int, generator: torch.Generator) -> Tensor:
+    """What decides each picture's crop and flip: shape (pictures, 5)."""
+    return torch.rand(5, pictures, generator=generator).T
+
+
 def augmented(
     pixels: Tensor,
-    generator: torch.Generator,
+    drawn: Tensor,
     size: tuple[int, int] | None = None,
     area: float = 0.8,
     stretch: float = 1.25,
-    flip: bool = True,
 ) -> Tensor:
     """uint8 (N, H, W, 3) to floats from 0 to 1, shape (N, 3, *size).
 
@@ -21,11 +25,11 @@ def augmented(
     reverse. The defaults are those of the paper's section A.3.
     """
     count, height, width, _ = pixels.shape
-    share, aspect, across, down, side = torch.rand(5, count, generator=generator)
+    share, aspect, across, down, side = drawn.T
     scale = (area + (1 - area) * share).sqrt()
     skew = ((aspect - 0.5) * math.log(stretch)).exp()
     wide, high = (scale * skew).clamp(max=1), (scale / skew).clamp(max=1)
-    mirror = torch.where((side < 0.5) & flip, -1.0, 1.0)
+    mirror = torch.where(side < 0.5, -1.0, 1.0)
     zero = torch.zeros(count)
     rows = [wide * mirror, zero, (1 - wide) * (2 * across - 1), zero, high, (1 - high) * (2 * down - 1)]
     theta = torch.stack(rows, dim=1).view(count, 2, 3).to(pixels.device)

@@ -11,15 +11,14 @@ import torch
 from torch import Tensor, nn
 
 from faceaudit.data.pictures import Picture, read_fitted
-from faceaudit.engine.prefetch import prefetch
-from faceaudit.engine.progress import progress
+from faceaudit.engine.progress import tracked
 from faceaudit.engine.runtime import Runtime
 from faceaudit.engine.sharding import my_share, processes, rank
 from faceaudit.engine.torch_backend import normalised
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.model import Model, Preprocessing
 from faceaudit.training.adversarial import perturbed
-from faceaudit.training.augment import augmented
+from faceaudit.training.augment import augmented, draws
 from faceaudit.training.loop import Checkpoints, cross_entropy, fit
 from faceaudit.training.recipes import Recipe
 
@@ -41,10 +40,8 @@ class Examples:
         """Decoded once into a temporary file, which stays in memory for as long as there is room."""
         read = partial(read_fitted, size=preprocessing.size, crop=preprocessing.crop)
         try:
-            with tempfile.TemporaryFile() as file, progress("Reading", len(pictures)) as advance:
-                for pixels in prefetch(read, pictures, ahead=64):
-                    file.write(pixels.tobytes())
-                    advance()
+            with tempfile.TemporaryFile() as file:
+                file.writelines(pixels.tobytes() for pixels in tracked("Reading", read, pictures))
                 file.flush()
                 return cls(
                     np.memmap(file, np.uint8, "r", shape=(len(pictures), *preprocessing.size, 3)), classes
@@ -74,28 +71,26 @@ def teach(
     grows = recipe.thrifty and not _refusal(network, _scaled(size, _GROWTH[0]))
     if recipe.thrifty and model.format != "random" and not recipe.robust:
         _freeze_first_layers(network)
-    # Batch norm needs two pictures in every process.
-    steps = max(
-        1,
-        min(math.ceil(len(examples.classes) / recipe.batch_size), len(examples.classes) // (2 * processes())),
-    )
-
+    # Batch norm needs two pictures in a batch, and every process needs one.
+    least, pictures = max(2, processes()), len(examples.classes)
+    if pictures < least:
+        raise InputError(f"{pictures} pictures are too few to share among {least} processes. Start fewer.")
+    steps = min(math.ceil(pictures / recipe.batch_size), pictures // least)
     schedule = recipe.schedule(steps, network)
 
     def batches(epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
-        generator = torch.manual_seed(int(np.random.default_rng([seed, epoch, rank()]).integers(2**62)))
-        share = (
-            _GROWTH[len(_GROWTH) * (2 * epoch + 1) // (2 * recipe.epochs)]
-            if grows and epoch < recipe.epochs - 1
-            else 1.0
-        )
-        for batch in np.array_split(
-            _order(examples.classes, recipe.balanced, np.random.default_rng([seed, epoch])), steps
-        ):
-            mine = list(my_share(batch.tolist()))
-            pixels = torch.from_numpy(np.array(examples.pixels[mine])).to(device)
-            crops = augmented(pixels, generator, _scaled(size, share), recipe.area, recipe.stretch)
-            yield crops, torch.from_numpy(examples.classes[mine])
+        order = _order(examples.classes, recipe.balanced, np.random.default_rng([seed, epoch]))
+        first = int(np.random.default_rng([seed, epoch]).integers(2**62))
+        # Crops are drawn for the whole batch, whoever holds it. Dropout and PGD's start must differ by process.
+        generator = torch.Generator().manual_seed(first)
+        torch.manual_seed(first + 1 + rank())
+        stage = len(_GROWTH) * (2 * epoch + 1) // (2 * recipe.epochs)
+        sides = _scaled(size, _GROWTH[stage] if grows and epoch < recipe.epochs - 1 else 1.0)
+        for batch in np.array_split(order, steps):
+            mine = list(my_share(range(len(batch))))
+            pixels = torch.from_numpy(np.array(examples.pixels[batch[mine]])).to(device)
+            crops = augmented(pixels, draws(len(batch), generator)[mine], sides, recipe.area, recipe.stretch)
+            yield crops, torch.from_numpy(examples.classes[batch[mine]])
 
     def loss(shared: nn.Module, pixels: Tensor, targets: Tensor) -> Tensor:
         if recipe.robust:

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Protocol
 
 import torch
-from accelerate import Accelerator
 from torch import Tensor, nn
 
 from faceaudit.engine.progress import progress
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
+from faceaudit.training import parallel
 
 # The batches of one epoch, given its number. Seeding by that number makes a resumed run equal a whole one.
 Batches = Callable[[int], Iterable[tuple[Tensor, Tensor]]]
@@ -57,7 +58,6 @@ def fit(
 ) -> None:
     """Train the parameters that require a gradient, in place. The network ends in evaluation mode."""
     device = runtime.torch_device()
-    accelerator = Accelerator(cpu=device.type == "cpu", device_placement=False)
     # bfloat16 has float32's range, so unlike float16 it needs no loss scaling.
     halve = runtime.reduced_dtype() is not None and (
         device.type == "cpu"
@@ -66,7 +66,7 @@ def fit(
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = _optimiser(network, schedule)
     finished = checkpoints.restore(network, optimiser) if checkpoints else 0
-    shared = accelerator.prepare_model(network)
+    shared = parallel.shared(network)
     with progress(label, schedule.epochs * schedule.steps) as advance:
         advance(finished * schedule.steps)
         for epoch in range(finished, schedule.epochs):
@@ -75,13 +75,14 @@ def fit(
                     group["lr"] = schedule.rate_at(step)
                 layout = torch.channels_last if inputs.ndim == 4 else torch.contiguous_format
                 with torch.autocast(device.type, torch.bfloat16, enabled=halve):
-                    value = loss(shared, inputs.to(device, memory_format=layout), targets.to(device))
+                    mine = partial(loss, shared, inputs.to(device, memory_format=layout), targets.to(device))
+                    value = parallel.over_whole_batch(mine, len(targets))
                 if not math.isfinite(current := value.item()):
                     raise InputError(
                         f"Training diverged in epoch {epoch + 1}: the loss is {current}. Lower --learning-rate."
                     )
                 optimiser.zero_grad()
-                accelerator.backward(value)
+                value.backward()
                 optimiser.step()
                 advance(status=f"epoch {epoch + 1}, loss {current:.2f}")
             if checkpoints:

@@ -11,7 +11,7 @@ from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.engine.torch_backend import normalised
 from faceaudit.models.heads import without_head
-from faceaudit.training.augment import augmented
+from faceaudit.training.augment import augmented, draws
 from faceaudit.training.loop import Schedule, fit
 from faceaudit.training.networks import start_network
 
@@ -38,10 +38,8 @@ def fine_tuned(
             torch.randperm(len(person), generator=generator) for _ in range(-(-steps * _BATCH // len(person)))
         ]
         for rows in torch.cat(rounds).split(_BATCH)[:steps]:
-            yield (
-                normalised(augmented(pixels[rows], generator, stretch=1.1), model.preprocessing),
-                targets[rows],
-            )
+            crops = augmented(pixels[rows], draws(len(rows), generator), stretch=1.1)
+            yield normalised(crops, model.preprocessing), targets[rows]
 
     fit(model.network, batches, Schedule(1, steps), runtime, label=label)
     return Engine(without_head(model), runtime)
