@@ -16,7 +16,10 @@ def centres(faces):
     )
 
 
-def test_boxes_and_landmarks_are_in_pixels_of_the_picture(tmp_path):
+@pytest.mark.parametrize("runner", ["the fastest", "OpenCV"])
+def test_boxes_and_landmarks_are_in_pixels_of_the_picture(tmp_path, monkeypatch, runner):
+    if runner == "OpenCV":
+        monkeypatch.setattr("faceaudit.models.yunet.find_spec", lambda name: None)
     (face,) = FaceDetector(write_detector(tmp_path / "d.onnx")).detect(
         nosed(np.zeros((70, 100, 3), "u1"), (60, 28))
     )

@@ -1,17 +1,22 @@
 """Any picture file becomes upright 8-bit RGB, as a viewer would show it."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import pi_heif
 from PIL import Image, ImageOps
 
 from faceaudit.data.files import entries, opening
 from faceaudit.errors import InputError, first_line
 
-pi_heif.register_heif_opener()
+if sys.version_info < (3, 15):
+    from pi_heif import register_heif_opener
+else:  # pi-heif, the same library without its GPL encoder, has no release for it
+    from pillow_heif import register_heif_opener
+
+register_heif_opener()
 
 # A picture file, or pixels already in memory: uint8, shape (height, width, 3), RGB.
 Picture = Path | np.ndarray

@@ -10,11 +10,11 @@ import numpy as np
 
 from faceaudit.data.files import PathLike, opening
 from faceaudit.errors import InputError, first_line
+from faceaudit.models.yunet import STRIDES, load_yunet
 
 HUB_FILE = ("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx")
 _REMEDY = "Download that file where there is a network, and name it with --detector FILE."
-_STRIDES = (8, 16, 32)
-_OUTPUTS = [f"{part}_{stride}" for stride in _STRIDES for part in ("cls", "obj", "bbox", "kps")]
+
 # The network sees faces from 10 to about 300 pixels wide, so larger ones are found in shrunken copies.
 _SHRINK, _SMALLEST_COPY = 3, 256
 _FULL_SIZE_PIXELS = 3e6  # larger pictures are searched from as little as half their size
@@ -34,8 +34,6 @@ class FaceDetector:
     """One detector serves any number of threads, and each call uses one core."""
 
     def __init__(self, path: PathLike | None = None, threshold: float = 0.6) -> None:
-        import onnxruntime
-
         if not 0 < threshold < 1:
             raise InputError(f"--threshold must lie between 0 and 1, such as 0.15, not {threshold}.")
         if path is None:
@@ -44,25 +42,20 @@ class FaceDetector:
             path = hub_file(*HUB_FILE, _REMEDY)
         self.path, self.threshold = Path(path), threshold
         opening(self.path)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        remedy = f"Give --detector a file such as {HUB_FILE[1]} from {HUB_FILE[0]}."
         try:
-            self._session = onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
+            self._network = load_yunet(self.path)
         except Exception as error:  # ONNX Runtime's errors share no base class
-            raise InputError(f"{path} is not an ONNX model ({first_line(error)}). {remedy}") from error
-        if not set(_OUTPUTS) <= {output.name for output in self._session.get_outputs()}:
-            raise InputError(f"{path} is not a YuNet face detector of 2023 or later. {remedy}")
-        self._input = self._session.get_inputs()[0]
-        height, width = self._input.shape[2:]
-        self._fixed = (height, width) if isinstance(height, int) and isinstance(width, int) else None
+            raise InputError(
+                f"{path} is not an ONNX model of the YuNet face detector, 2023 or later ({first_line(error)}). "
+                f"Give --detector a file such as {HUB_FILE[1]} from {HUB_FILE[0]}."
+            ) from error
 
     def detect(self, pixels: np.ndarray) -> list[Face]:
         """The faces in RGB uint8 pixels of shape (height, width, 3), surest first."""
         found = []
         for copy in _pyramid(pixels):
             scale = np.array(pixels.shape[1::-1]) / copy.shape[1::-1]
-            for left, top, tile in _tiles(copy, self._fixed or (_TILE, _TILE)):
+            for left, top, tile in _tiles(copy):
                 points, scores = self._search(tile)
                 # A face cut by a tile's edge is whole in the next tile or copy, so it must lose to that.
                 inner = np.array([left, top]) > 0, np.add((left, top), tile.shape[1::-1]) < copy.shape[1::-1]
@@ -77,12 +70,12 @@ class FaceDetector:
 
     def _search(self, tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate's two corners and five landmarks, shape (N, 7, 2), and its score."""
-        height, width = self._fixed or [-(-side // 32) * 32 for side in tile.shape[:2]]
+        height, width = (-(-side // 32) * 32 for side in tile.shape[:2])
         planes = np.zeros((1, 3, height, width), np.float32)
         planes[0, :, : tile.shape[0], : tile.shape[1]] = tile.transpose(2, 0, 1)[::-1]
-        outputs = self._session.run(_OUTPUTS, {self._input.name: planes})
+        outputs = self._network(planes)
         points, scores = [], []
-        for level, stride in enumerate(_STRIDES):
+        for level, stride in enumerate(STRIDES):
             kind, presence, box, marks = (output[0] for output in outputs[4 * level : 4 * level + 4])
             score = np.sqrt(kind.clip(0, 1) * presence.clip(0, 1)).ravel()
             cells = np.flatnonzero(score >= self.threshold)
@@ -117,13 +110,12 @@ def _shrunk(pixels: np.ndarray, factor: float) -> np.ndarray:
     return cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 
-def _tiles(pixels: np.ndarray, most: tuple[int, int]) -> Iterator[tuple[int, int, np.ndarray]]:
-    """Equal overlapping tiles no larger than `most` (height, width), each with its left and top."""
+def _tiles(pixels: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
+    """Equal overlapping tiles, each with its left and top."""
     spans = []
-    for length, longest in zip(pixels.shape, most, strict=False):
-        overlap = min(_TILE_OVERLAP, longest // 2)
-        count = max(1, -(-(length - overlap) // (longest - overlap)))
-        side = -(-(length + (count - 1) * overlap) // count)
+    for length in pixels.shape[:2]:
+        count = max(1, -(-(length - _TILE_OVERLAP) // (_TILE - _TILE_OVERLAP)))
+        side = -(-(length + (count - 1) * _TILE_OVERLAP) // count)
         spans.append([(int(start), side) for start in np.linspace(0, length - side, count)])
     for (top, height), (left, width) in product(*spans):
         yield left, top, pixels[top : top + height, left : left + width]

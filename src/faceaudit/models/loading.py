@@ -4,6 +4,7 @@ import os
 import zipfile
 from dataclasses import replace
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from faceaudit.data.files import opening
@@ -47,6 +48,11 @@ def _load(name: str, options: ModelOptions) -> Model:
         raise InputError(
             f"{name} is {_RUNS_CODE[kind]}, which can run any code when it is loaded. Pass --trust-model "
             "if you trust its source, or save the model as safetensors or ONNX."
+        )
+    if kind == "onnx" and not find_spec("onnxruntime"):
+        raise InputError(
+            f"{name} needs ONNX Runtime, which is not installed with faceaudit on Python 3.15. Install onnxruntime, "
+            "or use Python 3.14."
         )
     try:
         model: Model = import_module(f"faceaudit.models.formats.{kind}").load(path, options)
