@@ -1,4 +1,7 @@
-from tests.engine.test_sharding import launch
+import pytest
+
+from tests.attributes.crafting.samples import contents
+from tests.launching import launch
 from tests.redaction.people import nosed, portrait, write, write_detector, write_people
 
 
@@ -25,8 +28,9 @@ def test_a_size_that_changes_nothing_is_refused(cli, tmp_path):
     assert run.exit_code == 2 and "leave the faces as they are" in run.stderr
 
 
-def test_two_processes_write_what_one_does(cli, tmp_path):
-    source = write_people(tmp_path / "in", 9, range(5), lambda pixels: nosed(pixels, (28, 28)))
+@pytest.mark.parametrize("killed_at", [None, 50])
+def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, killed_at):
+    source = write_people(tmp_path / "in", 25, range(5), lambda pixels: nosed(pixels, (28, 28)))
     arguments = (
         "redact",
         source,
@@ -37,14 +41,19 @@ def test_two_processes_write_what_one_does(cli, tmp_path):
         "--out",
     )
     cli(*arguments, tmp_path / "one/out")
-    run = launch(tmp_path, *arguments, tmp_path / "two/out")
-    assert run.returncode == 0 and run.stdout.count("Wrote 45 of 45") == 1, run.stderr
-    one, two = (
-        {
-            path.relative_to(root): path.read_bytes()
-            for path in root.rglob("*")
-            if path.suffix in (".png", ".jpg", ".csv")
-        }
-        for root in (tmp_path / "one", tmp_path / "two")
+    run = launch(
+        tmp_path, *arguments, "two/out", watched="faceaudit.redaction.press.find", killed_at=killed_at
     )
-    assert len(one) == 45 + 3 + 1 and one == two
+    if killed_at:
+        assert (run.returncode, run.stdout) == (1, "")
+        resumed = cli(*arguments, tmp_path / "two/out")
+        assert resumed.exit_code == 0 and "Keeping the" in resumed.stderr
+    else:
+        assert (run.returncode, run.stdout.count("Wrote 125 of 125"), run.calls) == (0, 1, [65, 60]), (
+            run.stderr
+        )
+    one, two = (
+        {name: content for name, content in contents(tmp_path / root).items() if "written" not in name}
+        for root in ("one", "two")
+    )
+    assert len(one) == 125 + 7 + 1 and one == two

@@ -31,7 +31,7 @@ def test_hopeless_destinations_are_refused_beforehand(tmp_path):
         (tmp_path / "a.txt" / "b", "not writable"),
     ):
         with pytest.raises(InputError, match=cause):
-            check_output(path, [tmp_path / "a.txt"])
+            check_output(path, inputs=[tmp_path / "a.txt"])
 
 
 def test_two_runs_cannot_claim_one_output(tmp_path):
@@ -39,3 +39,4 @@ def test_two_runs_cannot_claim_one_output(tmp_path):
         pass
     with claimed(tmp_path / "out"):
         pass
+    assert not list(tmp_path.iterdir())

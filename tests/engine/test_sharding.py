@@ -1,65 +1,31 @@
-"""Two real processes on loopback, under torchrun."""
-
 import json
-import os
-import subprocess
-import sys
 
 import pytest
+import torch
+from safetensors.torch import load_file
 
-from faceaudit import infer
-
-# Notes how many pictures each process saw, and lets the second one die on request.
-COUNTING = """
-import os, signal
-from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions
-
-def build():
-    network = load_model(os.environ["MODEL"], ModelOptions()).network
-    def counted(inputs):
-        if os.environ["RANK"] == os.environ.get("DIES") and len(inputs) > 1:
-            os.kill(os.getpid(), signal.SIGKILL)
-        with open("seen" + os.environ["RANK"], "a") as file:
-            file.write("x" * len(inputs))
-        return network(inputs)
-    return counted
-"""
-
-
-def launch(folder, *arguments, **environment):
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-    ]
-    return subprocess.run(
-        [*launcher, "-m", "faceaudit", *map(str, arguments)],
-        cwd=folder,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"} | environment,
-        capture_output=True,
-        text=True,
-        timeout=200,
-    )
-
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+from faceaudit import infer, train
+from tests.launching import launch
+from tests.redaction.people import write_people
 
 
 @pytest.fixture
 def audit(world, tmp_path):
-    (tmp_path / "counting.py").write_text(COUNTING)
-    given = ["--model", "counting:build", "--trust-model", "--size", 64, "--labels", world / "labels.csv"]
+    given = [
+        "--model",
+        world / "target.safetensors",
+        "--labels",
+        world / "labels.csv",
+        "--precision",
+        "float32",
+    ]
     given += ["--attack-set", world / "attack-sets" / "eyeglasses", "--max-leakage", 0.3, "--json", "-"]
-    return lambda **environment: launch(
-        tmp_path, "infer", *given, MODEL=str(world / "target.safetensors"), **environment
+    return lambda **fate: launch(
+        tmp_path, "infer", *given, watched="faceaudit.engine.inference.read_fitted", **fate
     )
 
 
-def test_infer_is_split_reported_once_and_equal_to_one_process(audit, world, tmp_path):
+def test_infer_is_split_reported_once_and_equal_to_one_process(audit, world):
     run = audit()
     alone = infer(
         world / "target.safetensors",
@@ -68,45 +34,54 @@ def test_infer_is_split_reported_once_and_equal_to_one_process(audit, world, tmp
         precision="float32",
     )
     stored = json.loads(run.stdout)
-    assert [finding["accuracy"] for finding in stored["findings"]] == [
-        finding.accuracy for finding in alone.findings
-    ]
+    assert [finding["accuracy"] for finding in stored["findings"]] == [f.accuracy for f in alone.findings]
     assert (stored["verdict"], run.returncode) == ("fail", 1)
-    # Each also tries the model on one picture.
-    assert [len((tmp_path / f"seen{rank}").read_text()) for rank in (0, 1)] == [101, 101]
+    assert run.calls == [101, 101]  # each also tries the model on one picture
 
 
-def test_a_killed_worker_ends_the_run_with_no_result(audit):
-    run = audit(DIES="1")
+def test_a_killed_worker_ends_the_audit_with_no_result(audit):
+    run = audit(killed_at=50)
     assert (run.returncode, run.stdout) == (1, "")
 
 
-def test_train_is_shared_and_writes_one_model(world, tmp_path):
-    run = launch(
-        tmp_path,
-        "train",
-        "--data",
-        world / "ids",
-        "--out",
-        "m.safetensors",
-        "--arch",
-        "small-cnn",
-        "--epochs",
-        6,
-        "--learning-rate",
-        0.01,
-    )
-    assert (run.returncode, run.stdout.count("Wrote")) == (0, 1), run.stderr
-    assert (
-        infer(tmp_path / "m.safetensors", world / "attack-sets" / "hair_color", labels=world / "labels.csv")
-        .findings[0]
-        .accuracy
-        > 0.8
-    )
+def test_training_that_loses_a_worker_resumes_to_the_weights_of_one_process(tmp_path):
+    # Batches of 21 are shared unevenly. SGD, unlike Adam, does not blow rounding up.
+    ids = write_people(tmp_path / "ids", 7)
+    options = {"arch": "small-cnn", "preset": "paper", "epochs": 4, "learning_rate": 0.01, "size": 32}
+    options |= {"precision": "float32"}
+    given = [word for name, x in options.items() for word in (f"--{name.replace('_', '-')}", x)]
+    given = ["train", "--data", ids, "--out", "two.safetensors", *given]
+    killed = launch(tmp_path, *given, watched="faceaudit.training.classifier.augmented", killed_at=3)
+    assert (killed.returncode, killed.stdout, list(tmp_path.glob("*.safetensors"))) == (1, "", [])
+    resumed = launch(tmp_path, *given, watched="faceaudit.training.classifier.augmented")
+    assert (resumed.returncode, resumed.stdout.count("Wrote")) == (0, 1), resumed.stderr
+    assert resumed.stderr.count("Resuming after epoch 2") == 1
+    train(ids, tmp_path / "one.safetensors", **options)
+    one, two = (load_file(tmp_path / f"{name}.safetensors") for name in ("one", "two"))
+    torch.testing.assert_close(two, one, rtol=1e-3, atol=1e-5)
 
 
-def test_a_command_that_cannot_be_split_says_so(cli, monkeypatch):
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (["check"], "runs in one process"),
+        (["infer", "--attack-set", "a", "--device", "cuda:1"], "its own GPU"),
+    ],
+)
+def test_what_cannot_be_split_says_so(cli, monkeypatch, command, cause):
     monkeypatch.setenv("LOCAL_RANK", "0")
     monkeypatch.setenv("WORLD_SIZE", "2")
-    run = cli("check")
-    assert (run.exit_code, "runs in one process" in run.stderr) == (2, True)
+    run = cli(*command)
+    assert (run.exit_code, cause in run.stderr) == (2, True)
+
+
+def test_the_python_api_trains_alone_within_somebody_elses_launch(tmp_path, monkeypatch):
+    for name, setting in {
+        "LOCAL_RANK": "0",
+        "RANK": "0",
+        "WORLD_SIZE": "2",
+        "ACCELERATE_MIXED_PRECISION": "fp16",
+    }.items():
+        monkeypatch.setenv(name, setting)
+    trained = train(write_people(tmp_path / "ids", 3), tmp_path / "m.safetensors", arch="small-cnn", epochs=1)
+    assert trained.path.exists() and not torch.distributed.is_initialized()

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from faceaudit.data.output import claimed
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
+from faceaudit.redaction import press, review
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.release import redact
 from faceaudit.redaction.released.hidden import hidden_in
@@ -96,9 +96,13 @@ def test_no_original_can_be_replaced(run, tmp_path, out):
     assert (contents(tmp_path / "in"), contents(tmp_path / "theirs")) == before
 
 
-def test_two_runs_cannot_share_an_output(run, tmp_path):
-    with claimed(tmp_path / "out"), pytest.raises(InputError, match="Another run"):
-        run()
+@pytest.mark.parametrize(
+    "shared", [{"out": "out", "review": "mine"}, {"out": "mine", "review": "out-review"}]
+)
+def test_two_runs_cannot_share_an_output(run, tmp_path, shared):
+    first = Destination(tmp_path / "in", tmp_path / "out", None)
+    with first.claimed([], False), pytest.raises(InputError, match="Another run"):
+        run(**{option: tmp_path / name for option, name in shared.items()})
 
 
 def test_an_interrupted_run_can_be_repeated(run, tmp_path, monkeypatch):
@@ -110,6 +114,31 @@ def test_an_interrupted_run_can_be_repeated(run, tmp_path, monkeypatch):
         run()
     (tmp_path / "out/trip/.0123456789ab.png").write_text("half written")
     assert run().exit_code == 0 and list(contents(tmp_path / "out")) == ["trip/a.png"]
+
+
+@pytest.mark.parametrize(
+    ("change", "redone"), [("nothing", 5), ("a source", 25), ("an output", 25), ("the method", 45)]
+)
+def test_a_rerun_keeps_only_the_finished_pages_that_nothing_has_changed(
+    tmp_path, detector, monkeypatch, change, redone
+):
+    source = write_people(tmp_path / "in", 9, range(5), lambda pixels: nosed(pixels, (28, 28)))
+    options, sheet, find, read = {"detector": detector, "method": "blur"}, review.sheet, press.find, []
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(review, "sheet", lambda tiles: sheet(tiles) if len(tiles) == 20 else 1 / 0)
+        redact(source, out=tmp_path / "out", **options)
+    if change == "a source":
+        write(source / "person-00/0.png", nosed(portrait(7, 7), (20, 20)))
+    elif change == "an output":
+        (tmp_path / "out/person-00/0.png").unlink()
+    elif change == "the method":
+        options["method"] = "black-box"
+    whole = redact(source, out=tmp_path / "whole", **options)
+    monkeypatch.setattr(press, "find", lambda path, *rest: read.append(path) or find(path, *rest))
+    resumed = redact(source, out=tmp_path / "out", **options)
+    assert len(read) == redone
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+    assert resumed.boxes.read_text() == whole.boxes.read_text()
 
 
 def test_converted_pictures_get_names_of_their_own(tmp_path):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from faceaudit.results.intervals import balanced_leakage, clustered_leakage, mean_rate_bounds
@@ -33,7 +33,6 @@ def test_more_photos_of_the_same_people_do_not_narrow_the_interval():
     )
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 300), st.integers(0, 300)).filter(any), min_size=2, max_size=5))
 def test_intervals_hold_their_value_and_widen_with_more_attacks(groups):
     hits, people = np.array([g[0] for g in groups]), np.array([sum(g) for g in groups])

@@ -1,7 +1,7 @@
 from datetime import date
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from faceaudit import Gate, InputError, Limit, Waiver
@@ -85,7 +85,6 @@ def test_a_waiver_ends_and_excuses_neither_controls_nor_exposures():
     assert result(finding(0.8, 0.9), gate=gate, exposures=[EXPOSURE]).verdict == "fail"
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     st.lists(st.tuples(st.floats(-1, 1), st.floats(-1, 1)).map(sorted), min_size=1, max_size=4),
     st.lists(st.sampled_from(["held", "weak", "failed", "not-run"]), min_size=1, max_size=3),

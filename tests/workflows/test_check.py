@@ -2,6 +2,7 @@ import pytest
 from junitparser import JUnitXml
 
 from faceaudit import InputError, Result, check
+from faceaudit.results.findings import Interval
 
 
 @pytest.fixture
@@ -74,8 +75,14 @@ def test_a_faulty_settings_file_is_an_error_not_a_pass(cli, settings, lines, top
     assert cause in run.stderr
 
 
-def test_a_result_never_replaces_an_input(settings, tmp_path):
-    (tmp_path / "o.npz").write_text("mine")
-    with pytest.raises(InputError, match="also an input"):
-        check(settings("outputs = 'o.npz'", "json = 'o.npz'"))
-    assert (tmp_path / "o.npz").read_text() == "mine"
+def test_two_audits_cannot_save_to_one_file(settings):
+    with pytest.raises(InputError, match="same name"):
+        check(settings("json = 'r.json'", "[[redact-test]]", "gallery = 'ids'", "json = './r.json'"))
+
+
+def test_a_rise_over_a_thorough_baseline_fails_instead_of_being_incomparable(world, settings, tmp_path):
+    old = check(settings("thorough = true", "tuples = '20'", "size = '64x64'")).results[0]
+    none = Interval(value=0, low=-0.1, high=0.1)
+    findings = [finding.model_copy(update={"leakage": none}) for finding in old.findings]
+    old.model_copy(update={"findings": findings}).save(tmp_path / "old.json")
+    assert check(settings("baseline = 'old.json'", "tuples = '20'", top="")).verdict == "fail"

@@ -14,15 +14,17 @@ from faceaudit.attributes.scoring.attacks import revealed
 from faceaudit.attributes.scoring.metrics import smallest_passable
 from faceaudit.attributes.targets import Enrolment, look_like_embeddings
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import check_output, write_table
+from faceaudit.data.output import claimed, write_table
 from faceaudit.engine.progress import note
 from faceaudit.engine.runtime import Runtime
-from faceaudit.engine.sharding import is_main
+from faceaudit.engine.sharding import is_main, on_main
 from faceaudit.errors import InputError
-from faceaudit.models.model import EMBEDDING_WIDTHS, ModelOptions, ModelSource
+from faceaudit.models.model import EMBEDDING_WIDTHS, ModelOptions, ModelSource, Scale, Size
 from faceaudit.results.gate import Gate, make_gate
 from faceaudit.results.result import Audited, Input, Result
 from faceaudit.results.verdict import check_gate, judge
+
+_PER_CLASS = ("class", "attribute", "attack", "value", "confidence")
 
 
 def infer(
@@ -39,9 +41,9 @@ def infer(
     tuples: str | None = None,
     thorough: bool = False,
     per_class: PathLike | None = None,
-    size: int | tuple[int, int] | None = None,
-    mean: float | Sequence[float] | None = None,
-    std: float | Sequence[float] | None = None,
+    size: Size = None,
+    mean: Scale = None,
+    std: Scale = None,
     bgr: bool | None = None,
     arch: str | None = None,
     trust_model: bool = False,
@@ -65,29 +67,35 @@ def infer(
     sets = [found.sliced(tuples) for found in read_attack_sets(attack_set, seed)]
     check_gate(gate, [found.attribute for found in sets], [access])
     table = read_labels(Path(labels), {found.attribute: found.values for found in sets}) if labels else None
-    if per_class:
-        check_output(
-            Path(per_class), [Path(x) for x in (model, labels, outputs) if isinstance(x, str | Path)]
-        )
-
     first, photos = sets[0].tuples[0][0], Path(verify) if verify else None
-    if model is None:
-        subject = recorded_subject(Path(outputs or ""), [found.folder for found in sets], first, photos, seed)
-    else:
-        options, runtime = (
-            ModelOptions(size, mean, std, bgr, arch, trust_model),
-            Runtime(device, precision, batch_size),
-        )
-        subject = model_subject(
-            model, options, runtime, first, photos, Path(enrolled) if enrolled else None, seed
-        )
-    truths = _truths(table, sets, subject, gate)
-    examination = Examination(subject, sets, _ask(subject, sets, thorough), truths, access, seed)
+    options = ModelOptions(size, mean, std, bgr, arch, trust_model)
+    runtime = Runtime(device, precision, batch_size)
+    with on_main(claimed(per_class, ",".join(_PER_CLASS))):
+        if model is None:
+            subject = recorded_subject(Path(outputs or ""), [s.folder for s in sets], first, photos, seed)
+        else:
+            people = Path(enrolled) if enrolled else None
+            subject = model_subject(model, options, runtime, first, photos, people, seed)
+        truths = _truths(table, sets, subject, gate)
+        examination = Examination(subject, sets, _ask(subject, sets, thorough), truths, access, seed)
+        result = _unjudged(examination, subject, sets, table, thorough, seed)
+        if per_class and is_main():
+            write_table(Path(per_class), _PER_CLASS, examination.per_class(), private=True)
+    return judge(result, gate)
 
+
+def _unjudged(
+    examination: Examination,
+    subject: Subject,
+    sets: list[AttackSet],
+    table: Labels | None,
+    thorough: bool,
+    seed: int,
+) -> Result:
     findings = examination.findings()
     inputs = [*subject.inputs, *(Input.of(f"attack set: {s.attribute}", s.folder, s.pictures) for s in sets)]
     model_labelled = ["The labels are model-labelled. Errors in them understate the leak."]
-    result = Result(
+    return Result(
         kind="infer",
         findings=findings,
         controls=examination.controls(findings),
@@ -104,10 +112,6 @@ def infer(
             seed=seed,
         ),
     )
-    if per_class and is_main():
-        header = ["class", "attribute", "attack", "value", "confidence"]
-        write_table(Path(per_class), header, examination.per_class(), private=True)
-    return judge(result, gate)
 
 
 def _truths(

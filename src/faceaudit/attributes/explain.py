@@ -1,6 +1,5 @@
 """`explain`: which parts of a face a model's answers rest on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,17 +7,17 @@ import numpy as np
 from matplotlib import colormaps
 
 from faceaudit.attributes.attribution import Attributor, relative_attribution
-from faceaudit.attributes.crafting.contact_sheet import ROWS, draw_sheet
+from faceaudit.attributes.crafting.contact_sheet import ROWS, START, draw_sheet
 from faceaudit.attributes.face_regions import Masks, Regions, landmark_regions
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import check_output
+from faceaudit.data.output import claimed
 from faceaudit.data.pictures import list_pictures, read_fitted, read_picture
 from faceaudit.engine.progress import note, progress
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.models.detector import FaceDetector
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions, ModelSource, Preprocessing
+from faceaudit.models.model import ModelOptions, ModelSource, Preprocessing, Scale, Size
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,9 @@ def explain(
     heat_maps: PathLike | None = None,
     count: int = 16,
     target: int | None = None,
-    size: int | tuple[int, int] | None = None,
-    mean: float | Sequence[float] | None = None,
-    std: float | Sequence[float] | None = None,
+    size: Size = None,
+    mean: Scale = None,
+    std: Scale = None,
     bgr: bool | None = None,
     arch: str | None = None,
     trust_model: bool = False,
@@ -59,24 +58,19 @@ def explain(
         raise InputError(
             f"There is nothing to explain. Give --photos with pictures in it ({photos}), and --count 1 or more."
         )
-    if heat_maps:
-        check_output(Path(heat_maps), files)
-    options, runtime = (
-        ModelOptions(size, mean, std, bgr, arch, trust_model),
-        Runtime(device, "float32", batch_size),
-    )
-    attributors = [
-        Attributor(load_model(source, options), runtime)
-        for source in (model if isinstance(model, list) else [model])
-    ]
+    options = ModelOptions(size, mean, std, bgr, arch, trust_model)
+    runtime = Runtime(device, "float32", batch_size)
     shuffled = [files[index] for index in np.random.default_rng(seed).permutation(len(files))]
-    regions = _regions(shuffled, count, Masks(Path(masks)) if masks else FaceDetector(detector))
-    explanations, maps = zip(
-        *(_explain(attributor, regions, target) for attributor in attributors), strict=True
-    )
-    if heat_maps:
-        rows = [[photo, *(drawn[row] for drawn in maps)] for row, photo in enumerate(list(regions)[:ROWS])]
-        draw_sheet(Path(heat_maps), ["photo", *(explanation.model for explanation in explanations)], rows)
+    with claimed(heat_maps, START):
+        sources = model if isinstance(model, list) else [model]
+        attributors = [Attributor(load_model(source, options), runtime) for source in sources]
+        regions = _regions(shuffled, count, Masks(Path(masks)) if masks else FaceDetector(detector))
+        explanations, maps = zip(*(_explain(one, regions, target) for one in attributors), strict=True)
+        if heat_maps:
+            rows = [
+                [photo, *(drawn[row] for drawn in maps)] for row, photo in enumerate(list(regions)[:ROWS])
+            ]
+            draw_sheet(Path(heat_maps), ["photo", *(explanation.model for explanation in explanations)], rows)
     return list(explanations)
 
 
@@ -123,7 +117,7 @@ def _explain(
             if area
         }
 
-    assumed = "" if model.known.keys() >= {"size", "mean", "std"} else " (partly assumed)"
+    assumed = " (partly assumed)" if model.assumed else ""
     errors = np.std(shares, axis=0) / np.sqrt(max(len(shares) - 1, 1))
     explanation = Explanation(
         model=model.input.name,

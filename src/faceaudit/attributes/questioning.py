@@ -96,7 +96,7 @@ def model_subject(
         search = Search(target, subject.verification)
         target.preprocessing = search.best()
         subject.better = search.better_than(target.preprocessing)
-    elif not model.known.keys() >= {"size", "mean", "std"}:
+    elif model.assumed:
         subject.notes.append(
             f"The model's input was assumed to be {target.preprocessing}. If that is wrong, the leak is "
             "understated: state --size, --mean, --std and --bgr, or let --verify find them."

@@ -1,7 +1,5 @@
 """`train`: identity classifiers to audit, and attribute classifiers to filter attack sets with."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,10 +15,10 @@ from faceaudit.data.photo_labels import read_photo_labels
 from faceaudit.data.pictures import read_picture
 from faceaudit.engine.progress import note
 from faceaudit.engine.runtime import Runtime
-from faceaudit.engine.sharding import is_main
+from faceaudit.engine.sharding import is_main, on_main
 from faceaudit.errors import InputError, some
 from faceaudit.models.formats.safetensors import save_model
-from faceaudit.models.model import Model, ModelOptions
+from faceaudit.models.model import Model, ModelOptions, Scale, Size
 from faceaudit.training.checkpoint import Checkpoint
 from faceaudit.training.classifier import Examples, hits, teach
 from faceaudit.training.networks import DEFAULT_START, start_network
@@ -52,9 +50,9 @@ def train(
     learning_rate: float | None = None,
     test_share: float = 0.1,
     overwrite: bool = False,
-    size: int | tuple[int, int] | None = None,
-    mean: float | Sequence[float] | None = None,
-    std: float | Sequence[float] | None = None,
+    size: Size = None,
+    mean: Scale = None,
+    std: Scale = None,
     device: str = "auto",
     precision: str = "auto",
     batch_size: int | None = None,
@@ -84,7 +82,7 @@ def train(
     )
     taught, held = _split(Path(data), groups, test_share, seed)
 
-    with claimed(out) if is_main() else nullcontext(), torch.random.fork_rng(devices=[]):
+    with on_main(claimed(out)), torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = start_network(arch, len(groups))
         if model.format == "random" and arch != "small-cnn":

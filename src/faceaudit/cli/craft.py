@@ -7,6 +7,7 @@ from typer import Option
 
 from faceaudit.cli import crafting_options as shared
 from faceaudit.cli import options
+from faceaudit.cli.console import say
 
 EDITING = "Editing"
 
@@ -111,9 +112,9 @@ def command(
         filter_model=filter_model, filter_values=filter_values, filter_outputs=filter_outputs, threshold=threshold,
         no_filter=no_filter, detector=detector, margin=margin,
         device=device, precision=precision, batch_size=batch_size, seed=seed,
-        **options.model_keywords(size, mean, std, bgr, arch, trust_model),
+        size=size, mean=mean, std=std, bgr=bgr, arch=arch, trust_model=trust_model,
     )  # fmt: skip
     for summary in summaries:
         shared.tell(summary)
-    shared.say(f"Look at contact-sheet.png, then run `faceaudit infer --attack-set {out}`.")
+    say(f"Look at contact-sheet.png, then run `faceaudit infer --attack-set {out}`.")
     return 0

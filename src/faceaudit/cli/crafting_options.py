@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from faceaudit.cli.console import stdout
-from faceaudit.reports.text import printable
+from faceaudit.cli.console import say
 
 if TYPE_CHECKING:
     from faceaudit.attributes.crafting.manifest import SetSummary
@@ -43,10 +42,6 @@ FilterOutputs = Annotated[
 Threshold = Annotated[
     float, Option(metavar="P", help="The least probability that counts as a value.", rich_help_panel=FILTER)
 ]
-
-
-def say(line: str) -> None:
-    stdout().print(printable(line), soft_wrap=True)
 
 
 def tell(summary: "SetSummary") -> None:

@@ -1,15 +1,16 @@
-"""How every audit's result leaves the command line."""
+"""How results leave the command line."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faceaudit.cli.console import stdout
-from faceaudit.data.output import check_output
-from faceaudit.engine.sharding import is_main
+from faceaudit.data.output import claimed
+from faceaudit.engine.sharding import is_main, on_main
 from faceaudit.errors import InputError
-from faceaudit.reports.formats import format_of
+from faceaudit.reports import formats
 
 if TYPE_CHECKING:
     from faceaudit.results.result import Result
@@ -17,39 +18,41 @@ if TYPE_CHECKING:
 STANDARD_OUTPUT = Path("-")
 
 
-def check_destinations(
-    json_file: Path | None,
-    report_file: Path | None,
-    *personal: Path | None,
-    inputs: Sequence[Path | None] = (),
-) -> None:
-    """Refuse a bad destination before the work, not after it. `personal` files hold findings about people."""
-    if report_file:
-        format_of(report_file)
-    if STANDARD_OUTPUT in personal:
+@contextmanager
+def destinations(
+    json_file: Path | None, report_files: Sequence[Path], personal: Path | None = None
+) -> Iterator[None]:
+    """Refuse a bad destination before the work, not after it. A `personal` file holds findings about people."""
+    from faceaudit.results import result
+
+    if personal == STANDARD_OUTPUT:
         raise InputError(
             "Findings about one person are personal data, and logs are widely read. Give a file, not `-`."
         )
-    files = [path for path in (json_file, report_file, *personal) if path and path != STANDARD_OUTPUT]
-    if len({path.resolve() for path in files}) < len(files):
-        raise InputError(
-            "Two outputs have the same name, and one would replace the other. Give each its own."
-        )
-    for path in files:
-        check_output(path, filter(None, inputs))
+    with ExitStack() as claims:
+        for path in report_files:
+            formats.format_of(path)
+            claims.enter_context(on_main(claimed(path, formats.START)))
+        if json_file != STANDARD_OUTPUT:
+            claims.enter_context(on_main(claimed(json_file, result.START)))
+        yield
 
 
-def deliver(result: "Result", json_file: Path | None, report_file: Path | None) -> int:
+def deliver(results: list["Result"], json_file: Path | None, report_files: Sequence[Path]) -> int:
+    """Save and show the results, and give the exit code. Only a lone result has a `json_file`."""
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.review import Report
 
+    report = Report(results)
     if is_main():
-        if json_file and json_file != STANDARD_OUTPUT:
-            result.save(json_file)
-        if report_file:
-            Report([result]).save(report_file)
-        if json_file == STANDARD_OUTPUT:
-            sys.stdout.write(result.to_json())
-        else:
-            show(stdout(), [result])
-    return result.exit_code
+        try:
+            if json_file and json_file != STANDARD_OUTPUT:
+                results[0].save(json_file)
+            for path in report_files:
+                report.save(path)
+        finally:  # a full disk must not cost the audit's figures
+            if json_file == STANDARD_OUTPUT:
+                sys.stdout.write(results[0].to_json())
+            else:
+                show(stdout(), results)
+    return report.exit_code

@@ -40,18 +40,10 @@ def command(
     from faceaudit.reports.terminal import show_block
 
     explained = explain(
-        list(model),
-        photos,
-        masks=masks,
-        detector=detector,
-        heat_maps=heat_maps,
-        count=count,
-        target=target,
-        device=device,
-        batch_size=batch_size,
-        seed=seed,
-        **options.model_keywords(size, mean, std, bgr, arch, trust_model),
-    )
+        list(model), photos, masks=masks, detector=detector, heat_maps=heat_maps, count=count, target=target,
+        size=size, mean=mean, std=std, bgr=bgr, arch=arch, trust_model=trust_model,
+        device=device, batch_size=batch_size, seed=seed,
+    )  # fmt: skip
     first = explained[0]
     rows = [
         [region, f"{first.areas[region]:.1%}"]

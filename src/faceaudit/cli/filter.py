@@ -41,7 +41,7 @@ def command(
         candidates, out=out, attribute=attribute or (), values=value or (),
         filter_model=filter_model, filter_values=filter_values, filter_outputs=filter_outputs, threshold=threshold,
         device=device, precision=precision, batch_size=batch_size,
-        **options.model_keywords(size, mean, std, bgr, arch, trust_model),
+        size=size, mean=mean, std=std, bgr=bgr, arch=arch, trust_model=trust_model,
     )  # fmt: skip
     for summary in summaries:
         shared.tell(summary)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from faceaudit.cli import options
-from faceaudit.cli.deliver import check_destinations, deliver
+from faceaudit.cli.deliver import deliver, destinations
 
 _DEPLOYMENT = "How the model is deployed"
 
@@ -24,7 +24,7 @@ def command(
     ] = None,
     max_leakage: options.MaxLeakage = None,
     json_file: options.JsonFile = None,
-    report_file: options.ReportFile = None,
+    reports: options.ReportFiles = None,
     per_class: Annotated[
         Path | None,
         Option(
@@ -72,23 +72,11 @@ def command(
     """Measure what a model's outputs reveal about the people in it."""
     from faceaudit.attributes.audit import infer
 
-    check_destinations(json_file, report_file, per_class, inputs=[Path(model or ""), labels, outputs])
-    result = infer(
-        model,
-        attack_set,
-        labels=labels,
-        verify=verify,
-        max_leakage=max_leakage,
-        access=access,
-        enrolled=enrolled,
-        outputs=outputs,
-        tuples=tuples,
-        thorough=thorough,
-        per_class=per_class,
-        device=device,
-        precision=precision,
-        batch_size=batch_size,
-        seed=seed,
-        **options.model_keywords(size, mean, std, bgr, arch, trust_model),
-    )
-    return deliver(result, json_file, report_file)
+    with destinations(json_file, reports or (), per_class):
+        result = infer(
+            model, attack_set, labels=labels, verify=verify, max_leakage=max_leakage, access=access,
+            enrolled=enrolled, outputs=outputs, tuples=tuples, thorough=thorough, per_class=per_class,
+            size=size, mean=mean, std=std, bgr=bgr, arch=arch, trust_model=trust_model,
+            device=device, precision=precision, batch_size=batch_size, seed=seed,
+        )  # fmt: skip
+        return deliver([result], json_file, reports or ())

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from faceaudit.cli import crafting_options as shared
 from faceaudit.cli import options
+from faceaudit.cli.console import say
 
 
 def command(
@@ -42,10 +43,10 @@ def command(
         photos_per_class=photos_per_class, overwrite=overwrite,
         filter_model=filter_model, filter_values=filter_values, filter_outputs=filter_outputs, threshold=threshold,
         device=device, precision=precision, batch_size=batch_size,
-        **options.model_keywords(size, mean, std, bgr, arch, trust_model),
+        size=size, mean=mean, std=std, bgr=bgr, arch=arch, trust_model=trust_model,
     )  # fmt: skip
     for summary in summaries:
         counts = ", ".join(f"{count} {name}" for name, count in summary.counts.items())
-        shared.say(f"{summary.attribute}: {counts}; {summary.blank} left blank, as their photos disagree.")
-    shared.say(f"{out} is model-labelled. Review it, then give it to `faceaudit infer --labels`.")
+        say(f"{summary.attribute}: {counts}; {summary.blank} left blank, as their photos disagree.")
+    say(f"{out} is model-labelled. Review it, then give it to `faceaudit infer --labels`.")
     return 0

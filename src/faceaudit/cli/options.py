@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from faceaudit.errors import InputError
-
 MODEL = "Describing the model"
 RUNNING = "Running"
 OUTPUT = "Gate and output"
@@ -55,33 +53,12 @@ JsonFile = Annotated[
     Path | None,
     Option("--json", metavar="FILE", help="Save the result; - prints it instead.", rich_help_panel=OUTPUT),
 ]
-ReportFile = Annotated[
-    Path | None,
+ReportFiles = Annotated[
+    list[Path] | None,
     Option(
-        "--report", metavar="FILE", help="Also write a .html, .md or .xml report.", rich_help_panel=OUTPUT
+        "--report",
+        metavar="FILE",
+        help="Also write a .html, .md or .xml report. Repeats.",
+        rich_help_panel=OUTPUT,
     ),
 ]
-
-
-def model_keywords(
-    size: str | None, mean: str | None, std: str | None, bgr: bool | None, arch: str | None, trust_model: bool
-) -> dict:
-    """The model options as the library's functions take them."""
-    sides = _numbers("--size", size and size.lower().replace("×", "x"), "x")
-    if sides and (len(sides) > 2 or not all(side.is_integer() for side in sides)):
-        raise InputError(f"--size is a number of pixels, such as 224 or 96x112, not `{size}`.")
-    return {
-        "size": sides and (int(sides[-1]), int(sides[0])),
-        "mean": _numbers("--mean", mean, ","),
-        "std": _numbers("--std", std, ","),
-        "bgr": bgr,
-        "arch": arch,
-        "trust_model": trust_model,
-    }
-
-
-def _numbers(option: str, text: str | None, separator: str) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(separator)]
-    except ValueError as error:
-        raise InputError(f"{option} takes numbers joined by `{separator}`, not `{text}`.") from error

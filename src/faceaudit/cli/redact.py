@@ -43,22 +43,10 @@ def command(
     from faceaudit.redaction.release import redact
 
     redaction = redact(
-        folder,
-        out=out,
-        method=method,
-        faces=faces,
-        review=review,
-        region=region,
-        shape=shape,
-        margin=margin,
-        threshold=threshold,
-        diffusion_model=diffusion_model,
-        detector=detector,
-        device=device,
-        precision=precision,
-        batch_size=batch_size,
-        seed=seed,
-    )
+        folder, out=out, method=method, faces=faces, review=review, region=region, shape=shape, margin=margin,
+        threshold=threshold, diffusion_model=diffusion_model, detector=detector,
+        device=device, precision=precision, batch_size=batch_size, seed=seed,
+    )  # fmt: skip
     _tell(redaction, out, method)
     return redaction.exit_code
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from faceaudit.cli import options
-from faceaudit.cli.deliver import check_destinations, deliver
+from faceaudit.cli.deliver import deliver, destinations
 
 REDACTION = "The redaction"
 RELEASE = "Another tool's output"
@@ -88,7 +88,7 @@ def command(
     ] = None,
     max_leakage: options.MaxLeakage = None,
     json_file: options.JsonFile = None,
-    report_file: options.ReportFile = None,
+    reports: options.ReportFiles = None,
     per_photo: Annotated[
         Path | None,
         Option(
@@ -112,30 +112,13 @@ def command(
     """Measure how many redacted faces can still be named."""
     from faceaudit.redaction.audit import redact_test
 
-    check_destinations(json_file, report_file, per_photo, inputs=[Path(faces), detector])
-    result = redact_test(
-        gallery=gallery,
-        method=method,
-        probes=probes,
-        faces=faces,
-        region=region,
-        shape=shape,
-        margin=margin,
-        sweep=sweep,
-        diffusion_model=diffusion_model,
-        released=released,
-        originals=originals,
-        command=command,
-        thorough=thorough,
-        backbone=backbone,
-        recognizer=recognizer,
-        max_leakage=max_leakage,
-        per_photo=per_photo,
-        detector=detector,
-        device=device,
-        precision=precision,
-        batch_size=batch_size,
-        seed=seed,
-        **options.model_keywords(size, mean, std, bgr, arch, trust_model),
-    )
-    return deliver(result, json_file, report_file)
+    with destinations(json_file, reports or (), per_photo):
+        result = redact_test(
+            gallery=gallery, method=method, probes=probes, faces=faces, region=region, shape=shape, margin=margin,
+            sweep=sweep, diffusion_model=diffusion_model, released=released, originals=originals, command=command,
+            thorough=thorough, backbone=backbone, recognizer=recognizer, max_leakage=max_leakage,
+            per_photo=per_photo, detector=detector,
+            size=size, mean=mean, std=std, bgr=bgr, arch=arch, trust_model=trust_model,
+            device=device, precision=precision, batch_size=batch_size, seed=seed,
+        )  # fmt: skip
+        return deliver([result], json_file, reports or ())

@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from faceaudit.cli.console import say, stdout
-from faceaudit.data.output import check_output
+from faceaudit.data.output import claimed
+from faceaudit.reports.formats import START
 
 
 def command(
@@ -35,8 +36,8 @@ def command(
 
     judged = report(results, max_leakage=max_leakage, baseline=baseline)
     if out and out != Path("-"):
-        check_output(out, [*results, *filter(None, [baseline])])
-        judged.save(out, format)
+        with claimed(out, START):
+            judged.save(out, format)
         say(f"{VERDICT_WORDS[judged.verdict]}. The report is in {out}.")
     elif format in (None, "terminal"):
         show(stdout(), judged.results)

@@ -52,27 +52,11 @@ def command(
     """Train an identity classifier to audit, or an attribute filter. Repeat the command to resume."""
     from faceaudit.attributes.train import train
 
-    described = options.model_keywords(size, mean, std, None, None, False)
     trained = train(
-        data,
-        out,
-        arch=arch,
-        labels=labels,
-        attribute=attribute,
-        preset=preset,
-        robust=robust,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        test_share=test_share,
-        overwrite=overwrite,
-        size=described["size"],
-        mean=described["mean"],
-        std=described["std"],
-        device=device,
-        precision=precision,
-        batch_size=batch_size,
-        seed=seed,
-    )
+        data, out, arch=arch, labels=labels, attribute=attribute, preset=preset, robust=robust, epochs=epochs,
+        learning_rate=learning_rate, test_share=test_share, overwrite=overwrite, size=size, mean=mean, std=std,
+        device=device, precision=precision, batch_size=batch_size, seed=seed,
+    )  # fmt: skip
     attacked = "" if trained.attacked_accuracy is None else f", and {trained.attacked_accuracy:.1%} under PGD"
     say(
         f"Wrote {trained.path}: {trained.architecture}, {trained.classes} classes, {trained.epochs} epochs on "

@@ -69,10 +69,11 @@ class Inpainter:
         known = model.encode(
             np.where(holes[..., None], np.uint8(_GREY), pixels) if model.inpaints else pixels
         )
-        # Drawn on the CPU for each picture, so that neither the device nor the batch changes a face.
-        generators = [torch.Generator().manual_seed(int(seed) % 2**63) for seed in seeds]
-        noises = [torch.randn(2 * STEPS + 1, *known.shape[1:], generator=one) for one in generators]
-        noise = iter(torch.stack(noises, 1).to(model.device))
+        # Drawn for each picture, so that neither the device nor the batch changes a face. torch's generator
+        # would read only a seed's low 32 bits.
+        shape = (2 * STEPS + 1, *known.shape[1:])
+        noises = [np.random.default_rng(seed).standard_normal(shape, np.float32) for seed in seeds]
+        noise = iter(torch.from_numpy(np.stack(noises, 1)).to(model.device))
         text = model.embed([""] * count + [PERSON] * count)
         # A plain UNet looks around too little to match the lighting, so it starts from the border's colours.
         times = model.schedule.even(STEPS, top=0.98 if model.inpaints else 0.8)

@@ -5,12 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from faceaudit.data.files import PathLike
 from faceaudit.errors import InputError
 from faceaudit.results.result import Input
 
 # A file, a folder, a hub id, an `nn.Module`, or any callable on float32 tensors of shape (N, 3, H, W).
 ModelSource = PathLike | Callable[..., Any]
+# As the options spell them ("96x112", "0.485,0.456,0.406"), or as numbers. A pair of sides is (height, width).
+Size = int | tuple[int, int] | str | None
+Scale = float | Sequence[float] | str | None
 Triple = tuple[float, float, float]
 EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
 
@@ -38,9 +43,9 @@ class Preprocessing:
 class ModelOptions:
     """What the user says about a model. None leaves a field to the model's metadata."""
 
-    size: int | tuple[int, int] | None = None
-    mean: float | Sequence[float] | None = None
-    std: float | Sequence[float] | None = None
+    size: Size = None
+    mean: Scale = None
+    std: Scale = None
     bgr: bool | None = None
     arch: str | None = None
     trust_model: bool = False
@@ -49,21 +54,34 @@ class ModelOptions:
         """The fields of `Preprocessing` that were given, checked."""
         fields: dict[str, Any] = {} if self.bgr is None else {"bgr": self.bgr}
         if self.size is not None:
-            fields["size"] = (self.size, self.size) if isinstance(self.size, int) else tuple(self.size)
-            if not all(1 <= side <= 4096 for side in fields["size"]):
-                raise InputError(f"--size must be from 1 to 4096 pixels, not {self.size}.")
+            sides = _numbers(self.size, "[xX×]")[:: -1 if isinstance(self.size, str) else 1]
+            if len(sides) not in (1, 2) or not all(1 <= x <= 4096 and x.is_integer() for x in sides):
+                raise InputError(
+                    f"--size is from 1 to 4096 pixels, written as 224 or as 96x112, not `{self.size}`."
+                )
+            fields["size"] = int(sides[0]), int(sides[-1])
         for name, given in (("mean", self.mean), ("std", self.std)):
             if given is not None:
-                numbers = [float(x) for x in ([given] if isinstance(given, int | float) else given)]
+                numbers = _numbers(given, ",")
                 if len(numbers) not in (1, 3) or not all(abs(x) <= 4 for x in numbers):
                     raise InputError(
-                        f"--{name} takes one number or three, for pixels that run from 0 to 1, not {given}. "
+                        f"--{name} takes one number or three with commas, for pixels that run from 0 to "
+                        f"1, not {given}. "
                         "Divide 0–255 figures by 255."
                     )
                 fields[name] = tuple(numbers * (3 // len(numbers)))
         if min(fields.get("std", [1])) <= 0:
             raise InputError(f"--std must be above 0, not {self.std}.")
         return fields
+
+
+def _numbers(given: Any, separator: str) -> list[float]:
+    """Empty if any part is not a number."""
+    parts = re.split(separator, given) if isinstance(given, str) else np.ravel(given)
+    try:
+        return [float(part) for part in parts]
+    except ValueError:
+        return []
 
 
 @dataclass(frozen=True)
@@ -82,6 +100,11 @@ class Model:
     @property
     def preprocessing(self) -> Preprocessing:
         return Preprocessing(**self.known)
+
+    @property
+    def assumed(self) -> list[str]:
+        """Which of the input's size and scale nothing has stated."""
+        return [name for name in ("size", "mean", "std") if name not in self.known]
 
 
 def is_factory(name: str) -> bool:

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import check_output
+from faceaudit.data.output import claimed
 from faceaudit.engine.progress import note, progress
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.models.detector import FaceDetector
-from faceaudit.models.model import ModelOptions, ModelSource
+from faceaudit.models.model import ModelOptions, ModelSource, Scale, Size
 from faceaudit.redaction import controls, notes
 from faceaudit.redaction.casting import Cast
 from faceaudit.redaction.framings import VIEWS
@@ -22,7 +24,7 @@ from faceaudit.redaction.regions import Cover
 from faceaudit.redaction.released.parrots import parse_command
 from faceaudit.redaction.subjects import Subject
 from faceaudit.redaction.utility import measure_utility
-from faceaudit.redaction.withdrawals import write_withdrawals
+from faceaudit.redaction.withdrawals import COLUMNS, write_withdrawals
 from faceaudit.results.gate import Gate, make_gate
 from faceaudit.results.result import Audited, Input, Result
 from faceaudit.results.verdict import check_gate, judge
@@ -47,9 +49,9 @@ def redact_test(
     thorough: bool = False,
     backbone: PathLike | None = None,
     recognizer: ModelSource | Sequence[ModelSource] | None = None,
-    size: int | tuple[int, int] | None = None,
-    mean: float | Sequence[float] | None = None,
-    std: float | Sequence[float] | None = None,
+    size: Size = None,
+    mean: Scale = None,
+    std: Scale = None,
     bgr: bool | None = None,
     arch: str | None = None,
     trust_model: bool = False,
@@ -80,20 +82,32 @@ def redact_test(
         Path(p) if p is not None else None for p in (gallery, probes, released, originals)
     )
     locator = Locator.of(faces, detector, [folder for folder in (known, shown, release) if folder])
-    if per_photo:
-        check_output(Path(per_photo), [locator.table.path] if locator.table else [])
-        if release and Path(per_photo).resolve().is_relative_to(release.resolve()):
-            raise InputError(
-                f"{per_photo} names people and would be published with {release}. Put it elsewhere."
-            )
-    start = _backbone(backbone) if thorough else None
-    engines = _recognizers(recognizer, ModelOptions(size, mean, std, bgr, arch, trust_model), runtime)
+    if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
+        raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
+    with claimed(per_photo, ",".join(COLUMNS)):
+        start = _backbone(backbone) if thorough else None
+        engines = _recognizers(recognizer, ModelOptions(size, mean, std, bgr, arch, trust_model), runtime)
+        cast = Cast(locator, studio, engines, seed)
+        if release:
+            cast.add_release(release, known, before, words)
+        elif known:
+            cast.add_methods(named, sweep, known, shown)
+        settings = {
+            "methods": [method.text for method in named],
+            "sweep": sweep,
+            "command": words and Path(words[0]).name,
+            "backbone": Path(backbone).name if backbone else None,
+        }
+        result = _attacked(cast, _audited(cast, settings, thorough), gate, start, backbone)
+        if per_photo:
+            write_withdrawals(Path(per_photo), cast.gated or cast.subjects, cast.release)
+    return result
 
-    cast = Cast(locator, studio, engines, seed)
-    if release:
-        cast.add_release(release, known, before, words)
-    elif known:
-        cast.add_methods(named, sweep, known, shown)
+
+def _attacked(
+    cast: Cast, audited: Audited, gate: Gate, start: str | None, backbone: PathLike | None
+) -> Result:
+    """The quick attackers, and then the network `start`: if there is one, or if they would let it pass."""
     if cast.trials and gate.is_set:
         note(notes.smallest_limit(cast.trials.lineup))
     with progress("Attacking", len(cast.subjects)) as advance:
@@ -101,25 +115,8 @@ def redact_test(
             advance(0, subject.name)
             subject.attack()
             advance()
-
-    protocol = {
-        "faces": locator.mode,
-        "region": region,
-        "shape": shape,
-        "margin": margin,
-        "thorough": thorough,
-    }
-    protocol |= {"detector": locator.detector is not None, "recognizers": sorted(engines)}
-    settings = {"methods": [m.text for m in named], "sweep": sweep, "command": words and Path(words[0]).name}
-    settings |= {"backbone": Path(backbone).name if backbone else None}
-    settings |= {"preprocessing": {name: str(engine.model.preprocessing) for name, engine in engines.items()}}
-    audited = Audited.model_validate(
-        {"inputs": _inputs(cast), "settings": settings, "protocol": protocol, "seed": seed}
-    )
-    result = _unjudged(cast, audited)
-
-    gated, obstacle = [subject for subject in cast.subjects if subject.gated], ""
-    if not thorough and gate.is_set and judge(_with_attacks(result, cast, gated), gate).verdict == "pass":
+    result, obstacle = _unjudged(cast, audited), ""
+    if not start and gate.is_set and judge(_with_attacks(result, cast, cast.gated), gate).verdict == "pass":
         note("The quick attackers would let this pass, so the strongest one runs too. That takes minutes.")
         try:
             start = _backbone(backbone)
@@ -127,12 +124,11 @@ def redact_test(
             if backbone:
                 raise
             obstacle = f"{error} Offline, give --backbone the file of an ImageNet classifier."
-    trained = (gated or [subject for subject in cast.subjects if ":" not in subject.name]) if start else []
-    for subject in trained:
-        for view in VIEWS:
-            subject.fine_tune(view, str(start), runtime, seed)
-    if per_photo:
-        write_withdrawals(Path(per_photo), gated or cast.subjects, cast.release)
+    trained = (
+        (cast.gated or [subject for subject in cast.subjects if ":" not in subject.name]) if start else []
+    )
+    for subject, view in product(trained, VIEWS):
+        subject.fine_tune(view, str(start), cast.studio.runtime, cast.seed)
     return judge(_with_attacks(result, cast, trained, obstacle), gate)
 
 
@@ -184,12 +180,19 @@ def _recognizers(
     return engines
 
 
-def _inputs(cast: Cast) -> list[Input]:
-    files = (("detector", cast.locator.detector), ("faces", cast.locator.table))
-    models = [
-        engine.model.input.model_copy(update={"role": "recognizer"}) for engine in cast.recognizers.values()
-    ]
-    return [*cast.inputs, *(Input.of(role, given.path) for role, given in files if given), *models]
+def _audited(cast: Cast, settings: dict[str, Any], thorough: bool) -> Audited:
+    locator, engines = cast.locator, cast.recognizers
+    files = (("detector", locator.detector), ("faces", locator.table))
+    models = [engine.model.input.model_copy(update={"role": "recognizer"}) for engine in engines.values()]
+    preprocessing: Any = {name: str(engine.model.preprocessing) for name, engine in engines.items()}
+    protocol: dict[str, Any] = {"faces": locator.mode, **asdict(cast.studio.cover), "thorough": thorough}
+    protocol |= {"detector": locator.detector is not None, "recognizers": sorted(engines)}
+    return Audited(
+        inputs=[*cast.inputs, *(Input.of(role, given.path) for role, given in files if given), *models],
+        settings=settings | {"preprocessing": preprocessing},
+        protocol=protocol,
+        seed=cast.seed,
+    )
 
 
 def _unjudged(cast: Cast, audited: Audited) -> Result:

@@ -41,6 +41,10 @@ class Cast:
     controls: list[Control] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def gated(self) -> list[Subject]:
+        return [subject for subject in self.subjects if subject.gated]
+
     def add_methods(self, named: Sequence[Method], sweep: bool, gallery: Path, probes: Path | None) -> None:
         if any(method.name == "generative" for method in named):
             model = self.studio.inpainter.source  # with no model, this stops the test before any reading

@@ -8,8 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from faceaudit.data.files import fingerprint
-from faceaudit.data.output import atomic, check_output, claimed
+from faceaudit.data.output import atomic, check_output, claimed, sweep_drafts
 from faceaudit.data.pictures import list_pictures
+from faceaudit.engine.progress import tracked
+from faceaudit.engine.sharding import rank
 from faceaudit.errors import InputError, some
 
 _HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
@@ -23,17 +25,18 @@ class Destination:
     def __init__(self, source: Path, out: Path, review: Path | None) -> None:
         self.source, self.out = source, out
         self.review = review or out.resolve().with_name(f"{out.resolve().name}-review")
-        self.boxes, self._ledger = self.review / "boxes.csv", self.review / "written.txt"
+        self.boxes = self.review / "boxes.csv"
+        # One for each process, since appends from several machines can overwrite each other.
+        self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
         self._lock, self._origin = threading.Lock(), hashlib.sha256(bytes(source.resolve())).hexdigest()
         for first, second in ((out, source), (self.review, source), (self.review, out)):
-            if first.resolve().is_relative_to(second.resolve()) or second.resolve().is_relative_to(
-                first.resolve()
-            ):
+            outer, inner = sorted((first.resolve(), second.resolve()))
+            if inner.is_relative_to(outer):
                 raise InputError(
                     f"{first} and {second} lie one within the other, so originals could be replaced or published. "
                     "Give --out and --review folders of their own."
                 )
-        check_output(out / "picture.png")
+        check_output(out / "pictures")
         check_output(self.boxes)
 
     def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
@@ -52,24 +55,25 @@ class Destination:
     @contextmanager
     def claimed(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
         """Check that nothing can be lost, and keep other runs away. `fed_back` says the table of boxes is input."""
-        self.out.resolve().parent.mkdir(parents=True, exist_ok=True)
-        with claimed(self.out):
+        self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with claimed(self.out / "pictures"), claimed(self.review / "sheets"):
             if not fed_back and self.boxes.exists() and not self._wrote(self.boxes):
                 raise InputError(
                     f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."
                 )
             self._check_earlier_output(pictures)
-            self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.out.mkdir(exist_ok=True)
-            for draft in self.out.rglob(f".{'[0-9a-f]' * 12}.*") if self._origin in self._written else ():
-                draft.unlink()  # left half written by a run that was killed
+            if self._origin in self._written:
+                sweep_drafts(self.out)
             self.enter(self._origin)
             yield
 
     def _check_earlier_output(self, pictures: Sequence[Path]) -> None:
         """Only an earlier run on the same folder may be replaced. Any other picture may be somebody's only copy."""
         present = list_pictures(self.out) if self.out.exists() else []
-        if foreign := [path for path in present if not self._wrote(path)]:
+        digests = tracked("Checking the earlier output", lambda path: fingerprint([path]), present)
+        if foreign := [
+            path for path, digest in zip(present, digests, strict=True) if digest not in self._written
+        ]:
             raise InputError(
                 f"{self.out} holds pictures that redact did not write, such as {some(foreign, 2)}. They would be "
                 "replaced or published with the rest. Choose an empty folder."
@@ -78,7 +82,7 @@ class Destination:
             raise InputError(
                 f"{self.out} holds the redacted pictures of another folder. Choose an empty one."
             )
-        if linked := {path.resolve() for path in present} & {path.resolve() for path in pictures}:
+        if present and (linked := {p.resolve() for p in present} & {p.resolve() for p in pictures}):
             raise InputError(
                 f"{min(linked)} is both an input and an output. Choose an empty folder for --out."
             )
@@ -103,4 +107,8 @@ class Destination:
 
     @cached_property
     def _written(self) -> set[str]:
-        return set(self._ledger.read_text(errors="replace").split()) if self._ledger.exists() else set()
+        return {
+            word
+            for file in self.review.glob("written*.txt")
+            for word in file.read_text(errors="replace").split()
+        }

@@ -9,8 +9,7 @@ import numpy as np
 from faceaudit.data.files import PathLike
 from faceaudit.data.people import read_people
 from faceaudit.data.pictures import open_picture, read_picture
-from faceaudit.engine.prefetch import prefetch
-from faceaudit.engine.progress import progress
+from faceaudit.engine.progress import tracked
 from faceaudit.errors import InputError
 from faceaudit.models.detector import Face, FaceDetector
 from faceaudit.redaction.boxes import Boxes, read_boxes
@@ -52,12 +51,7 @@ class Locator:
     def read(self, folder: Path, label: str) -> list[Photo]:
         """Every picture of a folder of people. One with no face found has no spots."""
         owners, locator = owners_in(folder), self.within(folder)
-        photos = []
-        with progress(label, len(owners)) as advance:
-            for photo in prefetch(lambda path: locator._read(path, owners), owners):
-                photos.append(photo)
-                advance()
-        return photos
+        return list(tracked(label, lambda path: locator._read(path, owners), owners))
 
     def _read(self, path: Path, owners: Mapping[Path, str]) -> Photo:
         small = self.mode in ("centre", "whole")

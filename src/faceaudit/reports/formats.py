@@ -16,6 +16,8 @@ FORMATS = {
     "html": (".html", ".htm"),
     "junit": (".xml",),
 }
+# How a saved report begins, in any format.
+START = r'(.*<title>|## | )(PASS|FAIL|INCONCLUSIVE|NOT GATED)[: ]|<\?xml.*<testsuites name="faceaudit"'
 
 
 def format_of(path: Path) -> str:

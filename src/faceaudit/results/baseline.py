@@ -28,6 +28,12 @@ def references(old: Result, name: str) -> list[Reference]:
     return found
 
 
+def was_thorough(result: Result) -> bool:
+    """Whether the costly attackers ran, on request or because the result would otherwise have passed."""
+    escalated = any(c.name == "strongest-attackers" and c.status == "held" for c in result.controls)
+    return escalated or bool(result.audited.protocol.get("thorough"))
+
+
 def check_comparable(new: Result, old: Result, name: str) -> None:
     """The people may differ, but the attacker may not: a weaker one would hide a rise."""
     if differences := _differences(new, old):

@@ -11,7 +11,7 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
 from faceaudit.data.files import PathLike, fingerprint
-from faceaudit.data.output import write_text
+from faceaudit.data.output import check_output, write_text
 from faceaudit.data.tables import read_text
 from faceaudit.errors import InputError
 from faceaudit.results.findings import AttackSetSummary, Control, Exposure, Finding, Utility
@@ -19,6 +19,7 @@ from faceaudit.results.gate import Gate
 from faceaudit.results.record import Record
 
 FORMAT_VERSION = 1
+START = r'\s*\{.*"verdict"'  # how a saved result begins
 Verdict = Literal["pass", "fail", "inconclusive"]
 EXIT_CODES: dict[Verdict | None, int] = {"pass": 0, None: 0, "fail": 1, "inconclusive": 3}
 
@@ -42,7 +43,10 @@ def _versions() -> dict[str, str]:
     from importlib.metadata import version
 
     used = [name for name in ("numpy", "torch", "onnxruntime", "diffusers") if name in sys.modules]
-    return {"python": platform.python_version()} | {name: version(name) for name in ("faceaudit", *used)}
+    # By module, since a distribution may have another name, as onnxruntime-gpu has.
+    return {"python": platform.python_version(), "faceaudit": version("faceaudit")} | {
+        name: str(sys.modules[name].__version__) for name in used
+    }
 
 
 class Audited(Record):
@@ -89,6 +93,8 @@ class Result(Record):
         return self.model_dump_json(indent=1) + "\n"
 
     def save(self, path: PathLike) -> None:
+        """It replaces an earlier result, and no other file."""
+        check_output(Path(path), START)
         write_text(Path(path), self.to_json())
 
     @classmethod

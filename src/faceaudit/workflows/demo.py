@@ -44,7 +44,7 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
     folder = Path(folder)
     if folder.exists() and entries(folder) and not (folder / _MARK).exists():
         raise InputError(f"{folder} holds files that the demo did not write. Give a new or empty folder.")
-    with claimed(folder):
+    with claimed(folder / _MARK):
         note(f"Drawing synthetic people into {folder}. No real face is used.")
         draw_data(folder, seed=seed)
         write_text(folder / "faceaudit.toml", _SETTINGS)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import write_text
+from faceaudit.data.output import check_output, write_text
 from faceaudit.errors import InputError
-from faceaudit.reports.formats import format_of, render
+from faceaudit.reports.formats import START, format_of, render
 from faceaudit.results.baseline import check_comparable, references
 from faceaudit.results.gate import make_gate
 from faceaudit.results.result import EXIT_CODES, Result, Verdict
@@ -33,7 +33,8 @@ class Report:
         return render(self.results, format)
 
     def save(self, path: PathLike, format: str | None = None) -> None:
-        """In the format that the file's suffix names, unless one is given."""
+        """In the format that the file's suffix names, unless one is given. It replaces only a report."""
+        check_output(Path(path), START)
         write_text(Path(path), self.render(format or format_of(Path(path))))
 
 
@@ -50,18 +51,13 @@ def report(
     given = [results] if isinstance(results, Result | str | os.PathLike) else list(results)
     if not given:
         raise InputError("No result was given. Name a file that an audit's --json wrote.")
-    old, name = (
-        (baseline, "given")
-        if baseline is None or isinstance(baseline, Result)
-        else (Result.load(baseline), str(baseline))
-    )
+    old = baseline if baseline is None or isinstance(baseline, Result) else Result.load(baseline)
+    name = "given" if old is baseline else str(baseline)
     judged = []
     for result in (entry if isinstance(entry, Result) else Result.load(entry) for entry in given):
-        gate = (
-            result.gate
-            if max_leakage is None
-            else make_gate(max_leakage, result.gate.model_copy(update={"limits": []}))
-        )
+        gate = result.gate
+        if max_leakage is not None:
+            gate = make_gate(max_leakage, gate.model_copy(update={"limits": []}))
         if old:
             check_comparable(result, old, name)
             gate = gate.model_copy(update={"baseline": references(old, name)})

@@ -1,5 +1,4 @@
 import shutil
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,7 +23,7 @@ from tests.attributes.crafting.samples import (
     whole_tuples,
 )
 from tests.diffusion.tiny import tiny_pipeline
-from tests.engine.test_sharding import launch
+from tests.launching import launch
 
 
 @pytest.fixture(scope="module")
@@ -244,25 +243,21 @@ def test_the_kits_model_edits_what_its_filter_accepts(kit, tmp_path):
     assert summary.kept == summary.tried == 2
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_processes_make_the_same_set_as_one(run, diffusion, tmp_path):
+@pytest.mark.parametrize("killed_at", [None, 2])
+def test_two_processes_make_the_set_that_one_does_even_if_one_is_killed(run, diffusion, tmp_path, killed_at):
     run(no_filter=True, out=tmp_path / "alone", count=5)
     run(no_filter=True, count=1)
     given = ["--photos", "photos", "--attribute", "gender", "--out", "gender", "--count", 5, "--no-filter"]
-    shared = launch(
-        tmp_path,
-        "craft",
-        *given,
-        "--diffusion-model",
-        diffusion,
-        "--steps",
-        2,
-        "--device",
-        "cpu",
-        "--precision",
-        "float32",
-    )
-    assert shared.returncode == 0, shared.stderr
+    given += ["--diffusion-model", diffusion, "--steps", 2, "--device", "cpu", "--precision", "float32"]
+    watched = "faceaudit.attributes.crafting.editor:Editor._edit"
+    shared = launch(tmp_path, "craft", *given, "--batch-size", 1, watched=watched, killed_at=killed_at)
+    if killed_at:
+        assert (shared.returncode, shared.stdout, len(whole_tuples(tmp_path / "gender"))) == (1, "", 3)
+        run(no_filter=True, count=5)
+    else:
+        assert (shared.returncode, shared.stdout.count("kept 5"), shared.calls) == (0, 1, [2, 2]), (
+            shared.stderr
+        )
     alone, together = pixels(tmp_path / "alone"), pixels(tmp_path / "gender")
     assert (len(together), together.keys()) == (10, alone.keys())
     assert max(np.abs(together[name] - alone[name]).max() for name in alone) <= 1

@@ -32,7 +32,7 @@ def test_the_advantage_of_the_papers_figure_3():
     np.testing.assert_allclose(relative_advantage(logits).ravel(), [0, 0, 0.17, 0], atol=1e-12)
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
+@settings(max_examples=50)
 @given(st.integers(2, 5), st.integers(0, 1000))
 def test_the_advantage_follows_equation_5_ties_included(values, seed):
     logits = np.random.default_rng(seed).integers(-3, 3, (values, 4, 3)).astype(float)

@@ -37,3 +37,11 @@ def test_the_audit_sets_the_face_view_beside_the_surroundings(tmp_path):
     result = redact_test(gallery=gallery, method="generative", diffusion_model=model)
     assert any("surroundings" in note and "alone name 100%" in note for note in result.notes)
     assert {f.subject for f in result.findings} == {"generative"}
+
+
+def test_the_seed_decides_the_face(tmp_path):
+    model, source = tiny_pipeline(tmp_path / "model"), write(tmp_path / "in/a.png", portrait(0, 0)).parent
+    (tmp_path / "boxes.csv").write_text("file,x1,y1,x2,y2\na.png,10,12,38,42\n")
+    options = {"method": "generative", "faces": tmp_path / "boxes.csv", "diffusion_model": model}
+    first, second = (redact(source, out=tmp_path / str(seed), seed=seed, **options) for seed in (0, 1))
+    assert first.pictures[0].output.read_bytes() != second.pictures[0].output.read_bytes()

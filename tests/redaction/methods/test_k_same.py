@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from faceaudit.redaction.methods.k_same import clusters
 
 
-@settings(deadline=None, max_examples=80)
+@settings(max_examples=80)
 @given(st.lists(st.integers(1, 7), min_size=2, max_size=9), st.data())
 def test_every_group_has_k_different_people_each_once(photos, data):
     k = data.draw(st.integers(2, len(photos)))

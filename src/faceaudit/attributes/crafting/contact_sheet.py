@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from faceaudit.data.output import atomic
 from faceaudit.data.pictures import Picture, read_fitted
 
 ROWS, TILE = 24, 128
+START = ".PNG.*Software.faceaudit"  # how a saved sheet begins
 _HEADER, _GAP, _TALLEST = 22, 16, 8
 
 
@@ -24,5 +26,7 @@ def draw_sheet(path: Path, columns: Sequence[str], rows: Sequence[Sequence[Pictu
             sheet.paste(Image.fromarray(read_fitted(picture, (TILE, TILE))), (left, _HEADER + line * TILE))
             if not line:
                 draw.text((left + 3, 3), title[:18], "black", font)
+    signature = PngInfo()
+    signature.add_text("Software", "faceaudit")
     with atomic(path) as draft:
-        sheet.save(draft, "PNG", compress_level=1)
+        sheet.save(draft, "PNG", compress_level=1, pnginfo=signature)

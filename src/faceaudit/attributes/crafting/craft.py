@@ -1,6 +1,5 @@
 """`craft`: attack sets from photos, by editing them or by matching labelled ones."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +23,7 @@ from faceaudit.diffusion.loading import STABLE_DIFFUSION, find_diffusion
 from faceaudit.engine.progress import note
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, some
-from faceaudit.models.model import ModelOptions
+from faceaudit.models.model import ModelOptions, Scale, Size
 
 COUNT = 300  # the paper's
 _CHOICES = (
@@ -55,9 +54,9 @@ def craft(
     no_filter: bool = False,
     detector: PathLike | None = None,
     margin: float | None = None,
-    size: int | tuple[int, int] | None = None,
-    mean: float | Sequence[float] | None = None,
-    std: float | Sequence[float] | None = None,
+    size: Size = None,
+    mean: Scale = None,
+    std: Scale = None,
     bgr: bool | None = None,
     arch: str | None = None,
     trust_model: bool = False,

@@ -25,7 +25,7 @@ from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.progress import note
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, some
-from faceaudit.models.model import ModelOptions
+from faceaudit.models.model import ModelOptions, Scale, Size
 
 _Judged = list[tuple[Entry, dict[str, Path]]]
 
@@ -40,9 +40,9 @@ def filter_candidates(
     filter_values: FilterTexts = None,
     filter_outputs: FilterTexts = None,
     threshold: float = THRESHOLD,
-    size: int | tuple[int, int] | None = None,
-    mean: float | Sequence[float] | None = None,
-    std: float | Sequence[float] | None = None,
+    size: Size = None,
+    mean: Scale = None,
+    std: Scale = None,
     bgr: bool | None = None,
     arch: str | None = None,
     trust_model: bool = False,

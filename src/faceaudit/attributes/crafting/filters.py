@@ -102,7 +102,7 @@ def _each(option: str, given: object, attributes: Sequence[Attribute]) -> list[A
 
 def _load_classifier(source: ModelSource, options: ModelOptions) -> Model:
     model = load_model(source, options)
-    if assumed := [f"--{name}" for name in ("size", "mean", "std") if name not in model.known]:
+    if assumed := [f"--{name}" for name in model.assumed]:
         note(
             f"Assuming that {model.input.name} takes {model.preprocessing}. If not, give {', '.join(assumed)}."
         )

@@ -18,8 +18,7 @@ from faceaudit.attributes.vocabulary import PHRASES, attribute_name, attribute_s
 from faceaudit.data.files import fingerprint, name_key
 from faceaudit.data.photo_labels import PhotoLabels, read_photo_labels
 from faceaudit.data.pictures import Picture, read_fitted
-from faceaudit.engine.prefetch import prefetch
-from faceaudit.engine.progress import note, progress
+from faceaudit.engine.progress import note, tracked
 from faceaudit.errors import InputError, some
 
 _THUMBNAIL, _CROP = 16, 256
@@ -155,10 +154,7 @@ class _Matcher:
     def _usable(self, pools: Sequence[np.ndarray], judge: Filter | None) -> list[np.ndarray]:
         """The pools without photos that are unreadable, faceless, repeated or rejected by the filter."""
         fresh = [i for i in np.concatenate(pools).tolist() if i not in self.opened]
-        with progress("Reading photos", len(fresh)) as advance:
-            for index, product in zip(fresh, prefetch(self._open, fresh), strict=True):
-                self.opened[index] = product
-                advance()
+        self.opened.update(zip(fresh, tracked("Reading photos", self._open, fresh), strict=True))
         usable, seen = [], dict[str, int]()
         for z, pool in enumerate(pools):
             kept = np.array(

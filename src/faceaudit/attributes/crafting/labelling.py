@@ -1,6 +1,5 @@
 """`label`: a first label table, from what the filter model sees in each class's training photos."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +14,11 @@ from faceaudit.attributes.crafting.filters import (
     check_threshold,
 )
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import check_output, claimed, write_table
+from faceaudit.data.output import claimed, write_table
 from faceaudit.data.people import read_people
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
-from faceaudit.models.model import ModelOptions
+from faceaudit.models.model import ModelOptions, Scale, Size
 
 AGREEMENT, PHOTOS_PER_CLASS = 0.75, 32
 
@@ -59,9 +58,9 @@ def label_classes(
     filter_values: FilterTexts = None,
     filter_outputs: FilterTexts = None,
     threshold: float = THRESHOLD,
-    size: int | tuple[int, int] | None = None,
-    mean: float | Sequence[float] | None = None,
-    std: float | Sequence[float] | None = None,
+    size: Size = None,
+    mean: Scale = None,
+    std: Scale = None,
     bgr: bool | None = None,
     arch: str | None = None,
     trust_model: bool = False,
@@ -80,11 +79,10 @@ def label_classes(
         raise InputError(f"--photos-per-class must be 1 or more, not {photos_per_class}.")
     people = {name: _spread(photos, photos_per_class) for name, photos in read_people(Path(classes)).items()}
     photos = [photo for own in people.values() for photo in own]
-    check_output(table, photos)
     choice = FilterChoice(
         filter_model, filter_values, filter_outputs, ModelOptions(size, mean, std, bgr, arch, trust_model)
     )
-    with claimed(table):
+    with claimed(table, inputs=photos):
         if table.is_file() and table.stat().st_size and not overwrite:
             raise InputError(
                 f"{table} exists, and may hold corrections. Choose another --out, or add --overwrite."

@@ -7,7 +7,6 @@ rewritten while the work goes on.
 
 import hashlib
 import json
-import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -22,7 +21,7 @@ from faceaudit.attributes.crafting.contact_sheet import ROWS, draw_sheet
 from faceaudit.attributes.crafting.definitions import Attribute
 from faceaudit.attributes.crafting.manifest import Entry, Manifest, SetSummary, failures
 from faceaudit.data.files import entries
-from faceaudit.data.output import atomic, check_output, claimed, write_text
+from faceaudit.data.output import atomic, check_output, claimed, sweep_drafts, write_text
 from faceaudit.data.pictures import Picture, list_pictures
 from faceaudit.engine.sharding import gather, is_main
 from faceaudit.errors import InputError, some
@@ -152,7 +151,7 @@ def opened(folder: Path, attribute: Attribute, settings: dict[str, Any]) -> Iter
     if not is_main():
         yield gather([])[0]
         return
-    with claimed(folder):
+    with claimed(folder / MANIFEST):
         store = Store(folder, attribute, settings)
         store.save()
         gather([store])
@@ -168,9 +167,7 @@ def opened(folder: Path, attribute: Attribute, settings: dict[str, Any]) -> Iter
 
 def _sweep(folder: Path) -> None:
     """Remove what an interruption left of a tuple: its drafts, and pictures whose record is still pending."""
-    for path in list(folder.rglob(".*")):
-        if re.fullmatch(r"\.[0-9a-f]{12}\.\w+", path.name):
-            path.unlink()
+    sweep_drafts(folder)
     for record in (folder / _RECORDS).glob("[!.]*.pending"):
         entry = read_stored(record, Entry)
         for value in set(entry.cells) & {path.name for path in entries(folder)}:

@@ -20,7 +20,7 @@ _KEPT_SIDE = 512  # no model draws a face larger
 def prepare(photos: Sequence[Photo], size: int | None, studio: Studio, seed: int) -> Paint:
     """A face's noise depends on `seed` and its place in the set, never on its pixels. Doubtful ones go black."""
     everyone = [spot for photo in photos for spot in photo.spots]
-    seeds = {spot: seed * 2**32 + place for place, spot in enumerate(everyone, studio.faces_before)}
+    seeds = {spot: seed * 2**32 + place for place, spot in enumerate(everyone)}
     drawn = {spot: np.zeros((1, 1, 3), np.uint8) for spot in everyone if spot.doubtful}
     inpainter, jobs = studio.inpainter, (job for job in _jobs(photos, studio) if not job[0].doubtful)
     with progress("Drawing faces", len(everyone) - len(drawn)) as advance:

@@ -26,7 +26,6 @@ class Studio:
     cover: Cover = field(default_factory=Cover)
     diffusion_model: PathLike | None = None
     runtime: Runtime = field(default_factory=Runtime)
-    faces_before: int = 0  # of the set, when other processes have its first photos
 
     @cached_property
     def inpainter(self) -> "Inpainter":

@@ -9,8 +9,7 @@ import numpy as np
 
 from faceaudit.data.files import name_key
 from faceaudit.data.pictures import list_pictures, read_picture
-from faceaudit.engine.prefetch import prefetch
-from faceaudit.engine.progress import progress
+from faceaudit.engine.progress import tracked
 from faceaudit.errors import InputError
 from faceaudit.redaction.framings import Pictures
 from faceaudit.redaction.locator import Locator, owners_in, working_copy
@@ -155,11 +154,7 @@ def inspect(folder: Path, originals: Path | None, locator: Locator, people: Coll
         small = resized(pixels, pairing.THUMBNAIL), resized(clear, pairing.THUMBNAIL)
         return replace(item, thumbnails=small) if original else item
 
-    items = {}
-    with progress("Inspecting the release", len(paths)) as advance:
-        for item in prefetch(one, paths):
-            items[item.photo] = item
-            advance()
+    items = {item.photo: item for item in tracked("Inspecting the release", one, paths)}
     return Release(items, originals is not None, locator.detector is not None)
 
 

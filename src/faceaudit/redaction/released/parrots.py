@@ -6,14 +6,14 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from faceaudit.data.pictures import read_picture
-from faceaudit.engine.prefetch import prefetch
-from faceaudit.engine.progress import progress
+from faceaudit.engine.progress import tracked
 from faceaudit.errors import InputError
 from faceaudit.redaction.framings import Pictures
 from faceaudit.redaction.methods.painting import Studio, painted
@@ -70,13 +70,14 @@ def parse_command(command: str) -> list[str]:
 
 def through_command(gallery: Sequence[Photo], words: Sequence[str]) -> tuple[Pictures, Control]:
     """Runs the tool, with no shell, on a copy of each photo, so that it cannot harm the gallery."""
-    outputs, unchanged = {}, 0
-    with progress(f"Running {Path(words[0]).name}", len(gallery)) as advance:
-        for photo, (output, same) in zip(
-            gallery, prefetch(lambda photo: _run(photo, words), gallery), strict=True
-        ):
-            outputs[photo], unchanged = output, unchanged + same
-            advance()
+    runs = dict(
+        zip(
+            gallery,
+            tracked(f"Running {Path(words[0]).name}", partial(_run, words=words), gallery),
+            strict=True,
+        )
+    )
+    unchanged = sum(same for _, same in runs.values())
     control = Control(
         name="command",
         status="failed" if unchanged > len(gallery) / 2 else "held",
@@ -84,9 +85,11 @@ def through_command(gallery: Sequence[Photo], words: Sequence[str]) -> tuple[Pic
         remedy="Give --command the tool and the settings that made the release.",
         figures={"unchanged": unchanged, "pictures": len(gallery)},
     )
-    return Pictures(
-        gallery, lambda photo: np.asarray(cv2.imdecode(outputs[photo], cv2.IMREAD_COLOR))
-    ), control
+
+    def shown(photo: Photo) -> np.ndarray:
+        return np.asarray(cv2.imdecode(runs[photo][0], cv2.IMREAD_COLOR))
+
+    return Pictures(gallery, shown), control
 
 
 def _run(photo: Photo, words: Sequence[str]) -> tuple[np.ndarray, bool]:
