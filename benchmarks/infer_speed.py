@@ -83,13 +83,13 @@ def ours(folder, options):
     return lambda: engine().run(pictures(folder)), lambda: engine().precision
 
 
-def measured(command):
+def measured(command, accepted=(0,)):
     """Wall seconds, peak memory in MB, and standard output."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.PIPE)
     printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in accepted:
         sys.exit(f"{command} failed")
     return time.perf_counter() - started, usage.ru_maxrss / 1024, printed
 
