@@ -5,7 +5,7 @@ from PIL import Image
 from torch import nn
 
 from faceaudit import InputError, explain
-from faceaudit.attributes.attribution import Attributor
+from faceaudit.attributes.attribution import Attributor, integrate
 from faceaudit.attributes.face_regions import landmark_regions
 from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.engine.runtime import Runtime
@@ -82,3 +82,20 @@ def test_landmark_regions_divide_the_picture():
         "around the face": (15, 50),
     }
     assert all(regions[name][point] for name, point in points.items())
+
+
+def test_a_sudden_rise_between_the_first_points_is_found():
+    def along(points):
+        step = np.tanh(400 * (points - 0.7))
+        return step + points, np.stack([400 * (1 - step**2), np.ones_like(points)], axis=1)
+
+    parts, miss = integrate(along)
+    assert parts == pytest.approx([2, 1], abs=0.06) and miss <= 0.02
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_torchscript_gives_the_same_attributions(tmp_path):
+    torch.jit.trace(looking_at(0, 4), torch.zeros(1, 3, 8, 8)).save(tmp_path / "m.ts")
+    model = load_model(tmp_path / "m.ts", ModelOptions(8, trust_model=True))
+    parts, _ = Attributor(model, Runtime("cpu")).attribute(np.full((8, 8, 3), 255, np.uint8), 0)
+    assert parts.mean(axis=(0, 2)) == pytest.approx([1] * 4 + [0] * 4)

@@ -3,21 +3,23 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
-from matplotlib import colormaps
 
 from faceaudit.attributes.attribution import Attributor, relative_attribution
 from faceaudit.attributes.crafting.contact_sheet import ROWS, START, draw_sheet
 from faceaudit.attributes.face_regions import Masks, Regions, landmark_regions
 from faceaudit.data.files import PathLike
 from faceaudit.data.output import claimed
-from faceaudit.data.pictures import list_pictures, read_fitted, read_picture
+from faceaudit.data.pictures import list_pictures, read_fitted, read_shrunken
 from faceaudit.engine.progress import note, progress
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.models.detector import FaceDetector
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import ModelOptions, ModelSource, Preprocessing, Scale, Size
+
+_SEARCHED_SIDE = 512
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,7 @@ class Explanation:
     photos: int
     shares: dict[str, float]  # the paper's relative attribution, per region
     errors: dict[str, float]  # their standard errors over the photos
-    areas: dict[
-        str, float
-    ]  # each region's share of the picture: what it would get if all pixels counted alike
+    areas: dict[str, float]  # each region's share of the picture: its due if all pixels counted alike
     completeness_error: float  # the largest over the photos
 
 
@@ -49,17 +49,21 @@ def explain(
     arch: str | None = None,
     trust_model: bool = False,
     device: str = "auto",
+    precision: str = "auto",
     batch_size: int | None = None,
     seed: int = 0,
 ) -> list[Explanation]:
-    """One explanation per model, over the same `count` photos. `target` is the option `--class`."""
+    """One explanation per model, over the same `count` photos. `target` is the option `--class`.
+
+    Gradients are not safe in 16 bits, so both choices of `precision` mean float32.
+    """
     files = list_pictures(Path(photos))
     if not files or count < 1:
         raise InputError(
             f"There is nothing to explain. Give --photos with pictures in it ({photos}), and --count 1 or more."
         )
     options = ModelOptions(size, mean, std, bgr, arch, trust_model)
-    runtime = Runtime(device, "float32", batch_size)
+    runtime = Runtime(device, precision, batch_size)
     shuffled = [files[index] for index in np.random.default_rng(seed).permutation(len(files))]
     with claimed(heat_maps, START):
         sources = model if isinstance(model, list) else [model]
@@ -79,7 +83,7 @@ def _regions(photos: list[Path], count: int, source: Masks | FaceDetector) -> di
     for tried, photo in enumerate(photos, start=1):
         if isinstance(source, Masks):
             found[photo] = source.regions(photo)
-        elif faces := source.detect(pixels := read_picture(photo, at_least=512)):
+        elif faces := source.detect(pixels := read_shrunken(photo, _SEARCHED_SIDE)):
             found[photo] = landmark_regions(faces[0], pixels.shape)
         if len(found) == count or tried == 10 * count:
             break
@@ -97,17 +101,14 @@ def _explain(
     preprocessing, names = model.preprocessing, list(next(iter(regions.values())))
     shares, areas, misses, maps = [], [], [], []
     with progress(f"Explaining {model.input.name}", len(regions)) as advance:
-        for photo, parts in regions.items():
-            attributions, miss = attributor.attribute(
-                read_fitted(photo, preprocessing.size, preprocessing.crop), target
-            )
+        attributed = attributor.each(list(regions), target)
+        for parts, (attributions, miss) in zip(regions.values(), attributed, strict=True):
             magnitude = np.abs(attributions).sum(axis=0)
             masks = np.stack([_fitted(parts[name], preprocessing) for name in names])
             shares.append(relative_attribution(magnitude, masks))
             areas.append(masks.mean(axis=(1, 2)))
             misses.append(miss)
-            brightness = magnitude / max(np.percentile(magnitude, 99), 1e-30)
-            maps.append(colormaps["inferno"](brightness, bytes=True)[..., :3])
+            maps.append(_heat_map(magnitude))
             advance()
 
     def by_region(figures: np.ndarray) -> dict[str, float]:
@@ -129,6 +130,11 @@ def _explain(
         completeness_error=max(misses),
     )
     return explanation, maps
+
+
+def _heat_map(magnitude: np.ndarray) -> np.ndarray:
+    brightness = (255 * magnitude / max(np.percentile(magnitude, 99), 1e-30)).clip(0, 255).astype(np.uint8)
+    return cv2.applyColorMap(brightness, cv2.COLORMAP_INFERNO)[..., ::-1]
 
 
 def _fitted(mask: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:

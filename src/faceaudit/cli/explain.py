@@ -31,6 +31,7 @@ def command(
     trust_model: options.TrustModel = False,
     detector: options.Detector = None,
     device: options.Device = "auto",
+    precision: options.Precision = "auto",
     batch_size: options.BatchSize = None,
     seed: options.Seed = 0,
 ) -> int:
@@ -42,7 +43,7 @@ def command(
     explained = explain(
         list(model), photos, masks=masks, detector=detector, heat_maps=heat_maps, count=count, target=target,
         size=size, mean=mean, std=std, bgr=bgr, arch=arch, trust_model=trust_model,
-        device=device, batch_size=batch_size, seed=seed,
+        device=device, precision=precision, batch_size=batch_size, seed=seed,
     )  # fmt: skip
     first = explained[0]
     rows = [
