@@ -7,6 +7,8 @@ from typer.testing import CliRunner
 
 from faceaudit.cli.main import app
 
+# Two workers share the cores, and torch's idle threads would spin on them.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

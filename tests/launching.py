@@ -19,7 +19,7 @@ real = getattr(owner, name)
 
 def watched(*arguments, **keywords):
     with open("calls" + os.environ["RANK"], "a") as file:
-        if os.environ["RANK"] == "1" and str(file.tell() + 1) == os.environ["KILLED_AT"]:
+        if os.environ["RANK"] == "1" and file.tell() + 1 >= float(os.environ["KILLED_AT"]):
             os.kill(os.getpid(), signal.SIGKILL)
         file.write("x")
     return real(*arguments, **keywords)
@@ -37,7 +37,8 @@ def launch(folder, *arguments, watched, killed_at=None):
     run = subprocess.run(
         [sys.executable, "-m", *TORCHRUN, "worker.py", *map(str, arguments)],
         cwd=folder,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "WATCHED": watched, "KILLED_AT": str(killed_at)},
+        env=os.environ
+        | {"GLOO_SOCKET_IFNAME": "lo", "WATCHED": watched, "KILLED_AT": str(killed_at or "inf")},
         capture_output=True,
         text=True,
         timeout=200,

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -73,10 +75,22 @@ def test_a_damaged_picture_is_named(tmp_path, damage, cause):
         read_picture(path)
 
 
-def test_an_enormous_picture_is_refused_unread(tmp_path):
-    (tmp_path / "a.pgm").write_bytes(b"P5 20000 20000 255\n")
-    with pytest.raises(InputError, match="megapixels"):
-        read_picture(tmp_path / "a.pgm")
+def test_a_large_picture_is_read_whole(tmp_path):
+    tall = np.random.default_rng(0).integers(0, 256, (1000, 5, 3), np.uint8)
+    Image.fromarray(tall).save(tmp_path / "a.png")
+    assert np.array_equal(read_picture(tmp_path / "a.png"), tall)
+
+
+def test_a_phones_heic_is_read():
+    halves = read_picture(Path(__file__).with_name("red-over-blue.heic")).reshape(2, -1, 3).mean(axis=1)
+    assert halves == pytest.approx(np.array([[200, 0, 0], [0, 0, 200]]), abs=12)
+
+
+def test_a_link_back_to_its_own_folder_is_named(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/again").symlink_to(tmp_path)
+    with pytest.raises(InputError, match="again links to a folder that it lies in"):
+        list_pictures(tmp_path)
 
 
 def test_people_keep_torchvisions_order_without_system_files(tmp_path):

@@ -75,12 +75,12 @@ def test_celebas_flags_become_values(tmp_path):
     labels = read_photo_labels(
         tmp_path / "attr.txt", photos(tmp_path / "p", "000001.png", "000002.png"), ["gender"]
     )
-    assert labels.column("gender") == ["female", "male"]
-    assert labels.column("eyeglasses") == ["eyeglasses", "no_eyeglasses"]
-    assert labels.column("hair_color") == ["blond", ""]
+    assert labels.columns["gender"] == ["female", "male"]
+    assert labels.columns["eyeglasses"] == ["eyeglasses", "no_eyeglasses"]
+    assert labels.columns["hair_color"] == ["blond", ""]
 
 
 def test_fairfaces_two_folders_are_not_confused(tmp_path):
     (tmp_path / "t.csv").write_text("file,gender\ntrain/1.jpg,Male\nval/1.jpg,Female\n")
     labels = read_photo_labels(tmp_path / "t.csv", photos(tmp_path / "val", "1.jpg"), ["gender"])
-    assert (labels.column("gender"), labels.missing) == (["Female"], 1)
+    assert (labels.columns["gender"], labels.missing) == (["Female"], 1)

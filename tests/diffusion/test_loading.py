@@ -5,8 +5,8 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from faceaudit.diffusion.batches import Batches
 from faceaudit.diffusion.loading import STABLE_DIFFUSION, find_diffusion
+from faceaudit.engine.batches import Batches
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from tests.diffusion.tiny import tiny_pipeline

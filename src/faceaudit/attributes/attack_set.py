@@ -74,9 +74,8 @@ def _is_attack_set(folder: Path) -> bool:
 
 def _stated_attribute(folder: Path) -> str:
     """What `craft` or `filter` recorded, or else the folder's name."""
-    with suppress(
-        OSError, ValueError, LookupError, TypeError
-    ):  # a manifest is optional, and may be another tool's
+    # A manifest is optional, and may be another tool's.
+    with suppress(OSError, ValueError, LookupError, TypeError):
         return str(json.loads((folder / "manifest.json").read_bytes())["settings"]["attribute"])
     return Path(os.path.abspath(folder)).name  # noqa: PTH100 (a link's own name counts, not its target's)
 

@@ -23,9 +23,8 @@ class Labels:
 
     @property
     def model_labelled(self) -> bool:
-        return "source" in self.table.columns and "model_labelled" in map(
-            name_key, self.table.column("source")
-        )
+        sources = self.table.column("source") if self.table.find("source") else []
+        return "model_labelled" in map(name_key, sources)
 
     def truths(self, classes: int, names: list[str] | None) -> dict[str, np.ndarray]:
         """Per attribute, the value of each of the model's classes."""

@@ -28,9 +28,7 @@ class Perturbed(Sequence[np.ndarray]):
         pixels = read_picture(self._pictures[index], at_least=512)
         if self._place:
             height, width = (round(side * _KEPT) for side in pixels.shape[:2])
-            top, left = (
-                round(self._place[0] * (len(pixels) - height)),
-                round(self._place[1] * (pixels.shape[1] - width)),
-            )
+            top = round(self._place[0] * (pixels.shape[0] - height))
+            left = round(self._place[1] * (pixels.shape[1] - width))
             pixels = pixels[top : top + height, left : left + width]
         return np.ascontiguousarray(pixels[:, ::-1] if self._mirror else pixels)

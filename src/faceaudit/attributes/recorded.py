@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from faceaudit.data.files import opening
+from faceaudit.data.files import opening, unpacked_size
 from faceaudit.data.photo_labels import FILE_COLUMNS, path_parts
 from faceaudit.data.pictures import Picture
 from faceaudit.data.tables import read_table
 from faceaudit.errors import InputError, first_line, some
+from faceaudit.models.model import MAX_BYTES
 
 
 class Recorded:
@@ -63,9 +64,8 @@ class Recorded:
                 f"{self.path} has no row for {picture}. Name each row by its path, such as {example}."
             )
         row = ranked[0][1]
-        if (len(ranked) > 1 and ranked[0][0] == ranked[1][0]) or self._owners.setdefault(
-            row, picture
-        ) != picture:
+        tied = len(ranked) > 1 and ranked[0][0] == ranked[1][0]
+        if tied or self._owners.setdefault(row, picture) != picture:
             raise InputError(
                 f"{self.path} does not say which one row is for {picture}. Name each row once, by a path "
                 f"such as {example}."
@@ -74,6 +74,10 @@ class Recorded:
 
 
 def _read_arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
+    if unpacked_size(path) > MAX_BYTES:
+        raise InputError(
+            f"{path} holds more than {MAX_BYTES >> 30} GB. Save float16, or record fewer pictures."
+        )
     try:
         stored = np.load(path, mmap_mode="r")
         if isinstance(stored, np.ndarray):

@@ -69,9 +69,8 @@ class Enrolment(Classifier):
         people, columns = np.unique(classes, return_inverse=True)
         each = list(self.people.values())
         embeddings = self._run([*(each[person][0] for person in people), *photos], preprocessing)
-        return _match(
-            embeddings[len(people) :], *_enrol(embeddings[: len(people)], np.arange(len(people)))
-        ), columns
+        enrolled, seen = np.split(embeddings, [len(people)])
+        return _match(seen, *_enrol(enrolled, np.arange(len(people)))), columns
 
 
 def _enrol(embeddings: np.ndarray, person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

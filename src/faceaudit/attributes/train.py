@@ -122,7 +122,8 @@ def train(
 def _by_value(folder: Path, table: Path, attribute: str) -> dict[str, list[Path]]:
     labelled = read_photo_labels(table, folder, attribute_spellings(attribute))
     groups: dict[str, list[Path]] = {}
-    for photo, cell in zip(labelled.photos, labelled.column(*attribute_spellings(attribute)), strict=True):
+    cells = labelled.columns[labelled.find(*attribute_spellings(attribute))]
+    for photo, cell in zip(labelled.photos, cells, strict=True):
         if cell:
             groups.setdefault(name_key(value_name(attribute, cell)), []).append(photo)
     return dict(sorted(groups.items()))

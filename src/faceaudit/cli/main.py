@@ -73,6 +73,8 @@ def _guarded(name: str, command: Callable[..., int]) -> Callable[..., None]:
         except BrokenPipeError:
             # Otherwise the interpreter meets the closed pipe again as it shuts down.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except MemoryError:
+            complain("Out of memory. Give the run more, or fewer pictures or classes at a time.")
         except (InputError, OSError) as error:
             complain(str(error))
         except (Exception, SystemExit) as error:  # a trusted model's own code may call sys.exit(0)
@@ -120,4 +122,7 @@ def main() -> None:
         logging.disable(logging.WARNING)
     # torch's imports make millions of objects that live to the end. Searching them for cycles costs a second.
     gc.set_threshold(100_000)
-    app(prog_name="faceaudit")
+    try:
+        app(prog_name="faceaudit")
+    finally:
+        gc.freeze()  # and the interpreter would search them again as it exits

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import unicodedata
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,21 +17,48 @@ _LFS_POINTER = b"version https://git-lfs"
 
 def entries(folder: Path) -> list[Path]:
     """What a folder holds, in torchvision's order, less what operating systems leave behind."""
-    if not folder.is_dir():
-        cause = "is a file, not a folder" if folder.exists() else "does not exist"
-        raise InputError(f"{folder} {cause}. Check the path.")
-    names = sorted(path.name for path in folder.iterdir())
-    return [folder / name for name in names if not name.startswith(".") and name not in _SYSTEM_FOLDERS]
+    return [folder / entry.name for entry in _listing(folder)]
 
 
 def subfolders(folder: Path) -> list[Path]:
-    return [path for path in entries(folder) if path.is_dir()]
+    return [folder / entry.name for entry in _listing(folder) if entry.is_dir()]
+
+
+def files_below(folder: Path) -> list[Path]:
+    """The `entries` that are files, with those of every subfolder in its place. Links are followed."""
+    found = []
+    for entry in _listing(folder):
+        path = folder / entry.name
+        if not entry.is_dir():
+            found.append(path)
+        elif entry.is_symlink() and any(path.samefile(above) for above in path.parents):
+            raise InputError(
+                f"{path} links to a folder that it lies in, so its pictures never end. Remove it."
+            )
+        else:
+            found += files_below(path)
+    return found
+
+
+def _listing(folder: Path) -> list[os.DirEntry[str]]:
+    if not folder.is_dir():
+        cause = "is a file, not a folder" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {cause}. Check the path.")
+    with os.scandir(folder) as listed:
+        kept = [e for e in listed if not e.name.startswith(".") and e.name not in _SYSTEM_FOLDERS]
+    return sorted(kept, key=lambda entry: entry.name)
 
 
 def opening(path: Path, size: int = 512) -> bytes:
     """The first bytes of a file that must exist and have real content."""
     if not path.is_file():
-        cause = "is a folder, not a file" if path.is_dir() else "does not exist"
+        cause = (
+            "is a folder, not a file"
+            if path.is_dir()
+            else "is no plain file"
+            if path.exists()
+            else "does not exist"
+        )
         raise InputError(f"{path} {cause}. Check the path.")
     with path.open("rb") as file:
         head = file.read(size)
@@ -39,6 +67,17 @@ def opening(path: Path, size: int = 512) -> bytes:
     if head.startswith(_LFS_POINTER):
         raise InputError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
     return head
+
+
+def unpacked_size(path: Path) -> int:
+    """The bytes that reading a file takes, which for a zip archive may be a thousand times its own."""
+    if not opening(path).startswith(b"PK"):
+        return path.stat().st_size
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path} is cut short or damaged. Copy or download it again.") from error
 
 
 def fingerprint(files: Iterable[Path]) -> str:
@@ -54,3 +93,8 @@ def name_key(name: str) -> str:
     """What two spellings of one name share: `Hair Color`, `hair-color` and `hair_color` are equal."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return "_".join(plain.replace("-", " ").replace("_", " ").split())
+
+
+def name_within(folder: Path, file: Path) -> str:
+    """The path of a listed file from its folder on, with slashes. `relative_to` takes ten times as long."""
+    return file.as_posix()[len(folder.as_posix()) if folder.parts else 0 :].lstrip("/")

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from faceaudit.data.files import name_key
+from faceaudit.data.files import name_key, name_within
 from faceaudit.data.pictures import list_pictures
 from faceaudit.data.tables import Table, is_blank, read_table
 from faceaudit.errors import InputError, some
@@ -23,11 +23,11 @@ class PhotoLabels:
     columns: dict[str, list[str]]  # by `name_key`
     missing: int  # rows whose photo is not there
 
-    def column(self, *names: str) -> list[str]:
-        """The cells under the first of these names that heads a column."""
+    def find(self, *names: str) -> str:
+        """The first of these names that heads a column."""
         for name in map(name_key, names):
             if name in self.columns:
-                return self.columns[name]
+                return name
         raise InputError(f"{self.path} has no column `{names[0]}`, only {some(self.columns, 8)}. Add one.")
 
 
@@ -53,8 +53,7 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
 
 def locate(files: list[str], folder: Path, table: Table) -> list[Path | None]:
     """The picture that each cell names, whatever its letter case, slashes, suffix or leading folders."""
-    depth = len(folder.parts)
-    exact = {"/".join(photo.parts[depth:]): photo for photo in list_pictures(folder)}
+    exact = {name_within(folder, photo): photo for photo in list_pictures(folder)}
     if exact.keys() >= set(files):
         return [exact[name] for name in files]
     by_tail, top = defaultdict(list), folder.resolve().name
@@ -98,7 +97,7 @@ def _is_flag(cells: list[str]) -> bool:
 def _from_flags(columns: dict[str, list[str]]) -> dict[str, list[str]]:
     """A column of 1 and -1 (or 0), such as CelebA's `Eyeglasses`, has the values `x` and `no_x`."""
     return {
-        name: [cell and (name if cell == "1" else f"no_{name}") for cell in cells]
+        name: list(map({"": "", "1": name, "0": f"no_{name}", "-1": f"no_{name}"}.__getitem__, cells))
         for name, cells in columns.items()
         if _is_flag(cells) and name not in ("gender", "sex")
     }

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from faceaudit.data.files import entries, opening
+from faceaudit.data.files import files_below, opening
 from faceaudit.errors import InputError, first_line
 
 if sys.version_info < (3, 15):
@@ -17,6 +17,10 @@ else:  # pi-heif, the same library without its GPL encoder, has no release for i
     from pillow_heif import register_heif_opener
 
 register_heif_opener()
+
+MAX_MEGAPIXELS = 256
+# Pillow's own limit lies under the 200 megapixels of a phone's photos.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_MEGAPIXELS * 10**6)
 
 # A picture file, or pixels already in memory: uint8, shape (height, width, 3), RGB.
 Picture = Path | np.ndarray
@@ -27,17 +31,12 @@ SUFFIXES = {
 }  # fmt: skip
 # Pillow picks the decoder by content, and some that it knows (EPS) start other programs.
 _DECODERS = ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "JPEG2000", "PPM", "TIFF"]
+_STRIP = 64  # rows
 
 
 def list_pictures(folder: Path) -> list[Path]:
     """The picture files in a folder and below it, sorted."""
-    found = []
-    for path in entries(folder):
-        if path.is_dir():
-            found += list_pictures(path)
-        elif path.suffix.lower() in SUFFIXES:
-            found.append(path)
-    return found
+    return [path for path in files_below(folder) if path.suffix.lower() in SUFFIXES]
 
 
 @contextmanager
@@ -45,9 +44,11 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
     """The file as Pillow opens it. Whatever fails while it is decoded names the file."""
     try:
         with Image.open(path, formats=_DECODERS) as image:
+            if image.width * image.height > MAX_MEGAPIXELS * 10**6:
+                raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError as error:
-        raise InputError(f"{path} has more than 178 megapixels. Scale it down.") from error
+        raise InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Scale it down.") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         opening(path)
         cause = first_line(error)
@@ -62,7 +63,7 @@ def read_picture(picture: Picture, at_least: int | None = None) -> np.ndarray:
         if at_least:
             image.draft(None, (at_least, at_least))
         ImageOps.exif_transpose(image, in_place=True)
-        return np.array(_as_rgb(image))
+        return _pixels(_as_rgb(image))
 
 
 def read_fitted(picture: Picture, size: tuple[int, int], crop: float | None = 1.0) -> np.ndarray:
@@ -81,6 +82,26 @@ def read_fitted(picture: Picture, size: tuple[int, int], crop: float | None = 1.
         top, left = max(0.0, (height - scale * size[0]) / 2), max(0.0, (width - scale * size[1]) / 2)
         box = (left, top, width - left, height - top)
     return np.array(Image.fromarray(pixels).resize(size[::-1], Image.Resampling.BILINEAR, box=box))
+
+
+def read_shrunken(picture: Picture, longest: int) -> np.ndarray:
+    """The whole picture, with no side longer than `longest`."""
+    pixels = read_picture(picture, at_least=longest)
+    shrink = max(1.0, max(pixels.shape[:2]) / longest)
+    height, width = (max(1, round(side / shrink)) for side in pixels.shape[:2])
+    return read_fitted(pixels, (height, width), None)
+
+
+def _pixels(image: Image.Image) -> np.ndarray:
+    if image.height <= 8 * _STRIP:
+        return np.array(image)
+    # Whole, a large picture is copied three times through fresh memory, which takes as long as decoding it.
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, _STRIP):
+        pixels[top : top + _STRIP] = np.asarray(
+            image.crop((0, top, image.width, min(top + _STRIP, image.height)))
+        )
+    return pixels
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

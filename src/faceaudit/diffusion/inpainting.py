@@ -9,9 +9,9 @@ import torch
 from torch.nn.functional import max_pool2d
 
 from faceaudit.data.files import PathLike
-from faceaudit.diffusion.batches import Batches
 from faceaudit.diffusion.loading import STABLE_DIFFUSION_INPAINTING, find_diffusion
 from faceaudit.diffusion.model import PERSON
+from faceaudit.engine.batches import Batches
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 

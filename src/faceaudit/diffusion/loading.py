@@ -50,8 +50,12 @@ class DiffusionSource:
         device, dtype = runtime.torch_device(), runtime.reduced_dtype() or torch.float32
         try:
             # The model's own betas and offset, whichever sampler it was saved with.
-            ddim = diffusers.DDIMScheduler.from_pretrained(self.name, subfolder="scheduler")
-            tokenizer = transformers.CLIPTokenizer.from_pretrained(self.name, subfolder="tokenizer")
+            ddim = diffusers.DDIMScheduler.from_pretrained(
+                self.name, subfolder="scheduler", revision=self.revision
+            )
+            tokenizer = transformers.CLIPTokenizer.from_pretrained(
+                self.name, subfolder="tokenizer", revision=self.revision
+            )
             # A few prompts are embedded once, so the text encoder takes no room on the device.
             text_encoder = self._network(transformers.CLIPTextModel, "text_encoder", dtype=torch.float32)
             unet = self._network(diffusers.UNet2DConditionModel, "unet", torch_dtype=dtype)
@@ -78,7 +82,12 @@ class DiffusionSource:
             opening(path)
         variant = "fp16" if weights and all(".fp16" in path.name for path in weights) else None
         network, report = kind.from_pretrained(
-            self.name, subfolder=part, variant=variant, output_loading_info=True, **precision
+            self.name,
+            subfolder=part,
+            revision=self.revision,
+            variant=variant,
+            output_loading_info=True,
+            **precision,
         )
         if report["missing_keys"]:
             raise InputError(

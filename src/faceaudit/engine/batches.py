@@ -1,14 +1,13 @@
 """Batches that shrink until they fit the device."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
-import torch
+import numpy as np
 
 from faceaudit.engine.progress import note
 from faceaudit.errors import InputError
 
-Item = TypeVar("Item")
 Product = TypeVar("Product")
 
 
@@ -19,14 +18,16 @@ class Batches:
         self.size = size
 
     def map(
-        self, work: Callable[[Sequence[Item]], Sequence[Product]], items: Sequence[Item]
+        self, work: Callable[[Any], Iterable[Product]], items: Sequence[Any] | np.ndarray
     ) -> list[Product]:
-        """One product per item. `work` must have no effect other than its result."""
+        """One product per item. `work` takes a slice of them, and must have no effect other than its result."""
         products: list[Product] = []
-        while batch := items[len(products) :][: self.size]:
+        while len(batch := items[len(products) : len(products) + self.size]):
             try:
-                products += work(batch)
-            except torch.OutOfMemoryError as error:
+                products.extend(work(batch))
+            except Exception as error:
+                if not out_of_memory(error):
+                    raise
                 if len(batch) == 1:
                     raise InputError(
                         "The device has too little free memory for even one picture. "
@@ -35,3 +36,9 @@ class Batches:
                 self.size = len(batch) // 2
                 note(f"Out of memory; going on in batches of {self.size}.")
         return products
+
+
+def out_of_memory(error: Exception) -> bool:
+    """torch has an error class for this on GPUs only, and ONNX Runtime has none."""
+    said = f"{type(error).__name__} {error}".lower()
+    return any(words in said for words in ("memoryerror", "out of memory", "allocate memory"))

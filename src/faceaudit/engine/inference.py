@@ -9,7 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from faceaudit.data.pictures import Picture, read_fitted
-from faceaudit.engine.prefetch import prefetch
+from faceaudit.engine.batches import Batches, out_of_memory
+from faceaudit.engine.prefetch import on_streams, prefetch
 from faceaudit.engine.progress import progress
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line
@@ -18,6 +19,7 @@ from faceaudit.models.model import Model, Preprocessing
 # Pixels per batch in float32; twice as many fit in 16 bits.
 # On a CPU, a batch's activations should stay in the cache.
 _CPU_PIXELS, _GPU_PIXELS = 2 * 224 * 224, 32 * 224 * 224
+_MOST_AT_ONCE = 256
 _SAMPLE = 4
 # Rounding error may be this share of how much outputs differ between pictures, which is what attacks read.
 _TOLERANCE = 0.1
@@ -43,7 +45,8 @@ class Engine:
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self.model = model
         self.backend = _backend(model, runtime)
-        self._most = model.fixed_batch or runtime.batch_size
+        self._stated = model.fixed_batch or runtime.batch_size
+        self._fitting = Batches(self._stated or _MOST_AT_ONCE)
         self._agrees: dict[Preprocessing, bool] = {}
 
     @property
@@ -63,7 +66,7 @@ class Engine:
         reduced = self._agrees.get(preprocessing, False)
         forward = partial(self._forward, preprocessing=preprocessing, reduced=reduced)
         budget = (_CPU_PIXELS if self.backend.device == "cpu" else _GPU_PIXELS) * (2 if reduced else 1)
-        size = self._most or int(np.clip(budget // np.prod(preprocessing.size), 1, 256))
+        size = self._stated or int(np.clip(budget // np.prod(preprocessing.size), 1, self._fitting.size))
         streams = self.backend.streams
         outputs, done = np.empty((0, 0), np.float32), 0
         with (
@@ -72,9 +75,7 @@ class Engine:
             closing(prefetch(read, pictures, ahead=2 * size * streams)) as decoded,
         ):
             batches = _batches(decoded, size)
-            for rows in (
-                prefetch(forward, batches, streams, streams) if streams > 1 else map(forward, batches)
-            ):
+            for rows in on_streams(forward, batches, streams):
                 if not done:
                     outputs = np.empty((len(pictures), rows.shape[1]), np.float32)
                 outputs[done : done + len(rows)] = rows
@@ -91,29 +92,19 @@ class Engine:
         return bool(np.sqrt(np.mean(error**2)) < _TOLERANCE * np.sqrt(exact.var(axis=0).mean()))
 
     def _forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
-        count, name = len(pixels), self.model.input.name
-        if self._most and count > self._most:
-            return np.concatenate(
-                [self._forward(b, preprocessing, reduced) for b in _batches(pixels, self._most)]
-            )
-        padded = (
-            np.resize(pixels, (self.model.fixed_batch, *pixels.shape[1:]))
-            if self.model.fixed_batch
-            else pixels
-        )
+        return np.stack(self._fitting.map(partial(self._pass, preprocessing, reduced), pixels))
+
+    def _pass(self, preprocessing: Preprocessing, reduced: bool, pixels: np.ndarray) -> np.ndarray:
+        count, name, fixed = len(pixels), self.model.input.name, self.model.fixed_batch
+        padded = np.resize(pixels, (fixed, *pixels.shape[1:])) if fixed else pixels
         try:
             outputs = self.backend.forward(padded, preprocessing, reduced)
-        except InputError:
-            raise
         except Exception as error:
-            if not (_out_of_memory(error) and count > 1 and not self.model.fixed_batch):
-                raise ModelFailure(
-                    f"{name} failed on input of {preprocessing} ({first_line(error)}). Check --size and --device."
-                ) from error
-            outputs = None
-        if outputs is None:  # retried out here, where the error no longer holds on to the memory
-            self._most = count // 2
-            return self._forward(pixels, preprocessing, reduced)
+            if isinstance(error, InputError) or out_of_memory(error):
+                raise
+            raise ModelFailure(
+                f"{name} failed on input of {preprocessing} ({first_line(error)}). Check --size and --device."
+            ) from error
         if outputs.ndim < 2 or len(outputs) != len(padded) or sum(side > 1 for side in outputs.shape[1:]) > 1:
             raise ModelFailure(
                 f"{name} gave outputs of shape {outputs.shape} for {len(padded)} pictures. It must give one row "
@@ -143,10 +134,3 @@ def _batches(pictures: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
     remaining = iter(pictures)
     while batch := list(islice(remaining, size)):
         yield np.stack(batch)
-
-
-def _out_of_memory(error: Exception) -> bool:
-    said = str(error).lower()
-    return isinstance(error, MemoryError) or any(
-        words in said for words in ("out of memory", "allocate memory")
-    )

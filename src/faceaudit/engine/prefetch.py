@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -30,3 +30,8 @@ def prefetch(
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def on_streams(work: Callable[[Item], Product], items: Iterable[Item], streams: int) -> Iterator[Product]:
+    """A network's work, so many items at once. One stream stays on this thread, which has chosen its GPU."""
+    return prefetch(work, items, streams, streams) if streams > 1 else map(work, items)

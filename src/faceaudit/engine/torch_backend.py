@@ -27,7 +27,7 @@ def normalised(pixels: torch.Tensor, preprocessing: Preprocessing) -> torch.Tens
     return ((pixels.flip(1) if preprocessing.bgr else pixels) - mean) / std
 
 
-def own_copy(model: Model) -> nn.Module:
+def _own_copy(model: Model) -> nn.Module:
     """The model's module in float32 and evaluation mode, ours to move and change."""
     network = copy.deepcopy(unwrapped(model.network)) if model.live else model.network
     with suppress(NotImplementedError):  # an exported program has one mode only
@@ -43,12 +43,11 @@ class TorchBackend:
         self.layout = torch.contiguous_format
         is_module = isinstance(self.network, nn.Module)
         # A plain callable cannot be moved, so it gets its input on the CPU unless a device is named.
-        self._device = (
-            runtime.torch_device() if is_module or runtime.device != "auto" else torch.device("cpu")
-        )
-        self.device = self._device.type
+        movable = is_module or runtime.device != "auto"
+        self.torch_device = runtime.torch_device() if movable else torch.device("cpu")
+        self.device = self.torch_device.type
         if is_module:
-            self.network = own_copy(model).to(self._device)
+            self.network = _own_copy(model).to(self.torch_device)
             if model.format not in ("torchscript", "exported"):
                 self.dtype = runtime.reduced_dtype()
                 self._tune()
@@ -85,7 +84,7 @@ class TorchBackend:
     def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
         network = self._halved if reduced else self.network
         with torch.inference_mode():
-            uploaded = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2)
+            uploaded = torch.from_numpy(pixels).to(self.torch_device).permute(0, 3, 1, 2)
             inputs = normalised(uploaded / 255, preprocessing).contiguous(memory_format=self.layout)
             outputs = main_output(network(inputs.to(self.dtype) if reduced else inputs))
             return np.array(

@@ -41,7 +41,7 @@ def hub_folder(repo: str, remedy: str) -> Path:
     from huggingface_hub import snapshot_download
 
     with fetching(repo, remedy):
-        folder = Path(snapshot_download(repo, allow_patterns=["*.json", "*.safetensors"]))
+        folder = Path(snapshot_download(repo, allow_patterns=["*.json", "merges.txt", "*.safetensors"]))
         if not any(folder.glob("*.safetensors")):
             snapshot_download(repo, allow_patterns=["pytorch_model*.bin"])
         return folder

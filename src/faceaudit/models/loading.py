@@ -10,10 +10,9 @@ from pathlib import Path
 from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.hub import hub_folder, is_hub_id
-from faceaudit.models.model import Model, ModelOptions, ModelSource, is_factory
+from faceaudit.models.model import Model, ModelOptions, ModelSource, check_size, is_factory
 from faceaudit.results.result import Input
 
-_MOST_BYTES = 32 * 2**30
 # Each format's module in `formats` has `load(source, options) -> Model`. Only the one needed is imported.
 _RUNS_CODE = {"torchscript": "TorchScript", "exported": "a torch.export program", "factory": "Python code"}
 
@@ -71,7 +70,7 @@ def _recognise(path: Path) -> str:
     if not path.exists() and is_factory(str(path)):
         return "factory"
     head = opening(path)
-    _check_size(path, path.stat().st_size)
+    check_size(path, [path])
     if head[8:9] == b"{":
         return "safetensors"
     if head.startswith(b"PK"):
@@ -86,21 +85,9 @@ def _recognise(path: Path) -> str:
     )
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > _MOST_BYTES:
-        raise InputError(
-            f"{path} holds more than {_MOST_BYTES >> 30} GB. Save the weights without the optimiser's state, or "
-            "record the model's outputs and give them with --outputs."
-        )
-
-
 def _recognise_archive(path: Path) -> str:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = {Path(name).name for name in archive.namelist()}
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-    except zipfile.BadZipFile as error:
-        raise InputError(f"{path} is cut short or damaged. Copy or download it again.") from error
+    with zipfile.ZipFile(path) as archive:
+        names = {Path(name).name for name in archive.namelist()}
     if "archive_format" in names or "serialized_exported_program.json" in names:
         return "exported"
     return "torchscript" if "constants.pkl" in names else "checkpoint"

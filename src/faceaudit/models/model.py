@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from faceaudit.data.files import PathLike
+from faceaudit.data.files import PathLike, unpacked_size
 from faceaudit.errors import InputError
 from faceaudit.results.result import Input
 
@@ -17,6 +18,7 @@ ModelSource = PathLike | Callable[..., Any]
 Size = int | tuple[int, int] | str | None
 Scale = float | Sequence[float] | str | None
 Triple = tuple[float, float, float]
+MAX_BYTES = 32 * 2**30
 EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
 
 
@@ -110,3 +112,11 @@ class Model:
 def is_factory(name: str) -> bool:
     """Whether this is `package.module:function`, the user's own code for building a network."""
     return bool(re.fullmatch(r"[^\W\d][\w.]+:[^\W\d]\w*", name))
+
+
+def check_size(model: Path, files: Sequence[Path]) -> None:
+    if sum(map(unpacked_size, files)) > MAX_BYTES:
+        raise InputError(
+            f"{model} holds more than {MAX_BYTES >> 30} GB. Save the weights without the optimiser's state, or "
+            "record the model's outputs and give them with --outputs."
+        )

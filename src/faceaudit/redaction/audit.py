@@ -7,6 +7,8 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from faceaudit.data.files import PathLike
 from faceaudit.data.output import claimed
 from faceaudit.engine.progress import note, progress
@@ -84,7 +86,8 @@ def redact_test(
     locator = Locator.of(faces, detector, [folder for folder in (known, shown, release) if folder])
     if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
         raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
-    with claimed(per_photo, ",".join(COLUMNS)):
+    # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
+    with claimed(per_photo, ",".join(COLUMNS)), threadpool_limits(1, "blas"):
         start = _backbone(backbone) if thorough else None
         engines = _recognizers(recognizer, ModelOptions(size, mean, std, bgr, arch, trust_model), runtime)
         cast = Cast(locator, studio, engines, seed)
@@ -168,9 +171,8 @@ def _recognizers(
     given: ModelSource | Sequence[ModelSource] | None, options: ModelOptions, runtime: Runtime
 ) -> dict[str, "Engine"]:
     engines: dict[str, Engine] = {}
-    for source in (
-        given if isinstance(given, Sequence) and not isinstance(given, str) else [given] if given else []
-    ):
+    sources = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    for source in filter(None, sources):
         from faceaudit.engine import inference
         from faceaudit.models.loading import load_model
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faceaudit.data.files import name_key
-from faceaudit.data.photo_labels import locate
+from faceaudit.data.photo_labels import FILE_COLUMNS, locate
 from faceaudit.data.tables import is_blank, read_table
 from faceaudit.errors import InputError
 from faceaudit.redaction.photos import Spot
 
 CORNERS = ("x1", "y1", "x2", "y2")
 NO_FACE = "none"  # under x1, it says that somebody looked and the picture shows no face
-_FILE = ("file", "filename", "file_name", "image", "path", "photo")
+_FILE = FILE_COLUMNS[:-1]
 _PERSON = ("person", "identity", "name")
 
 

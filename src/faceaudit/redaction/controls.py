@@ -56,10 +56,8 @@ def central_box(outcomes: Outcomes, lineup: Lineup, cover: Cover) -> Control:
         summary = f"The central box misses {missed:.0%} of the faces that the detector finds."
     else:
         (inside, face), (whole, scene) = (_best(outcomes, lineup, view) for view in VIEWS)
-        misses, figures = (
-            face.value < scene.value / 2 and face.high < scene.low,
-            {"face": inside, "scene": whole},
-        )
+        misses = face.value < scene.value / 2 and face.high < scene.low
+        figures = {"face": inside, "scene": whole}
         summary = f"Unredacted, the central box names {inside:.0%} and the whole picture {whole:.0%}"
         summary += ", so the box misses the faces." if misses else "."
     return Control(

@@ -84,9 +84,9 @@ def find_all(
     named = {
         spot: replace(spot, person=person) for (_, spot), person in zip(faces, guesses[unit], strict=True)
     }
-    return {
-        photo.path: replace(photo, spots=[named.get(spot, spot) for spot in photo.spots]) for photo in photos
-    }, [
+    photos = [replace(photo, spots=[named.get(spot, spot) for spot in photo.spots]) for photo in photos]
+    guess = (
         f"k-same took each {unit} for a different person. Its 1/k bound holds only if that is true; otherwise fill "
         "in the `person` column of the table of boxes."
-    ]
+    )
+    return {photo.path: photo for photo in photos}, [guess]

@@ -85,9 +85,8 @@ def given(
             "strangers' `person` blank in a --faces table."
         )
     copies = _copies(clear or probes, gallery)
-    if (
-        len({copy for _, copy in copies}) > len(gallery) / 2
-    ):  # the gallery is the probes, not a set with slips
+    # With so many, the gallery is the probes, not a set with slips.
+    if len({copy for _, copy in copies}) > len(gallery) / 2:
         return Lineup(gallery, probes, len({probe for probe, _ in copies}))
     dropped, held = set(), set()
     for probe, copy in copies:

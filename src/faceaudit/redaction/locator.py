@@ -59,9 +59,13 @@ class Locator:
         if small and min(pixels.shape[:2]) >= 512:
             with open_picture(path) as image:
                 scale = max(pixels.shape[:2]) / max(image.size)
-        return working_copy(path, pixels, self.spots(path, pixels, owners[path]), len(owners), scale)
+        spots = self.spots(path, pixels, owners[path], [] if self.table else self.faces(pixels))
+        return working_copy(path, pixels, spots, len(owners), scale)
 
-    def spots(self, path: Path, pixels: np.ndarray, owner: str | None) -> list[Spot]:
+    def faces(self, pixels: np.ndarray) -> list[Face]:
+        return self.detector.detect(pixels) if self.detector else []
+
+    def spots(self, path: Path, pixels: np.ndarray, owner: str | None, faces: Sequence[Face]) -> list[Spot]:
         """Unless a table names people, the picture's main face is its folder's person."""
         height, width = pixels.shape[:2]
         if self.table:
@@ -70,8 +74,7 @@ class Locator:
                 return spots
             main = max(spots, key=lambda spot: area(spot.box))
             return [replace(spot, person=owner) if spot is main else spot for spot in spots]
-        faces = self.detector.detect(pixels) if self.detector else []
-        faces.sort(key=lambda face: -_prominence(face, width, height))
+        faces = sorted(faces, key=lambda face: -_prominence(face, width, height))
         if self.mode == "detect":
             return [Spot(face.box, None if index else owner, face.box) for index, face in enumerate(faces)]
         box = central_box(width, height) if self.mode == "centre" else (0, 0, width, height)

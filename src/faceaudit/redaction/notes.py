@@ -43,10 +43,8 @@ def about_replacements(subjects: Sequence[Subject]) -> list[str]:
     notes = []
     for subject in subjects:
         if subject.blanked and subject.name.lower().startswith("generative"):
-            face, around = (
-                strongest(subject.outcomes, "face")[1],
-                strongest(subject.blanked.outcomes, "scene")[1],
-            )
+            face = strongest(subject.outcomes, "face")[1]
+            around = strongest(subject.blanked.outcomes, "scene")[1]
             notes.append(
                 f"{subject.name} never sees the face. Its face view names {face.accuracy:.0%} against a chance of "
                 f"{1 / face.people:.1%}; any gap comes from the surroundings that the new face is drawn to match, "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from faceaudit.data.files import PathLike, fingerprint
+from faceaudit.data.files import PathLike, files_below, fingerprint
 from faceaudit.data.output import write_table
 from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.runtime import Runtime
@@ -112,7 +112,7 @@ def redact(
                 place.enter(fingerprint([place.boxes]))
             journal.discard()
         gather([])
-    others = sum(path.is_file() and not path.name.startswith(".") for path in source.rglob("*")) - len(paths)
+    others = len(files_below(source)) - len(paths)
     notes += [f"{others} files that are not pictures were not copied."] * (others > 0)
     if older := len(list_pictures(place.out)) - sum(picture.output is not None for picture in pictures):
         notes.append(

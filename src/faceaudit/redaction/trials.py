@@ -94,9 +94,8 @@ class Trials:
 
         if not (self.clear and engine):
             return run(gallery, probes), {}
-        return run(gallery, probes), run(
-            Pictures(self.lineup.gallery).cut([framing], network.SIDE)[0], self.clear
-        )
+        (unredacted,) = Pictures(self.lineup.gallery).cut([framing], network.SIDE)
+        return run(gallery, probes), run(unredacted, self.clear)
 
     @cached_property
     def _cuts(self) -> list[Framing]:

@@ -9,10 +9,11 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.layout_engine import TightLayoutEngine
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from faceaudit.reports.text import one_line
-from faceaudit.results.findings import Finding, Point
+from faceaudit.results.findings import Finding, Inference, Point
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Ruling, assess, worst_case
@@ -39,8 +40,9 @@ class _Charts(list[Chart]):
     @contextmanager
     def drawing(self, title: str, height: float = 2.8, wide: bool = False) -> Iterator[Axes]:
         with matplotlib.rc_context(_STYLE):
-            figure = Figure((8.4 if wide else 4.1, height), layout="constrained")
+            figure = Figure((8.4 if wide else 4.1, height))
             yield figure.add_subplot()
+            TightLayoutEngine(pad=0.3).execute(figure)  # given to the figure, it would have it drawn twice
             buffer = io.StringIO()
             figure.savefig(
                 buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -51,10 +53,10 @@ class _Charts(list[Chart]):
 
 def draw_charts(result: Result) -> list[Chart]:
     charts = _Charts()
-    rulings = [ruling for ruling in assess(result).rulings if ruling.worst.leakage]
-    if not rulings:
+    assessment = assess(result)
+    shown = [ruling for ruling in assessment.shown if ruling.worst.leakage]
+    if not shown:
         return charts
-    shown = [ruling for ruling in rulings if ruling.worst.gated or not ruling.worst.inference]
     with charts.drawing(
         "Leakage and its 95% interval, against the limit", 0.8 + 0.3 * len(shown), wide=True
     ) as axes:
@@ -62,8 +64,8 @@ def draw_charts(result: Result) -> list[Chart]:
     for finding in (ruling.worst for ruling in shown):
         if finding.inference:
             with charts.drawing(f"{finding.subject}: true against inferred value") as axes:
-                _confusion(axes, finding)
-            views = [ruling.worst for ruling in rulings if ruling.worst.subject == finding.subject]
+                _confusion(axes, finding.inference)
+            views = [ruling.worst for ruling in assessment.rulings if ruling.worst.subject == finding.subject]
             with charts.drawing(f"{finding.subject}: accuracy against queries") as axes:
                 _curves(
                     axes, {view.view: _by_queries(view) for view in views}, "Queries", "Balanced accuracy"
@@ -97,22 +99,14 @@ def _leakages(axes: Axes, rulings: list[Ruling], gate: Gate) -> None:
     axes.grid(axis="x", alpha=0.25)
 
 
-def _confusion(axes: Axes, finding: Finding) -> None:
-    counts, names = (
-        (finding.inference.confusion, finding.inference.inferred) if finding.inference else ([], {})
-    )
+def _confusion(axes: Axes, inference: Inference) -> None:
+    counts, names = inference.confusion, inference.inferred
     shares = [[count / max(sum(row), 1) for count in row] for row in counts]
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
     for y, row in enumerate(counts):
         for x, count in enumerate(row):
-            axes.text(
-                x + 0.5,
-                y + 0.5,
-                str(count),
-                ha="center",
-                va="center",
-                color="white" if shares[y][x] > 0.55 else "black",
-            )
+            ink = "white" if shares[y][x] > 0.55 else "black"
+            axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=ink)
     ticks, labels = [i + 0.5 for i in range(len(names))], list(map(_label, names))
     axes.set_xticks(ticks, labels, rotation=45 if len(names) > 4 else 0)
     axes.set_yticks(ticks, labels)
@@ -120,9 +114,9 @@ def _confusion(axes: Axes, finding: Finding) -> None:
 
 
 def _by_queries(finding: Finding) -> list[Point]:
-    curve, queries = (
-        (finding.inference.by_tuples, finding.inference.queries) if finding.inference else ([], 0)
-    )
+    if finding.inference is None:
+        return []
+    curve, queries = finding.inference.by_tuples, finding.inference.queries
     return [Point(x=point.x * queries // curve[-1].x, accuracy=point.accuracy) for point in curve]
 
 
@@ -136,7 +130,7 @@ def _curves(axes: Axes, curves: dict[str, list[Point]], across: str, up: str) ->
         )
     axes.set(xscale="log", xlabel=across, ylabel=up, ylim=(0, 1.02))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.minorticks_off()
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.25)
 
@@ -158,11 +152,7 @@ def _identification(charts: _Charts, result: Result, rulings: list[Ruling]) -> N
                 axes.legend(fontsize=7)
 
     curves("Named within so many guesses", "Guesses allowed", lambda found: found.by_rank)
-    curves(
-        "Named among so many candidates",
-        "Candidates",
-        lambda found: found.by_candidates,
-    )
+    curves("Named among so many candidates", "Candidates", lambda found: found.by_candidates)
     if result.utility:
         with charts.drawing(
             "Privacy against utility: the lower right is best", 3.2, wide=len(result.utility) > 4

@@ -41,14 +41,14 @@ def _cases(result: Result) -> Iterator[tuple[str, Verdict | None, str]]:
     assessment = assess(result)
     for exposure in result.exposures:
         yield f"exposure: {exposure.kind}", "fail", f"{exposure.summary} {exposure.remedy}"
-    for ruling in [ruling for ruling in assessment.rulings if ruling.worst.gated] or assessment.rulings:
+    for ruling in assessment.gated or assessment.rulings:
         title = f"{ruling.worst.subject}, {ruling.worst.view}"
         message = " ".join([f"{ruling.reason}.", *(f"{c.summary} {c.remedy}" for c in ruling.blockers)])
         if ruling.waiver and ruling.counted == "pass":
             yield title, None, f"Waived until {ruling.waiver.until}: {ruling.waiver.reason} ({message})"
         else:
             yield title, ruling.counted, message
-    if not result.exposures and not any(ruling.worst.gated for ruling in assessment.rulings):
+    if not result.exposures and not assessment.gated:
         yield (
             "gate",
             assessment.verdict,

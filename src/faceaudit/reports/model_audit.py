@@ -128,7 +128,7 @@ def notes(result: Result) -> list[str]:
 
 def advice(result: Result, assessment: Assessment) -> list[str]:
     steps = []
-    gated = [ruling for ruling in assessment.rulings if ruling.worst.gated]
+    gated = assessment.gated
     if any(ruling.worst.accuracy is None for ruling in gated):
         steps.append(
             "Add --labels, a table of each class's true values (`faceaudit label` drafts one), for accuracy, leakage "

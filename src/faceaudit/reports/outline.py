@@ -41,11 +41,6 @@ def _status(ruling: Ruling) -> Status:
     return Status(ruling.verdict or "not gated", ruling.verdict)
 
 
-def _shown(assessment: Assessment) -> list[Ruling]:
-    """A model's other levels of access have a table of their own; every tested method belongs in this one."""
-    return [ruling for ruling in assessment.rulings if ruling.worst.gated or not ruling.worst.inference]
-
-
 def _overview(sections: list[Section], assessments: list[Assessment], names: list[str]) -> Section:
     rows: list[list[str | Status]] = [
         [
@@ -55,7 +50,7 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
             _status(ruling),
         ]
         for name, assessment in zip(names, assessments, strict=True)
-        for ruling in _shown(assessment)
+        for ruling in assessment.shown
     ]
     order = list(dict.fromkeys(row[0] for row in rows))
     rows.sort(key=lambda row: order.index(row[0]))
@@ -68,7 +63,7 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
 
 
 def _section(result: Result, assessment: Assessment, name: str) -> Section:
-    audit, shown = _AUDITS[result.kind], _shown(assessment)
+    audit, shown = _AUDITS[result.kind], assessment.shown
     deciding = [r for r in shown if r.worst.gated and r.counted == assessment.verdict] or shown
     leading = max(deciding, key=lambda r: r.worst.leakage.value if r.worst.leakage else -2, default=None)
     sentence = audit.sentence(result, leading)

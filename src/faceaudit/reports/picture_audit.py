@@ -33,7 +33,7 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
 
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:
-    gated = [ruling for ruling in assessment.rulings if ruling.worst.gated]
+    gated = assessment.gated
     attackers = [
         [
             f.view,

@@ -43,6 +43,15 @@ class Assessment:
     rulings: list[Ruling]
     blockers: list[Control]  # the controls that stand in the way of a pass
 
+    @property
+    def gated(self) -> list[Ruling]:
+        return [ruling for ruling in self.rulings if ruling.worst.gated]
+
+    @property
+    def shown(self) -> list[Ruling]:
+        """Those that lead a report: every tested method, but only the gated level of access to a model."""
+        return [ruling for ruling in self.rulings if ruling.worst.gated or not ruling.worst.inference]
+
 
 def judge(result: Result, gate: Gate) -> Result:
     """The result under this gate."""

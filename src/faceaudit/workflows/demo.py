@@ -47,7 +47,8 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
     with claimed(folder / _MARK):
         note(f"Drawing synthetic people into {folder}. No real face is used.")
         draw_data(folder, seed=seed)
-        write_text(folder / "faceaudit.toml", _SETTINGS)
+        if not (folder / "faceaudit.toml").exists():  # it is there to be edited
+            write_text(folder / "faceaudit.toml", _SETTINGS)
         from faceaudit.attributes.audit import infer
         from faceaudit.attributes.train import train
         from faceaudit.redaction.audit import redact_test

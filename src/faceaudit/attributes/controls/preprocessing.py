@@ -85,9 +85,8 @@ class Search:
         for photos in _ROUNDS:
             if len(candidates) > 1:
                 standing = {candidate: self._measure(candidate, photos)[0].mean() for candidate in candidates}
-                candidates = sorted(candidates, key=lambda c: -round(standing[c], 3))[
-                    : len(candidates) // 4 + 1
-                ]
+                candidates.sort(key=lambda candidate: -round(standing[candidate], 3))
+                del candidates[len(candidates) // 4 + 1 :]
         return candidates[0]
 
     def _duel(self, rival: Preprocessing, holder: Preprocessing) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import transformers
 from torch.nn.functional import normalize
 
 from faceaudit.errors import InputError, first_line, some
-from faceaudit.models.formats.folder import stored_preprocessing
+from faceaudit.models.formats.folder import stored_preprocessing, weight_files
 from faceaudit.models.model import Model
 from faceaudit.results.result import Input
 
@@ -51,7 +51,11 @@ def load_clip(folder: Path) -> Model:
     network, known = Clip(folder).eval(), stored_preprocessing(folder)
     if not {"size", "mean", "std"} <= set(known):
         raise InputError(f"{folder} has no complete preprocessor_config.json. {_REMEDY}")
-    weights = sorted(folder.glob("[!.]*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
     return Model(
-        network, Input.of("filter", folder, weights), "transformers", "CLIPModel", known=known, headless=True
+        network,
+        Input.of("filter", folder, weight_files(folder)),
+        "transformers",
+        "CLIPModel",
+        known=known,
+        headless=True,
     )

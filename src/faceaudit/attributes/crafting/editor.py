@@ -11,9 +11,9 @@ from faceaudit.attributes.crafting.definitions import Attribute
 from faceaudit.attributes.crafting.filters import Filter, passes
 from faceaudit.attributes.crafting.recipe import Recipe
 from faceaudit.diffusion import inversion
-from faceaudit.diffusion.batches import Batches
 from faceaudit.diffusion.editing import Edit, edit_prompt, sample
 from faceaudit.diffusion.model import PERSON, Diffusion
+from faceaudit.engine.batches import Batches
 from faceaudit.errors import InputError
 
 

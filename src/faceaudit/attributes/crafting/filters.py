@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from faceaudit.attributes.crafting import zero_shot
 from faceaudit.attributes.crafting.definitions import Attribute
@@ -113,7 +114,7 @@ def _zero_shot(attribute: Attribute, engine: Engine) -> Filter:
     captions = [attribute.caption(value) for value in attribute.values]
     logits = engine.model.network.against(captions)
     description = {"sha256": engine.model.input.sha256, "captions": captions}
-    return Filter(attribute, engine, lambda embeddings: _softmax(embeddings @ logits), description)
+    return Filter(attribute, engine, lambda embeddings: softmax(embeddings @ logits, axis=1), description)
 
 
 def _classifier(attribute: Attribute, engine: Engine, stated: str | None, span: str | None) -> Filter:
@@ -142,7 +143,7 @@ def _classifier(attribute: Attribute, engine: Engine, stated: str | None, span: 
         if len(part) == 1:
             scores = np.hstack([1 - scores if squashed else 0 * scores, scores])
         if not squashed:
-            return _softmax(scores) @ meaning
+            return softmax(scores, axis=1) @ meaning
         # Sigmoids that are all low mean that no value is shown, and must not be scaled up.
         return scores / np.maximum(scores.sum(axis=1, keepdims=True), 1e-30 if sums_to_one else 1) @ meaning
 
@@ -206,8 +207,3 @@ def _names(attribute: Attribute, model: Model, stated: str | None, part: list[in
 
 def _within_unit(scores: np.ndarray) -> bool:
     return bool(scores.min() >= 0 and scores.max() <= 1)
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from faceaudit.attributes.crafting.manifest import Cell, Entry, SetSummary
 from faceaudit.attributes.crafting.photos import tuple_name
 from faceaudit.attributes.crafting.store import opened
 from faceaudit.attributes.vocabulary import PHRASES, attribute_name, attribute_spellings
-from faceaudit.data.files import fingerprint, name_key
+from faceaudit.data.files import fingerprint, name_key, name_within
 from faceaudit.data.photo_labels import PhotoLabels, read_photo_labels
 from faceaudit.data.pictures import Picture, read_fitted
 from faceaudit.engine.progress import note, tracked
@@ -40,13 +41,7 @@ def match_photos(job: Job, table: Path, choice: FilterChoice | None) -> list[Set
 
 def _values(attribute: Attribute, labelled: PhotoLabels, table: Path) -> tuple[Attribute, np.ndarray]:
     """The attribute with the values that the table has, and each photo's index among them, or -1."""
-    key = next(
-        (key for key in map(name_key, attribute_spellings(attribute.name)) if key in labelled.columns), None
-    )
-    if key is None:
-        raise InputError(
-            f"{table} has no column `{attribute.name}`, only {some(labelled.columns, 8)}. Add one."
-        )
+    key = labelled.find(*attribute_spellings(attribute.name))
     cells = labelled.columns[key]
     written = sorted(set(cells) - {""})
     if not attribute.values:
@@ -72,20 +67,22 @@ def _values(attribute: Attribute, labelled: PhotoLabels, table: Path) -> tuple[A
     return attribute.with_values(present), np.array([index.get(cell, -1) for cell in cells])
 
 
+class _Opened(NamedTuple):
+    sha256: str
+    thumbnail: np.ndarray
+    picture: Picture  # what is written
+
+
 class _Matcher:
     """Opens each photo once for all attributes."""
 
     def __init__(self, job: Job, labelled: PhotoLabels) -> None:
         self.job, self.photos = job, labelled.photos
-        self.sources = [photo.relative_to(job.photos).as_posix() for photo in labelled.photos]
+        self.sources = [name_within(job.photos, photo) for photo in labelled.photos]
         # By name, so that the order of the table's rows and columns changes nothing.
         self.order = np.argsort([tuple_name(source, job.seed) for source in self.sources])
-        self.columns = {
-            name: matching.indicators(_keys(cells)) for name, cells in sorted(labelled.columns.items())
-        }
-        self.opened: dict[
-            int, tuple[str, np.ndarray, Picture] | None
-        ] = {}  # digest, thumbnail, what is written
+        self.columns = {name: matching.indicators(cells) for name, cells in sorted(labelled.columns.items())}
+        self.opened: dict[int, _Opened | None] = {}
 
     def write(
         self, attribute: Attribute, value: np.ndarray, judge: Filter | None, folder: Path
@@ -102,23 +99,30 @@ class _Matcher:
         everyone = [self.order[value[self.order] == z] for z in range(len(attribute.values))]
         pools = self._pools(labels, everyone, attribute, judge)
         listed = np.concatenate(pools)
-        looks = matching.look_features(np.stack([self._get(i)[1] for i in listed]), value[listed])
+        looks = matching.look_features(np.stack([self._get(i).thumbnail for i in listed]), value[listed])
         places = np.split(np.arange(len(listed)), np.cumsum([len(pool) for pool in pools])[:-1])
         tuples = listed[matching.match(np.hstack([labels[listed], looks]), places, self.job.count)]
         tuples = sorted(tuples.tolist(), key=lambda row: tuple_name(self.sources[row[0]], self.job.seed))
 
-        chosen = hashlib.sha256("".join(self._get(i)[0] for row in tuples for i in row).encode()).hexdigest()
-        settings = {"method": "from-labels", "count": len(tuples), "photos": chosen} | self.job.settings(
-            judge
-        )
+        chosen = hashlib.sha256(
+            "".join(self._get(i).sha256 for row in tuples for i in row).encode()
+        ).hexdigest()
+        settings = {
+            "method": "from-labels",
+            "count": len(tuples),
+            "photos": chosen,
+            **self.job.settings(judge),
+        }
         with opened(folder, attribute, settings) as store:
             for row in tuples:
                 if (name := tuple_name(self.sources[row[0]], self.job.seed)) not in store.entries:
                     photos = dict(zip(attribute.values, row, strict=True))
                     cells = {
-                        z: Cell(source=self.sources[i], sha256=self._get(i)[0]) for z, i in photos.items()
+                        z: Cell(source=self.sources[i], sha256=self._get(i).sha256) for z, i in photos.items()
                     }
-                    store.add(Entry(name=name, cells=cells), {z: self._get(i)[2] for z, i in photos.items()})
+                    store.add(
+                        Entry(name=name, cells=cells), {z: self._get(i).picture for z, i in photos.items()}
+                    )
             store.draw()
         balance = {
             name: (
@@ -158,28 +162,23 @@ class _Matcher:
         usable, seen = [], dict[str, int]()
         for z, pool in enumerate(pools):
             kept = np.array(
-                [i for i in pool if self.opened[i] and seen.setdefault(self._get(i)[0], i) == i], int
+                [i for i in pool if self.opened[i] and seen.setdefault(self._get(i).sha256, i) == i], int
             )
             if judge and len(kept):
-                probabilities = judge.probabilities([self._get(i)[2] for i in kept], "Filtering")
+                probabilities = judge.probabilities([self._get(i).picture for i in kept], "Filtering")
                 kept = kept[passes(probabilities, np.full(len(kept), z), self.job.threshold)]
             usable.append(kept)
         return usable
 
-    def _open(self, index: int) -> tuple[str, np.ndarray, Picture] | None:
+    def _open(self, index: int) -> _Opened | None:
         photo = self.photos[index]
         try:
             picture = self.job.framing.read(photo, _CROP) if self.job.framing.detector else photo
-            return fingerprint([photo]), read_fitted(picture, (_THUMBNAIL, _THUMBNAIL)), picture
+            return _Opened(fingerprint([photo]), read_fitted(picture, (_THUMBNAIL, _THUMBNAIL)), picture)
         except (InputError, OSError):
             return None
 
-    def _get(self, index: int) -> tuple[str, np.ndarray, Picture]:
+    def _get(self, index: int) -> _Opened:
         product = self.opened[index]
         assert product is not None
         return product
-
-
-def _keys(cells: list[str]) -> list[str]:
-    keys = {cell: cell.casefold() for cell in set(cells)}
-    return [keys[cell] for cell in cells]

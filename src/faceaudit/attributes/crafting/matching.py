@@ -15,9 +15,10 @@ def indicators(cells: Sequence[str]) -> np.ndarray:
 
     Numbers such as ages fall into quintiles. A column of names or notes has no levels.
     """
-    levels = sorted(set(cells) - {""})
+    levels = sorted({cell.casefold() for cell in set(cells)} - {""})
     if len(levels) <= _MOST_LEVELS:
-        return np.array(cells)[:, None] == np.array(levels, str)
+        codes = {cell: levels.index(cell.casefold()) if cell else -1 for cell in set(cells)}
+        return np.fromiter(map(codes.__getitem__, cells), np.int8)[:, None] == np.arange(len(levels))
     try:
         numbers = np.array([cell.replace(",", ".") or "nan" for cell in cells], float)
     except ValueError:

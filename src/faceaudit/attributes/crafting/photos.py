@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from faceaudit.data.files import PathLike, fingerprint
-from faceaudit.data.pictures import list_pictures, read_fitted, read_picture
+from faceaudit.data.files import PathLike, fingerprint, name_within
+from faceaudit.data.pictures import list_pictures, read_fitted, read_picture, read_shrunken
 from faceaudit.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def tuple_name(source: str, seed: int) -> str:
 
 def seeded_photos(folder: Path, seed: int) -> dict[str, Path]:
     """Every photo by the name that its tuple will have, in the order in which they are taken."""
-    photos = {tuple_name(path.relative_to(folder).as_posix(), seed): path for path in list_pictures(folder)}
+    photos = {tuple_name(name_within(folder, path), seed): path for path in list_pictures(folder)}
     if not photos:
         raise InputError(f"{folder} holds no pictures. Give --photos a folder of portraits.")
     return dict(sorted(photos.items()))
@@ -62,8 +62,8 @@ class Framing:
             return read_fitted(photo, (side, side))
         pixels = read_picture(photo, at_least=max(1024, 4 * side))
         # A portrait's face is large, so a coarse copy finds it at a fraction of the cost.
-        shrink = max(1.0, max(pixels.shape) / 960)
-        coarse = read_fitted(pixels, (round(pixels.shape[0] / shrink), round(pixels.shape[1] / shrink)), None)
+        coarse = read_shrunken(pixels, 960)
+        shrink = max(pixels.shape[:2]) / max(coarse.shape[:2])
         boxes = [np.reshape(face.box, (2, 2)) * shrink for face in self.detector.detect(coarse)]
         if not boxes:
             raise InputError(f"No face was found in {photo}.")

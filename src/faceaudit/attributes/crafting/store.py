@@ -97,9 +97,7 @@ class Store:
     def add(self, entry: Entry, pictures: Mapping[str, Picture]) -> None:
         """Record what became of a photo, and write its pictures if it is kept. A file is copied as it is."""
         files = {
-            value: self.folder
-            / value
-            / (entry.name + (picture.suffix if isinstance(picture, Path) else ".png"))
+            value: self.folder / value / f"{entry.name}{getattr(picture, 'suffix', '.png')}"
             for value, picture in (pictures.items() if entry.kept else ())
         }
         if is_main():

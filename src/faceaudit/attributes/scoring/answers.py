@@ -69,9 +69,7 @@ class Answers:
     @cached_property
     def _sharpened_total(self) -> np.ndarray:
         each = zip(self.logits, self._mean, self._spread, strict=True)
-        return np.array([_log_sum_exp(SHARPNESS * (row - mean) / spread) for row, mean, spread in each])[
-            :, None
-        ]
+        return np.array([[_log_sum_exp(SHARPNESS * (row - mean) / spread)] for row, mean, spread in each])
 
 
 def _log_sum_exp(row: np.ndarray) -> np.floating:

@@ -36,9 +36,8 @@ def joint_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> 
         typical = weights.T @ profiles / weights.sum(axis=0)[:, None]
         typical /= np.maximum(typical.std(axis=1, keepdims=True), 1e-12)
         direct = shares(weights[: queries.own.size].reshape(values, tuples, -1).sum(axis=1))
-        return (1 - JOINT_WEIGHT) * direct + JOINT_WEIGHT * (
-            typical @ reader - centre @ reader + 1 / values
-        ).T
+        read = (typical @ reader - centre @ reader + 1 / values).T
+        return (1 - JOINT_WEIGHT) * direct + JOINT_WEIGHT * read
 
     return _smoothed(score, answers, queries, classes)
 

@@ -13,24 +13,29 @@ from faceaudit.data.tables import read_text
 from faceaudit.errors import InputError, some
 from faceaudit.models.architectures import builder
 from faceaudit.models.formats.checkpoint import read_checkpoint
-from faceaudit.models.model import Model, ModelOptions
+from faceaudit.models.model import Model, ModelOptions, check_size
 from faceaudit.models.weights import model_from_weights
 from faceaudit.results.result import Input
 
 
 def load(path: Path, options: ModelOptions) -> Model:
-    files = sorted(path.glob("[!.]*.safetensors")) or sorted(path.glob("pytorch_model*.bin"))
+    files = weight_files(path)
     if not files or not (path / "config.json").is_file():
         raise InputError(
             f"{path} is a folder without config.json and weights. Give a Hugging Face or timm folder, or a file."
         )
     for file in files:
         opening(file)
+    check_size(path, files)
     config = json.loads(read_text(path / "config.json"))
     model = (
         _timm(files[0], config, options) if "architecture" in config else _transformers(path, config, options)
     )
     return replace(model, input=Input.of("model", path, files))
+
+
+def weight_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
 
 
 def _timm(file: Path, config: dict[str, Any], options: ModelOptions) -> Model:

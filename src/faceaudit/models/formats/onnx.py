@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 
 from faceaudit.errors import InputError
-from faceaudit.models.model import EMBEDDING_WIDTHS, Model, ModelOptions
+from faceaudit.models.model import EMBEDDING_WIDTHS, Model, ModelOptions, check_size
 from faceaudit.results.result import Input
 
 _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}
@@ -35,11 +35,13 @@ class OnnxNetwork:
 
 
 def load(path: Path, options: ModelOptions) -> Model:
+    beside = (path.with_name(f"{path.name}{joint}data") for joint in "._")
+    files = [path, *filter(Path.is_file, beside)]
+    check_size(path, files)
     network = OnnxNetwork(path)
     known: dict = {"size": network.size} if all(network.size) else {}
     if network.dtype is np.uint8:
         known |= {"mean": (0.0,) * 3, "std": (1 / 255,) * 3}
-    files = [path, *sorted(path.parent.glob(f"{path.name}[._]data"))]
     return Model(
         network, Input.of("model", path, files), "onnx",
         known=known, headless=_gives_embeddings(network, path), fixed_batch=network.batch,

@@ -4,6 +4,7 @@ Each takes uint8 RGB of shape (N, SIDE, SIDE, 3) and gives float32 rows. A face 
 same row, which halves what there is to learn and cancels most of the pose and the lighting.
 """
 
+import cv2
 import numpy as np
 
 from faceaudit.engine.prefetch import prefetch
@@ -27,28 +28,25 @@ def shades(crops: np.ndarray) -> np.ndarray:
 def edges(crops: np.ndarray) -> np.ndarray:
     """Histograms of the gradient's direction in 8×8 cells."""
     down, across = np.gradient(crops.astype(np.float32) @ np.ones(3, np.float32), axis=(1, 2))
-    strength = (down**2 + across**2 + 1e-6) ** 0.25
-    turn = np.arctan2(down, across) * np.float32(_DIRECTIONS / 2 / np.pi)
-    gaps = [np.abs(turn - step) for step in range(-3, 4)] + [4 - np.abs(turn)]
+    polar = cv2.cartToPolar(across.reshape(-1, SIDE), down.reshape(-1, SIDE))
+    steepness, angle = (plane.reshape(down.shape) for plane in polar)
+    strength, turn = np.sqrt(steepness + 1e-3), angle * np.float32(_DIRECTIONS / 2 / np.pi)
+    # Each pixel votes for the two directions that its own lies between.
+    gaps = (
+        np.abs(turn - step) if step else np.minimum(turn, _DIRECTIONS - turn) for step in range(_DIRECTIONS)
+    )
     cells = np.stack([_pooled(strength * np.maximum(1 - gap, 0), 8) for gap in gaps], axis=1)
     length = np.linalg.norm(cells, axis=1, keepdims=True)
     cells = np.sqrt(cells / (length + 0.3 * length.mean(axis=(2, 3), keepdims=True)))
-    return _folded(cells, mirrored=[2, 1, 0, 7, 6, 5, 4, 3])
+    return _folded(cells, mirrored=[4, 3, 2, 1, 0, 7, 6, 5])
 
 
 def colours(crops: np.ndarray) -> np.ndarray:
     """Soft histograms of brightness against warmth in 4×4 cells: hair, skin and clothes, wherever they lie."""
     planes = _pooled(np.moveaxis(crops, 3, 1).astype(np.float32, order="C"), 16, soft=False) + 8
     light, warmth = np.log(planes.mean(axis=1)), np.log(planes[:, 0] / planes[:, 2])
-    lights = (
-        1
-        / (1 + ((light[:, None] - np.linspace(2.8, 5.4, 6, dtype=np.float32)[:, None, None]) / 0.6) ** 2) ** 2
-    )
-    warmths = (
-        1
-        / (1 + ((warmth[:, None] - np.linspace(-0.3, 0.6, 4, dtype=np.float32)[:, None, None]) / 0.3) ** 2)
-        ** 2
-    )
+    lights = _nearness(light, np.linspace(2.8, 5.4, 6), 0.6)
+    warmths = _nearness(warmth, np.linspace(-0.3, 0.6, 4), 0.3)
     return _folded(np.sqrt(_pooled(lights[:, :, None] * warmths[:, None], 4)))
 
 
@@ -61,6 +59,11 @@ def measure(crops: np.ndarray) -> list[np.ndarray]:
         lambda i: [feature(crops[i : i + _CHUNK]) for feature in FEATURES], range(0, len(crops), _CHUNK)
     )
     return [np.concatenate(rows) for rows in zip(*chunks, strict=True)]
+
+
+def _nearness(plane: np.ndarray, levels: np.ndarray, reach: float) -> np.ndarray:
+    """From 0 to 1, of each pixel to each level: (N, H, W) to (N, levels, H, W)."""
+    return 1 / (1 + ((plane[:, None] - levels.astype(np.float32)[:, None, None]) / reach) ** 2) ** 2
 
 
 def _pooled(maps: np.ndarray, cells: int, soft: bool = True) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceaudit.engine.matching import templates, unit
+from faceaudit.engine.prefetch import prefetch
 
 _CHUNK = 256
 
@@ -23,14 +24,21 @@ class Enrolled:
 
     def nearest(self, probes: np.ndarray) -> np.ndarray:
         """The largest dot product with any of a person's rows: (P, D) to (P, people)."""
-        scores = np.empty((len(probes), len(self._places)), np.float32)
-        for start in range(0, len(probes), _CHUNK):
-            chunk = probes[start : start + _CHUNK].T
-            best = self._layers[0] @ chunk
-            for layer in self._layers[1:]:
-                np.maximum(best[: len(layer)], layer @ chunk, out=best[: len(layer)])
-            scores[start : start + _CHUNK] = best[self._places].T
-        return scores
+        best = self._layers[0] @ probes.T
+        for layer in self._layers[1:]:
+            np.maximum(best[: len(layer)], layer @ probes.T, out=best[: len(layer)])
+        return best[self._places].T
+
+
+def _in_chunks(score: Callable[[np.ndarray], np.ndarray], probes: np.ndarray, people: int) -> np.ndarray:
+    """A few probes to each core at a time, so that their scores stay in its cache."""
+    scores = np.empty((len(probes), people), np.float32)
+
+    def fill(start: int) -> None:
+        scores[start : start + _CHUNK] = score(probes[start : start + _CHUNK])
+
+    list(prefetch(fill, range(0, len(probes), _CHUNK)))
+    return scores
 
 
 def standardised(pictures: np.ndarray) -> np.ndarray:
@@ -43,18 +51,17 @@ def standardised(pictures: np.ndarray) -> np.ndarray:
 
 def correlation(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
     """Mahendrakar's matcher: the correlation of the pixels."""
-    return Enrolled(standardised(gallery), person).nearest(standardised(probes))
+    return _in_chunks(Enrolled(standardised(gallery), person).nearest, standardised(probes), person.max() + 1)
 
 
 def cosine(gallery: np.ndarray, person: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Scores embeddings by the mean of two cosines: with a person's template, and with their nearest photo."""
     overall, photos = templates(gallery, person, int(person.max()) + 1), Enrolled(unit(gallery), person)
 
-    def scores(probes: np.ndarray) -> np.ndarray:
-        halves = unit(probes) / 2
-        return halves @ overall.T + photos.nearest(halves)
+    def score(halves: np.ndarray) -> np.ndarray:
+        return (overall @ halves.T).T + photos.nearest(halves)
 
-    return scores
+    return lambda probes: _in_chunks(score, unit(probes) / 2, len(overall))
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """The default attackers. They need no download, and learn from the gallery alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
+import cv2
 import numpy as np
 
+from faceaudit.engine.prefetch import prefetch
 from faceaudit.redaction.attackers import features
 from faceaudit.redaction.attackers.matching import correlation, cosine, discriminant, regressed
 from faceaudit.redaction.attackers.reframing import jittered, reframed
@@ -40,33 +42,31 @@ class Matcher:
         rows, labels = gallery.features, person
         if len(person) < _FEW_PHOTOS * (person.max() + 1):
             moved = [features.measure(pixels) for pixels in jittered(gallery.pixels)]
-            rows, labels = (
-                [np.concatenate(parts) for parts in zip(rows, *moved, strict=True)],
-                np.tile(person, 7),
-            )
-        self._project = [
-            discriminant(part, labels, shrinkage) for part, shrinkage in zip(rows, _SHRINKAGE, strict=True)
-        ]
-        self._score = [
-            cosine(project(part), person)
-            for project, part in zip(self._project, gallery.features, strict=True)
-        ]
+            rows = [np.concatenate(parts) for parts in zip(rows, *moved, strict=True)]
+            labels = np.tile(person, 1 + len(moved))
+
+        def fit(feature: int) -> Callable[[np.ndarray], np.ndarray]:
+            project = discriminant(rows[feature], labels, _SHRINKAGE[feature])
+            score = cosine(project(gallery.features[feature]), person)
+            return lambda seen: score(project(seen))
+
+        self._scorers = list(prefetch(fit, range(len(rows))))
 
     def correlate(self, probes: Crops) -> np.ndarray:
-        return (
-            self._tie(probes)
-            if self.blank
-            else correlation(_half(probes.pixels), _half(self.gallery.pixels), self.person)
-        )
+        if self.blank:
+            return self._tie(probes)
+        return correlation(_half(probes.pixels), _half(self.gallery.pixels), self.person)
 
     def learned(self, probes: Crops) -> tuple[np.ndarray, np.ndarray]:
         """Scores from the shades alone, which are all that coarse redactions leave, and from every feature."""
         if self.blank:
             return self._tie(probes), self._tie(probes)
-        steps = zip(self._score, self._project, probes.features, _WEIGHTS, strict=True)
-        parts = (weight * score(project(rows)) for score, project, rows, weight in steps)
-        shades = next(parts)
-        return shades / _WEIGHTS[0], sum(parts, shades)
+        shades, *others = (score(rows) for score, rows in zip(self._scorers, probes.features, strict=True))
+        together = _WEIGHTS[0] * shades
+        for weight, part in zip(_WEIGHTS[1:], others, strict=True):
+            part *= weight
+            together += part
+        return shades, together
 
     def searching(self, probes: Crops, as_framed: np.ndarray) -> np.ndarray:
         """The best learned score over several framings of each probe."""
@@ -104,13 +104,14 @@ def restoring(clear: Matcher, redacted: Crops, probes: Crops) -> Iterator[Scores
 
 def restored(probes: Crops, redacted: Crops, clear: np.ndarray) -> np.ndarray:
     """The probes through the linear map that best turns the `redacted` gallery back into the `clear` one."""
-    inputs, given = (_half(crops.pixels).reshape(len(crops.pixels), -1) for crops in (redacted, probes))
+    inputs, given = (_half(crops.pixels) for crops in (redacted, probes))
     outputs = clear.reshape(len(clear), -1).astype(np.float32)
     guessed = regressed(given, inputs, outputs, 1e-3 * (1 + (inputs.shape[1] / len(inputs)) ** 2))
     return guessed.round().clip(0, 255).astype(np.uint8).reshape(probes.pixels.shape)
 
 
 def _half(pixels: np.ndarray) -> np.ndarray:
-    """Crops at half their side, as float32."""
-    rows = pixels[:, ::2].astype(np.float32) + pixels[:, 1::2]
-    return rows[:, :, ::2] + rows[:, :, 1::2]
+    """Crops at half their side, as rows of float32."""
+    count, side = pixels.shape[:2]
+    tall = pixels.reshape(count * side, side, 3).astype(np.float32)
+    return cv2.resize(tall, (side // 2, count * side // 2), interpolation=cv2.INTER_AREA).reshape(count, -1)

@@ -46,7 +46,8 @@ def hidden_in(path: Path, pixels: np.ndarray, people: Collection[str] = ()) -> l
     """Which of `preview`, `gps`, `names` and `transparency` the file holds. `people` are `name_key`s."""
     data = path.read_bytes()
     with open_picture(path) as image:
-        image.load()  # PNG metadata may follow the pixels
+        if image.format != "JPEG":
+            image.load()  # metadata may follow the pixels
         exif = image.getexif()
         texts = {
             key.lower(): _text(value)

@@ -14,7 +14,7 @@ from faceaudit.errors import InputError
 from faceaudit.redaction.framings import Pictures
 from faceaudit.redaction.locator import Locator, owners_in, working_copy
 from faceaudit.redaction.photos import Photo, Spot, resized
-from faceaudit.redaction.regions import central_box
+from faceaudit.redaction.regions import Box, central_box
 from faceaudit.redaction.released import originals as pairing
 from faceaudit.redaction.released.hidden import hidden_in
 from faceaudit.redaction.released.untouched import differs_anywhere, is_unchanged, looks_clear
@@ -90,10 +90,8 @@ class Release:
     def controls(self) -> list[Control]:
         doubtful = sum(item.doubtful for item in self.items.values())
         if not self.has_originals and not self.has_detector:
-            summary, remedy = (
-                "Nothing looked for faces left untouched.",
-                "Give --originals DIR or --detector FILE.",
-            )
+            summary = "Nothing looked for faces left untouched."
+            remedy = "Give --originals DIR or --detector FILE."
         elif doubtful:
             summary = f"In {doubtful} pictures the central box is unchanged though another part is not."
             remedy = "Show where the faces are, with --detector FILE or --faces FILE."
@@ -143,35 +141,40 @@ def inspect(folder: Path, originals: Path | None, locator: Locator, people: Coll
             where = pairing.placement(clear, pixels)
             clear = pairing.placed(clear, where, (pixels.shape[1], pixels.shape[0]))
         owner = owners_before.get(original or path) or owners.get(path)
-        spots = locator.spots(path, clear, owner)
+        faces = locator.faces(clear)
+        spots = locator.spots(path, clear, owner, faces)
         if not spots and locator.mode == "detect":  # a good redaction hides the face from the detector too
             spots = [Spot(central_box(pixels.shape[1], pixels.shape[0]), owner)]
-        untouched, doubtful = _untouched(pixels, clear if original else None, spots, locator, bool(people))
+        boxes = [face.box for face in faces if face.score >= _SURE]
+        if original:
+            untouched, doubtful = _untouched(pixels, clear, boxes, spots, locator, bool(people))
+        else:
+            untouched, doubtful = any(looks_clear(pixels, box) for box in boxes), False
         faults = hidden_in(path, pixels, names) + ["untouched-face"] * untouched
         item = Inspected(
             working_copy(path, pixels, spots, len(paths)), faults, original, where, doubtful=doubtful
         )
-        small = resized(pixels, pairing.THUMBNAIL), resized(clear, pairing.THUMBNAIL)
-        return replace(item, thumbnails=small) if original else item
+        if not original:
+            return item
+        return replace(
+            item, thumbnails=(resized(pixels, pairing.THUMBNAIL), resized(clear, pairing.THUMBNAIL))
+        )
 
     items = {item.photo: item for item in tracked("Inspecting the release", one, paths)}
     return Release(items, originals is not None, locator.detector is not None)
 
 
 def _untouched(
-    pixels: np.ndarray, clear: np.ndarray | None, spots: list[Spot], locator: Locator, named: bool
+    pixels: np.ndarray, clear: np.ndarray, boxes: list[Box], spots: list[Spot], locator: Locator, named: bool
 ) -> tuple[bool, bool]:
     """Whether a face is untouched, and whether one may be: a central box is only a guess at the face.
 
-    A picture that is `named` shows somebody, even if the detector finds no one.
+    `boxes` are the faces detected in the original. A picture that is `named` shows somebody, even
+    if there are none.
     """
-    faces = locator.detector.detect(pixels if clear is None else clear) if locator.detector else []
-    boxes = [face.box for face in faces if face.score >= _SURE]
-    if clear is None:
-        return any(looks_clear(pixels, box) for box in boxes), False
     guessed = locator.mode != "table" and not boxes and (named or not locator.detector)
     if guessed or locator.mode == "table":
-        boxes += [spot.box for spot in spots]
+        boxes = [*boxes, *(spot.box for spot in spots)]
     unchanged = any(is_unchanged(clear, pixels, box) for box in boxes)
     doubtful = unchanged and guessed and differs_anywhere(clear, pixels)
     return unchanged and not doubtful, doubtful

@@ -41,9 +41,9 @@ def placement(original: np.ndarray, released: np.ndarray) -> np.ndarray | None:
     """The map (2, 3) from shares of the original to shares of the release, if it was cropped, turned or mirrored."""
     before, after = (_grey(pixels) for pixels in (original, released))
     size = (after.shape[1], after.shape[0])
-    unmoved = _distance(resized(before, size), after)
-    if original.shape == released.shape and _agree(before, after):
+    if _agree(resized(before, size), after):
         return None
+    unmoved = _distance(resized(before, size), after)
     sift = cv2.SIFT.create(500, contrastThreshold=0.01)
     targets, wanted = sift.detectAndCompute(after, None)
     best, found = 0.9 * unmoved, None
@@ -115,9 +115,13 @@ def _grey(pixels: np.ndarray) -> np.ndarray:
 
 
 def _agree(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether a fair part of the original's edges are still in place, which spares the search."""
-    edges = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 16
-    return bool((cv2.absdiff(before, after)[edges] <= 2).sum() > 0.25 * edges.sum())
+    """Whether a fair part of the original's fine detail is still in place, which spares the search."""
+    first, second = (
+        cv2.Laplacian(cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.5), -1) for grey in (before, after)
+    )
+    detail, change = (cv2.blur(plane**2, (15, 15)) for plane in (first, first - second))
+    detailed = detail > 0.2
+    return bool((change < 0.1 * detail)[detailed].sum() > 0.15 * detailed.sum())
 
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:

@@ -27,10 +27,8 @@ def differs_anywhere(original: np.ndarray, released: np.ndarray) -> bool:
     """Whether two pictures of one frame differ, somewhere, by more than saving again would explain."""
     shrink = min(1.0, 512 / max(released.shape))
     size = (max(1, round(released.shape[1] * shrink)), max(1, round(released.shape[0] * shrink)))
-    change = resized(original, size).mean(axis=2, dtype=np.float32) - resized(released, size).mean(
-        axis=2, dtype=np.float32
-    )
-    return bool(np.abs(cv2.GaussianBlur(change, (0, 0), 1.5))[2:-2, 2:-2].max(initial=0) > 16)
+    before, after = (resized(pixels, size).mean(axis=2, dtype=np.float32) for pixels in (original, released))
+    return bool(np.abs(cv2.GaussianBlur(before - after, (0, 0), 1.5))[2:-2, 2:-2].max(initial=0) > 16)
 
 
 def looks_clear(pixels: np.ndarray, box: Box) -> bool:
