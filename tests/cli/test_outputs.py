@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from faceaudit.data.output import claimed
+from faceaudit.data.claims import claimed, claimed_folder
 from tests.attributes.crafting.samples import BLUE, RED, colour_file, contents, paint
 from tests.redaction.people import write_people
 from tests.samples import finding, result
@@ -17,7 +17,7 @@ from tests.samples import finding, result
 MODEL = "--model f.pt --size 8"
 FILTER = "--filter-model f.pt --filter-values female,male --size 8"
 TEST = "redact-test --gallery ids --method black-box"
-# Each command, the file that it writes, and what it holds a lock on if that is another.
+# Each command, and a file that it writes.
 COMMANDS = {
     "infer --json": (f"infer {MODEL} --attack-set gender --json out/r.json", "r.json"),
     "infer --report": (f"infer {MODEL} --attack-set gender --report out/r.md", "r.md"),
@@ -36,7 +36,7 @@ COMMANDS = {
     ),
     "filter": (f"filter gender {FILTER} --out out", "manifest.json"),
     "craft": ("craft --photos gender --from-labels photos.csv --attribute gender --out out", "manifest.json"),
-    "redact": ("redact gender --faces boxes.csv --out out", "male/0.png", "pictures"),
+    "redact": ("redact gender --faces boxes.csv --out out", "male/0.png"),
 }
 
 
@@ -65,13 +65,14 @@ def inputs(tmp_path_factory):
 @pytest.fixture(params=COMMANDS)
 def case(request, cli, inputs, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
-    line, *names = COMMANDS[request.param]
+    line, name = COMMANDS[request.param]
 
     def run(*without):
         return cli(*(word for word in shlex.split(line) if word not in without))
 
+    claim = claimed_folder(Path("out")) if line.endswith("--out out") else claimed(Path("out", name))
     # An unlabelled `check` is inconclusive.
-    return run, Path("out", names[0]), Path("out", names[-1]), 3 if line.startswith("check") else 0
+    return run, Path("out", name), claim, 3 if line.startswith("check") else 0
 
 
 def test_a_file_of_the_users_is_never_replaced(case):
@@ -84,8 +85,8 @@ def test_a_file_of_the_users_is_never_replaced(case):
 
 
 def test_a_second_run_is_refused_while_the_first_lasts(case):
-    run, output, locked, _ = case
-    with claimed(locked):
+    run, output, claim, _ = case
+    with claim:
         refused = run()
     assert (refused.exit_code, "Another run" in refused.stderr, output.exists()) == (2, True, False)
 

@@ -3,7 +3,8 @@ import errno
 import pytest
 
 from faceaudit import InputError
-from faceaudit.data.output import atomic, check_output, claimed, write_text
+from faceaudit.data.claims import check_output, claimed
+from faceaudit.data.output import atomic, write_text
 
 
 @pytest.mark.parametrize(

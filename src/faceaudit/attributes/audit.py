@@ -13,8 +13,9 @@ from faceaudit.attributes.questioning import EMBEDDING_REMEDY, Subject, model_su
 from faceaudit.attributes.scoring.attacks import revealed
 from faceaudit.attributes.scoring.metrics import smallest_passable
 from faceaudit.attributes.targets import Enrolment, look_like_embeddings
+from faceaudit.data.claims import claimed
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import claimed, write_table
+from faceaudit.data.output import write_table
 from faceaudit.engine.progress import note
 from faceaudit.engine.runtime import Runtime
 from faceaudit.engine.sharding import is_main, on_main

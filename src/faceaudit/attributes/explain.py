@@ -9,8 +9,8 @@ import numpy as np
 from faceaudit.attributes.attribution import Attributor, relative_attribution
 from faceaudit.attributes.crafting.contact_sheet import ROWS, START, draw_sheet
 from faceaudit.attributes.face_regions import Masks, Regions, landmark_regions
+from faceaudit.data.claims import claimed
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import claimed
 from faceaudit.data.pictures import list_pictures, read_fitted, read_shrunken
 from faceaudit.engine.progress import note, progress
 from faceaudit.engine.runtime import Runtime

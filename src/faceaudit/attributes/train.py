@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from faceaudit.attributes.vocabulary import attribute_name, attribute_spellings, value_name
+from faceaudit.data.claims import check_output, claimed
 from faceaudit.data.files import PathLike, fingerprint, name_key
-from faceaudit.data.output import check_output, claimed
 from faceaudit.data.people import read_people
 from faceaudit.data.photo_labels import read_photo_labels
 from faceaudit.data.pictures import read_picture

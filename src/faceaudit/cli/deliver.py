@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faceaudit.cli.console import stdout
-from faceaudit.data.output import claimed
+from faceaudit.data.claims import claimed
 from faceaudit.engine.sharding import is_main, on_main
 from faceaudit.errors import InputError
 from faceaudit.reports import formats

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from faceaudit.cli.console import say, stdout
-from faceaudit.data.output import claimed
+from faceaudit.data.claims import claimed
 from faceaudit.reports.formats import START
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
+from faceaudit.data.claims import claimed
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import claimed
 from faceaudit.engine.progress import note, progress
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from faceaudit.data.claims import check_folder, claimed_folder
 from faceaudit.data.files import fingerprint
-from faceaudit.data.output import atomic, check_output, claimed, sweep_drafts
+from faceaudit.data.output import atomic, sweep_drafts
 from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.progress import tracked
 from faceaudit.engine.sharding import rank
@@ -36,8 +37,8 @@ class Destination:
                     f"{first} and {second} lie one within the other, so originals could be replaced or published. "
                     "Give --out and --review folders of their own."
                 )
-        check_output(out / "pictures")
-        check_output(self.boxes)
+        check_folder(out)
+        check_folder(self.review)
 
     def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
         """Each picture's place in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`."""
@@ -56,7 +57,7 @@ class Destination:
     def claimed(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
         """Check that nothing can be lost, and keep other runs away. `fed_back` says the table of boxes is input."""
         self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with claimed(self.out / "pictures"), claimed(self.review / "sheets"):
+        with claimed_folder(self.out), claimed_folder(self.review):
             if not fed_back and self.boxes.exists() and not self._wrote(self.boxes):
                 raise InputError(
                     f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."

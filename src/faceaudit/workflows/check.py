@@ -5,8 +5,8 @@ from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from faceaudit.data.claims import claimed
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import claimed
 from faceaudit.engine.progress import note
 from faceaudit.errors import InputError
 from faceaudit.results.baseline import check_comparable, references, was_thorough

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from faceaudit.data.claims import claimed_folder
 from faceaudit.data.files import PathLike, entries
-from faceaudit.data.output import claimed, write_table, write_text
+from faceaudit.data.output import atomic, write_table, write_text
 from faceaudit.engine.progress import note
 from faceaudit.errors import InputError
 from faceaudit.results.result import Result
@@ -44,7 +45,7 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
     folder = Path(folder)
     if folder.exists() and entries(folder) and not (folder / _MARK).exists():
         raise InputError(f"{folder} holds files that the demo did not write. Give a new or empty folder.")
-    with claimed(folder / _MARK):
+    with claimed_folder(folder):
         note(f"Drawing synthetic people into {folder}. No real face is used.")
         draw_data(folder, seed=seed)
         if not (folder / "faceaudit.toml").exists():  # it is there to be edited
@@ -89,8 +90,8 @@ def draw_data(folder: Path, people: int = 120, photos: int = 8, tuples: int = 10
     occasions = count(int(rng.integers(2**40)))
 
     def save(name: str, pixels: np.ndarray) -> None:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(pixels).save(folder / name, compress_level=1)
+        with atomic(folder / name) as draft:
+            Image.fromarray(pixels).save(draft, compress_level=1)
 
     members = invent_people(people, rng)
     for index, person in enumerate(members):

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from faceaudit.data.claims import check_output
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import check_output, write_text
+from faceaudit.data.output import write_text
 from faceaudit.errors import InputError
 from faceaudit.reports.formats import START, format_of, render
 from faceaudit.results.baseline import check_comparable, references

@@ -13,8 +13,9 @@ from faceaudit.attributes.crafting.filters import (
     FilterTexts,
     check_threshold,
 )
+from faceaudit.data.claims import claimed
 from faceaudit.data.files import PathLike
-from faceaudit.data.output import claimed, write_table
+from faceaudit.data.output import write_table
 from faceaudit.data.people import read_people
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError

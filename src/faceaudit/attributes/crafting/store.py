@@ -20,8 +20,9 @@ from pydantic import ValidationError
 from faceaudit.attributes.crafting.contact_sheet import ROWS, draw_sheet
 from faceaudit.attributes.crafting.definitions import Attribute
 from faceaudit.attributes.crafting.manifest import Entry, Manifest, SetSummary, failures
+from faceaudit.data.claims import check_folder, claimed_folder
 from faceaudit.data.files import entries
-from faceaudit.data.output import atomic, check_output, claimed, sweep_drafts, write_text
+from faceaudit.data.output import atomic, sweep_drafts, write_text
 from faceaudit.data.pictures import Picture, list_pictures
 from faceaudit.engine.sharding import gather, is_main
 from faceaudit.errors import InputError, some
@@ -42,7 +43,7 @@ def set_folders(out: Path, attributes: Sequence[Attribute], source: Path) -> lis
     for folder in folders:
         if folder.exists() and entries(folder) and not (folder / MANIFEST).exists():
             raise InputError(f"{folder} holds other files, and no {MANIFEST}. Choose a new or empty folder.")
-        check_output(folder / MANIFEST)
+        check_folder(folder)
     return folders
 
 
@@ -149,7 +150,7 @@ def opened(folder: Path, attribute: Attribute, settings: dict[str, Any]) -> Iter
     if not is_main():
         yield gather([])[0]
         return
-    with claimed(folder / MANIFEST):
+    with claimed_folder(folder):
         store = Store(folder, attribute, settings)
         store.save()
         gather([store])
