@@ -72,7 +72,7 @@ def write_detector(path, fixed=None):
             *(helper.make_node("Add", [f"none{s}", name], [f"{name}_{s}"]) for name in constants),
         ]
         outputs += [
-            helper.make_tensor_value_info(f"{name}_{s}", TensorProto.FLOAT, None)
+            helper.make_tensor_value_info(f"{name}_{s}", TensorProto.FLOAT, [1, f"cells{s}", f"{name} width"])
             for name in ("cls", *constants)
         ]
     given = helper.make_tensor_value_info(
