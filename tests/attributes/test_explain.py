@@ -12,6 +12,7 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.models.detector import Face
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import ModelOptions
+from tests import needs
 
 
 def test_attributions_add_up_to_the_logit_within_2_percent(scene):
@@ -93,7 +94,7 @@ def test_a_sudden_rise_between_the_first_points_is_found():
     assert parts == pytest.approx([2, 1], abs=0.06) and miss <= 0.02
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@needs.torchscript
 def test_torchscript_gives_the_same_attributions(tmp_path):
     torch.jit.trace(looking_at(0, 4), torch.zeros(1, 3, 8, 8)).save(tmp_path / "m.ts")
     model = load_model(tmp_path / "m.ts", ModelOptions(8, trust_model=True))

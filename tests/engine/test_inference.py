@@ -143,3 +143,12 @@ def test_prefetch_keeps_order_and_stays_a_bounded_way_ahead():
     products = prefetch(abs, (taken.append(n) or -n for n in range(100)), ahead=4)
     assert (next(products), len(taken)) == (0, 5)
     assert list(products) == list(range(1, 100))
+
+
+def test_a_gpu_run_keeps_float32_exact_whichever_way_the_caller_set_torch_up(monkeypatch):
+    backend = Engine(load_model(torch.nn.Flatten(), ModelOptions()), Runtime("cpu")).backend
+    monkeypatch.setattr(backend, "device", "cuda")
+    monkeypatch.setattr(torch.backends.cudnn.rnn, "fp32_precision", "ieee")
+    with backend.running():
+        assert torch.backends.cudnn.conv.fp32_precision == "ieee"
+    assert torch.backends.cudnn.conv.fp32_precision == "tf32"

@@ -7,6 +7,7 @@ import pytest
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
 from faceaudit.models.detector import FaceDetector
+from tests import needs
 from tests.redaction.people import nosed, write_detector
 
 
@@ -16,7 +17,7 @@ def centres(faces):
     )
 
 
-@pytest.mark.parametrize("runner", ["the fastest", "OpenCV"])
+@pytest.mark.parametrize("runner", ["the fastest", pytest.param("OpenCV", marks=needs.opencv_5)])
 def test_boxes_and_landmarks_are_in_pixels_of_the_picture(tmp_path, monkeypatch, runner):
     if runner == "OpenCV":
         monkeypatch.setattr("faceaudit.models.yunet.find_spec", lambda name: None)

@@ -19,6 +19,7 @@ from faceaudit.models.formats.safetensors import save_model
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import ModelOptions, Preprocessing
 from faceaudit.models.small import small_cnn
+from tests import needs
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 32, 32, 3), dtype=np.uint8)
@@ -56,6 +57,7 @@ def prefixed(network, prefix):
     return {prefix + name: tensor for name, tensor in network.state_dict().items()}
 
 
+LEGACY = pytest.param("legacy", marks=needs.legacy_weights)
 SAVERS = {
     "state dict": lambda net, path: torch.save(net.state_dict(), path),
     "legacy": lambda net, path: torch.save(net.state_dict(), path, _use_new_zipfile_serialization=False),
@@ -88,7 +90,7 @@ SAVERS = {
 }
 
 
-@pytest.mark.parametrize("way", SAVERS)
+@pytest.mark.parametrize("way", [LEGACY if way == "legacy" else way for way in SAVERS])
 @pytest.mark.parametrize("name", ["model.ckpt", "misnamed.safetensors"])
 def test_weights_load_by_content(network, tmp_path, way, name):
     SAVERS[way](network, tmp_path / name)
@@ -147,7 +149,9 @@ def export_onnx(network, path, inputs=INPUTS, **keywords):
     torch.onnx.export(network, (inputs,), path, dynamo=False, input_names=["x"], **keywords)
 
 
-@pytest.mark.parametrize("way", ["state dict", "legacy", "safetensors", "onnx"])
+@pytest.mark.parametrize(
+    "way", ["state dict", LEGACY, "safetensors", pytest.param("onnx", marks=needs.onnx_runtime)]
+)
 def test_a_truncated_model_is_named(small, tmp_path, way):
     path = tmp_path / "model.bin"
     (SAVERS | {"onnx": export_onnx})[way](small, path)
@@ -167,6 +171,7 @@ class ChannelsLast(nn.Sequential):
         return super().forward(pixels.permute(0, 3, 1, 2))
 
 
+@needs.onnx_runtime
 def test_onnx_with_a_free_or_fixed_batch_in_either_layout(small, tmp_path):
     export_onnx(small, tmp_path / "free.onnx", dynamic_axes={"x": {0: "batch"}})
     export_onnx(ChannelsLast(small).eval(), tmp_path / "fixed.onnx", INPUTS[:2].permute(0, 2, 3, 1))
@@ -176,6 +181,7 @@ def test_onnx_with_a_free_or_fixed_batch_in_either_layout(small, tmp_path):
         load_model(tmp_path / "free.onnx", ModelOptions(size=64))
 
 
+@needs.onnx_runtime
 def test_an_onnx_graph_that_ends_like_arcface_is_an_embedding_model(small, tmp_path):
     export_onnx(
         nn.Sequential(small, nn.Linear(7, 512), nn.Tanh(), nn.BatchNorm1d(512)).eval(), tmp_path / "m.onnx"
@@ -183,17 +189,27 @@ def test_an_onnx_graph_that_ends_like_arcface_is_an_embedding_model(small, tmp_p
     assert load_model(tmp_path / "m.onnx", ModelOptions()).headless
 
 
-def test_formats_that_hold_code_need_trust(small, tmp_path, monkeypatch):
+@needs.torchscript
+def test_torchscript_needs_trust_and_a_torch_that_reads_it(small, tmp_path, monkeypatch):
     torch.jit.trace(small, INPUTS).save(tmp_path / "script.pt")
+    with pytest.raises(InputError, match="--trust-model"):
+        load_model(tmp_path / "script.pt", ModelOptions())
+    assert_computes(tmp_path / "script.pt", small(INPUTS), trust_model=True)
+    monkeypatch.delattr(torch.jit, "load")
+    with pytest.raises(InputError, match="no longer reads"):
+        load_model(tmp_path / "script.pt", ModelOptions(trust_model=True))
+
+
+def test_formats_that_hold_code_need_trust(small, tmp_path, monkeypatch):
+    torch.save(small, tmp_path / "whole.pt")
     torch.export.save(torch.export.export(small, (INPUTS[:2],)), tmp_path / "program.pt2")
     torch.save(small.state_dict(), tmp_path / "weights.pt")
     (tmp_path / "own_code.py").write_text(
         "import torch\nfrom faceaudit.models.small import small_cnn\nbuild = lambda: small_cnn(7)\n"
-        "ready = lambda: torch.jit.load('script.pt')\n"
+        "ready = lambda: torch.load('whole.pt', weights_only=False)\n"
     )
     monkeypatch.chdir(tmp_path)
     for source, arch in (
-        ("script.pt", None),
         ("program.pt2", None),
         ("own_code:ready", None),
         ("weights.pt", "own_code:build"),

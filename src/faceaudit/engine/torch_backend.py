@@ -76,7 +76,10 @@ class TorchBackend:
         threads = torch.get_num_threads()
         with ExitStack() as stack:
             if self.device == "cuda":
-                stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+                # float32 must be exact. `cudnn.flags` raises in a program that has used this newer setting.
+                convolutions: Any = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+                stack.callback(setattr, convolutions, "fp32_precision", convolutions.fp32_precision)
+                convolutions.fp32_precision = "ieee"
             stack.callback(torch.set_num_threads, threads)
             torch.set_num_threads(max(1, threads // self.streams))
             yield

@@ -63,10 +63,10 @@ def read_checkpoint(path: Path, trusted: bool) -> Any:
                 return torch.load(file, "cpu", weights_only=True)
         except pickle.UnpicklingError as error:
             named = re.search(r"GLOBAL (\S+)", str(error))
+            cause = f"calls {named[1]}" if named else "this torch cannot read as plain weights"
             raise InputError(
-                f"{path} is a pickle that {f'calls {named[1]}' if named else 'holds more than weights'}, so "
-                "loading it could run any code. Pass --trust-model if you trust its source, or save only the "
-                "state_dict."
+                f"{path} is a pickle that {cause}, so loading it could run any code. Pass --trust-model if you "
+                "trust its source, or save only the state_dict, with torch 1.6 or later."
             ) from error
 
 
