@@ -49,7 +49,7 @@ def test_with_no_hub_the_remedy_is_a_file(cli, folders, monkeypatch):
     def unreachable(repo, filename):
         raise ConnectionError("offline")
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", unreachable)
     run = cli("redact-test", "--gallery", "ids", "--faces", "detect")
     assert run.exit_code == 2 and "--detector FILE" in run.stderr
 

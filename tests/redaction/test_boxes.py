@@ -40,3 +40,10 @@ def test_a_spreadsheets_decimal_commas(read):
 def test_a_box_that_would_cover_nothing_is_refused(read, box, cause):
     with pytest.raises(InputError, match=cause):
         read(f"file,x1,y1,x2,y2\nann/1.png,{box}\n")
+
+
+def test_thousands_are_never_read_as_a_sliver_at_the_edge(tmp_path):
+    write(tmp_path / "in/a.png", portrait(0, 0))
+    (tmp_path / "b.csv").write_text("file;x1;y1;x2;y2\na.png;1.200;100;2.500;900\n")
+    with pytest.raises(InputError, match=r"line 2: `2\.500` may be thousands"):
+        read_boxes(tmp_path / "b.csv", [tmp_path / "in"])

@@ -15,6 +15,8 @@ from faceaudit.data.tables import read_table
 from faceaudit.errors import InputError, first_line, some
 from faceaudit.models.model import MAX_BYTES
 
+_CLASS_WORDS = r"((logit|prob\w*|score|output)s?_?)?"
+
 
 class Recorded:
     class_names: list[str] | None = None
@@ -105,20 +107,30 @@ def _read_arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
 def _read_csv(path: Path) -> tuple[list[str], np.ndarray]:
     table = read_table(path, FILE_COLUMNS[:-1])
     key = table.find(*FILE_COLUMNS)
-    # A data frame saves its row numbers under a blank header.
-    columns = [index for index, name in enumerate(table.columns) if name not in (key, "")]
-    numbered = [re.fullmatch(r"(\D*)(\d+)", table.columns[index]) for index in columns]
-    if all(numbered) and len({match[1] for match in numbered if match}) == 1:
-        # Headers such as logit_0, logit_1 say which class they are, even after being sorted as text.
-        numbers = [int(match[2]) for match in numbered if match]
-        if max(numbers) <= len(numbers):
-            columns = [index for _, index in sorted(zip(numbers, columns, strict=True))]
+    columns = _class_columns(table.columns, key)
     outputs = np.empty((len(table.rows), len(columns)), np.float32)
     for index, (row, line) in enumerate(zip(table.rows, table.lines, strict=True)):
         try:
             outputs[index] = [float(row[column].replace(",", ".").replace("−", "-")) for column in columns]
         except ValueError as error:
             raise InputError(
-                f"{path}, line {line}: {error}. Every column but `{key}` is one class's output."
+                f"{path}, line {line}: {error}. Every column but `{key}` is one class's output, unless "
+                "those are headed logit_0, logit_1 and so on."
             ) from error
     return table.column(*FILE_COLUMNS), outputs
+
+
+def _class_columns(headers: list[str], key: str | None) -> list[int]:
+    """Headers such as logit_0 say which class they are, even beside notes or after being sorted as text."""
+    # A data frame saves its row numbers under a blank header.
+    columns = [index for index, name in enumerate(headers) if name not in (key, "")]
+    families: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for index in columns:
+        if match := re.fullmatch(r"(\D*)(\d+)", headers[index]):
+            families[match[1]].append((int(match[2]), index))
+    for prefix, numbered in sorted(families.items(), key=lambda family: -len(family[1])):
+        # Beside other headers, `person1` may be a name among names.
+        only_classes = len(numbered) == len(columns) or re.fullmatch(_CLASS_WORDS, prefix)
+        if only_classes and 1 < len(numbered) >= max(numbered)[0]:
+            return [index for _, index in sorted(numbered)]
+    return columns

@@ -5,6 +5,7 @@ on rank 0 alone therefore never waits for the other ranks.
 """
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
@@ -39,6 +40,10 @@ def launched(device: str = "auto") -> Iterator[None]:
         _state = PartialState(cpu=cpu, timeout=timedelta(days=2))
     try:
         yield
+    except InputError:
+        # The first process has most likely met the same error. Once it has told it, the launcher stops the rest.
+        time.sleep(0 if is_main() else 5)
+        raise
     finally:
         if _state:
             _state.destroy_process_group()  # or its threads can abort the interpreter as it exits

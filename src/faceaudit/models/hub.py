@@ -1,8 +1,6 @@
 """Files from the Hugging Face hub, or at once the reason why not."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from faceaudit.errors import InputError, first_line
@@ -16,32 +14,28 @@ def is_hub_id(name: str) -> bool:
     return bool(looks_like_one) and not Path(name).exists()
 
 
-@contextmanager
-def fetching(repo: str, remedy: str) -> Iterator[None]:
-    from huggingface_hub.utils import disable_progress_bars
-
-    try:
-        with disable_progress_bars():
-            yield
-    except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-        raise InputError(
-            f"{repo} is not on this disk, and the Hugging Face hub did not give it ({first_line(error)}). {remedy}"
-        ) from error
-
-
 def hub_file(repo: str, filename: str, remedy: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    with fetching(repo, remedy):
-        return Path(hf_hub_download(repo, filename))
+    path = _fetched(repo, [filename], remedy) / filename
+    if not path.is_file():
+        raise InputError(f"The Hugging Face hub did not give {filename} of {repo}. {remedy}")
+    return path
 
 
 def hub_folder(repo: str, remedy: str) -> Path:
     """A model's configuration and one copy of its weights."""
-    from huggingface_hub import snapshot_download
+    folder = _fetched(repo, ["*.json", "merges.txt", "*.safetensors"], remedy)
+    return folder if any(folder.glob("*.safetensors")) else _fetched(repo, ["pytorch_model*.bin"], remedy)
 
-    with fetching(repo, remedy):
-        folder = Path(snapshot_download(repo, allow_patterns=["*.json", "merges.txt", "*.safetensors"]))
-        if not any(folder.glob("*.safetensors")):
-            snapshot_download(repo, allow_patterns=["pytorch_model*.bin"])
-        return folder
+
+def _fetched(repo: str, patterns: list[str], remedy: str) -> Path:
+    """As a snapshot, even for one file: with no network, `hf_hub_download` keeps trying for 20 seconds."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    disable_progress_bars()
+    try:
+        return Path(snapshot_download(repo, allow_patterns=patterns))
+    except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+        raise InputError(
+            f"{repo} is not on this disk, and the Hugging Face hub did not give it ({first_line(error)}). {remedy}"
+        ) from error

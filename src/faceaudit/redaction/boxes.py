@@ -79,8 +79,10 @@ def _spots(cells: tuple[str, ...], person: str, score: str, place: str) -> list[
         return []
     if not any(cells):
         return None
+    if grouped := [cell for cell in cells[2:] if re.fullmatch(r"[1-9][.,]\d{3}", cell)]:
+        raise InputError(f"{place}: `{grouped[0]}` may be thousands. Write pixels with no separator.")
     try:
-        x1, y1, x2, y2 = (float(re.sub(r",(?!\d{3}$)", ".", cell)) for cell in cells)  # 1,234 is ambiguous
+        x1, y1, x2, y2 = (float(cell.replace(",", ".")) for cell in cells)
     except ValueError as error:
         raise InputError(
             f"{place}: `{', '.join(cells)}` is not four numbers. Give x1, y1, x2, y2 in pixels."

@@ -1,6 +1,5 @@
 """The settings file, `faceaudit.toml`: which audits to run, and what each is held to."""
 
-import tomllib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -10,7 +9,7 @@ from typing import Any, get_type_hints
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 import faceaudit
-from faceaudit.data.tables import read_text
+from faceaudit.data.toml import read_toml
 from faceaudit.errors import InputError
 from faceaudit.results.gate import Gate, Limit, MaxLeakage, Waiver
 from faceaudit.results.result import Result
@@ -38,12 +37,9 @@ class PlannedAudit:
 
 def read_settings(path: Path) -> list[PlannedAudit]:
     """Every audit in the file, checked. Its paths are relative to the file's folder."""
-    try:
-        stored = _keyed(tomllib.loads(read_text(path)), ["max_leakage", *_AUDITS], str(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path} is not valid TOML ({error}). Put Windows paths in 'single quotes'."
-        ) from error
+    stored = _keyed(
+        read_toml(path, "Put Windows paths in 'single quotes'."), ["max_leakage", *_AUDITS], str(path)
+    )
     limit = _checked(stored.get("max_leakage"), MaxLeakage | None, f"{path}: max_leakage")
     planned = []
     for kind in _AUDITS:

@@ -186,7 +186,6 @@ def test_with_no_model_reachable_the_choices_are_named(run, monkeypatch):
     def unreachable(*_, **__):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
     monkeypatch.setattr("huggingface_hub.snapshot_download", unreachable)
     with pytest.raises(InputError, match=r"stable-diffusion-v1-5.*--from-labels.*--diffusion-model"):
         run(diffusion_model=None)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 from faceaudit.attributes.vocabulary import PHRASES, attribute_name, value_name
 from faceaudit.data.files import PathLike, name_key
-from faceaudit.data.tables import read_text
+from faceaudit.data.toml import read_toml
 from faceaudit.errors import InputError, some
 
 FORMAT_VERSION = 1
@@ -110,10 +109,7 @@ def _defined(base: Attribute, pairs: Sequence[tuple[str, str]]) -> Attribute:
 
 
 def read_definitions(path: Path) -> list[Attribute]:
-    try:
-        tables = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML ({error}). {_EXAMPLE}") from error
+    tables = read_toml(path, _EXAMPLE)
     if (version := tables.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(
             f"{path} has format_version {version!r}; this faceaudit reads {FORMAT_VERSION}. Upgrade it."

@@ -1,0 +1,30 @@
+import pytest
+
+from faceaudit import InputError
+from faceaudit.models.hub import hub_file, hub_folder
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A repository with weights in two formats, of which a snapshot gets what matches."""
+
+    def download(repo, allow_patterns):
+        for name in ("config.json", "pytorch_model.bin", *(["model.safetensors"] if repo == "a/new" else [])):
+            if any(map((tmp_path / name).match, allow_patterns)):
+                (tmp_path / name).touch()
+        return str(tmp_path)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+
+
+@pytest.mark.parametrize(
+    ("repo", "weights"), [("a/new", "model.safetensors"), ("a/old", "pytorch_model.bin")]
+)
+def test_one_copy_of_the_weights_is_fetched(hub, repo, weights):
+    assert {path.name for path in hub_folder(repo, "").iterdir()} == {"config.json", weights}
+
+
+def test_a_file_that_the_repository_lacks_is_named(hub):
+    assert hub_file("a/new", "config.json", "").is_file()
+    with pytest.raises(InputError, match=r"did not give unet/config\.json of a/new\. Try this"):
+        hub_file("a/new", "unet/config.json", "Try this")
