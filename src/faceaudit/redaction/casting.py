@@ -17,6 +17,7 @@ from faceaudit.redaction.methods.table import COMPARED, Method
 from faceaudit.redaction.photos import Photo
 from faceaudit.redaction.released.inspection import Release, inspect
 from faceaudit.redaction.released.parrots import stand_ins, through_command
+from faceaudit.redaction.released.strays import other_files
 from faceaudit.redaction.subjects import Subject, redacted
 from faceaudit.redaction.trials import Trials
 from faceaudit.results.findings import Control
@@ -96,10 +97,7 @@ class Cast:
             self.inputs.append(
                 Input.of("originals", originals, [i.original for i in release.items.values() if i.original])
             )
-        self.controls += release.controls()
-        seen = {photo.path for photo in photos}
-        if others := sum(path.is_file() and path not in seen for path in folder.rglob("*")):
-            self.notes.append(f"{others} hidden or other files in the release were not examined.")
+        self.controls += [*release.controls(), other_files(folder, [photo.path for photo in photos])]
         if not gallery:
             summary = "With no gallery, nobody tried to name the people."
             self.controls.append(
