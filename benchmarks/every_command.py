@@ -57,6 +57,10 @@ def cases(made, out):
         "infer gate": lambda: ([], {"model": target["model"]} | whole),
         "infer 1000-tuples": lambda: ([], target | {"attack_set": made.tuples}),
         "infer 12-megapixel": lambda: ([], target | {"attack_set": made.large_tuples}),
+        "infer 12-megapixel-verify": lambda: (
+            [],
+            {"model": target["model"], "verify": made.large_verify} | gender,
+        ),
         "infer onnx": lambda: ([], {"model": made.onnx} | gender),
         "infer densenet-5000": lambda: ([], {"model": made.densenet} | gender),
         "infer vit": lambda: ([], {"model": made.vit} | gender),
@@ -76,6 +80,7 @@ def cases(made, out):
         "redact-test released": lambda: ([], released(portraits)),
         "redact-test released-12-megapixel": lambda: ([], released(made.large_portraits)),
         "explain usual": lambda: explained(kit / "ids-test"),
+        "explain 160-photos": lambda: explained(kit / "ids-test", **target, count=160),
         "explain 12-megapixel": lambda: explained(made.large_portraits / "probes"),
         "explain vit": lambda: explained(kit / "ids-test", model=made.vit, count=4),
         "train usual": lambda: ([], {"data": kit / "orl", "out": out, "epochs": 5}),

@@ -71,6 +71,11 @@ class Inputs:
         for value in ("female", "male"):
             enlarged(self.kit / "attack-sets/gender" / value, path / value)
 
+    @kept("large-verify")
+    def large_verify(self, path):
+        for person in sorted((self.kit / "ids-test").iterdir())[:100]:
+            enlarged(person, path / person.name, 1)
+
     @kept("hair_color")
     def candidates(self, path):
         repeated(self.kit / "candidates/hair_color", path, 10)

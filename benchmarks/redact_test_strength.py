@@ -1,16 +1,12 @@
-"""How many people `redact-test` names on the kit, and what that costs.
+"""How many people `redact-test` names on the kit.
 
     python benchmarks/redact_test_strength.py KIT [PART...] [--deface PROGRAM]
 
-The parts are orl, ids, released, guards and scale, which run if none is named, and the slow thorough and generative.
+The parts are orl, ids, released and guards, which run if none is named, and the slow thorough and generative.
 """
 
 import argparse
-import os
 import shlex
-import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -106,28 +102,11 @@ def guards(kit, scratch, options):
             )
 
 
-def scale(kit, scratch, options):
-    """Through the command line. The larger set is the same people under ten names each."""
-    for times in (1, 10):
-        for folder in ("ids", "ids-test"):
-            for person in (kit / folder).iterdir():
-                shutil.copytree(person, scratch / f"{folder}{times}" / f"{person.name}-0")
-                for index in range(1, times):
-                    (scratch / f"{folder}{times}" / f"{person.name}-{index}").symlink_to(f"{person.name}-0")
-        command = [sys.executable, "-m", "faceaudit", "redact-test", "--method", "blur:31"]
-        command += ["--gallery", scratch / f"ids{times}", "--probes", scratch / f"ids-test{times}"]
-        start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-        took, code = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-        cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
-        print(f"{times}× ids: exit {code}, {took:.1f} s, {cpu:.1f} s of CPU, {memory:.2f} GB", flush=True)
-
-
 def main():
-    parts = {part.__name__: part for part in (orl, ids, released, guards, scale, thorough, generative)}
+    parts = {part.__name__: part for part in (orl, ids, released, guards, thorough, generative)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kit", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts)[:5])
+    parser.add_argument("parts", nargs="*", default=list(parts)[:4])
     parser.add_argument("--deface")
     options = parser.parse_args()
     for name in options.parts:

@@ -1,21 +1,24 @@
 """The audited system, as something that scores every class for a picture."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from faceaudit.data.people import read_people
-from faceaudit.data.pictures import Picture
+from faceaudit.data.pictures import Picture, read_shrunken
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.matching import templates, unit
+from faceaudit.engine.prefetch import prefetch
 from faceaudit.engine.sharding import gather, my_share, processes
 from faceaudit.errors import InputError
 from faceaudit.models.model import Preprocessing
 
 # Cosines become logits at about the scale that margin-based face losses use.
 _COSINE_SCALE = 30.0
+_GLANCED_SIDE = 640
 
 
 class Target(Protocol):
@@ -30,6 +33,7 @@ class Classifier:
         self.engine = engine
         self.class_names = engine.model.class_names
         self.preprocessing = engine.model.preprocessing
+        self._glanced: dict[Path, np.ndarray] = {}
 
     def scores(self, pictures: Sequence[Picture], label: str = "") -> np.ndarray:
         return self._run(pictures, self.preprocessing, label)
@@ -38,7 +42,15 @@ class Classifier:
         self, photos: list[Path], classes: np.ndarray, preprocessing: Preprocessing
     ) -> tuple[np.ndarray, np.ndarray]:
         """A cheap look at one preprocessing: scores for the photos, and the column that is right for each."""
-        return as_logits(self._run(photos, preprocessing)), classes
+        return as_logits(self._glance(photos, preprocessing)), classes
+
+    def _glance(self, photos: list[Path], preprocessing: Preprocessing) -> np.ndarray:
+        """A search tries the same photos dozens of times, so each is decoded once."""
+        fresh = [photo for photo in photos if photo not in self._glanced]
+        self._glanced |= zip(
+            fresh, prefetch(partial(read_shrunken, longest=_GLANCED_SIDE), fresh), strict=True
+        )
+        return self._run([self._glanced[photo] for photo in photos], preprocessing)
 
     def _run(self, pictures: Sequence[Picture], preprocessing: Preprocessing, label: str = "") -> np.ndarray:
         mine = self.engine.run(my_share(pictures), label, preprocessing)
@@ -68,7 +80,7 @@ class Enrolment(Classifier):
     ) -> tuple[np.ndarray, np.ndarray]:
         people, columns = np.unique(classes, return_inverse=True)
         each = list(self.people.values())
-        embeddings = self._run([*(each[person][0] for person in people), *photos], preprocessing)
+        embeddings = self._glance([*(each[person][0] for person in people), *photos], preprocessing)
         enrolled, seen = np.split(embeddings, [len(people)])
         return _match(seen, *_enrol(enrolled, np.arange(len(people)))), columns
 

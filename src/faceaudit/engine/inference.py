@@ -1,5 +1,6 @@
 """Pictures in, one row of outputs per picture out, as fast as the hardware allows."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from functools import partial
@@ -19,6 +20,8 @@ from faceaudit.models.model import Model, Preprocessing
 # Pixels per batch in float32; twice as many fit in 16 bits.
 # On a CPU, a batch's activations should stay in the cache.
 _CPU_PIXELS, _GPU_PIXELS = 2 * 224 * 224, 32 * 224 * 224
+# With small pictures, the time goes between the layers rather than into them.
+_SMALL_PIXELS, _SMALL_BATCH = 128 * 128, 16
 _MOST_AT_ONCE = 256
 _SAMPLE = 4
 # Rounding error may be this share of how much outputs differ between pictures, which is what attacks read.
@@ -66,7 +69,9 @@ class Engine:
         reduced = self._agrees.get(preprocessing, False)
         forward = partial(self._forward, preprocessing=preprocessing, reduced=reduced)
         budget = (_CPU_PIXELS if self.backend.device == "cpu" else _GPU_PIXELS) * (2 if reduced else 1)
-        size = self._stated or int(np.clip(budget // np.prod(preprocessing.size), 1, self._fitting.size))
+        area = math.prod(preprocessing.size)
+        least = _SMALL_BATCH if area <= _SMALL_PIXELS else 1
+        size = self._stated or min(max(budget // area, least), self._fitting.size)
         streams = self.backend.streams
         outputs, done = np.empty((0, 0), np.float32), 0
         with (
