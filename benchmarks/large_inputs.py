@@ -91,7 +91,7 @@ class Inputs:
 
     @kept("5000-people")
     def people(self, path):
-        """Eight photos each. The kit's 300 come back under other tints, so only the times mean anything."""
+        """Up to eight photos each. The kit's 300 come back under other tints, so only the times mean anything."""
         folders, rng = sorted((self.kit / "ids").iterdir()), np.random.default_rng(0)
         for person in range(5000):
             (path / f"{person:04}").mkdir(parents=True)
