@@ -58,3 +58,8 @@ def test_a_limit_with_no_method_compares_and_recommends_but_cannot_pass(cli, fol
     run = cli("redact-test", "--gallery", "ids", "--max-leakage", 0.01)
     assert run.exit_code == 3
     assert "No method tested meets the limit" in run.stdout
+
+
+def test_an_unset_variable_does_not_drop_the_recognizer(cli, tmp_path):
+    run = cli("redact-test", "--gallery", write_people(tmp_path, 3), "--method", "blur", "--recognizer", "")
+    assert (run.exit_code, run.stdout) == (2, "")

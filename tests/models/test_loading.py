@@ -175,6 +175,7 @@ class ChannelsLast(nn.Sequential):
 def test_onnx_with_a_free_or_fixed_batch_in_either_layout(small, tmp_path):
     export_onnx(small, tmp_path / "free.onnx", dynamic_axes={"x": {0: "batch"}})
     export_onnx(ChannelsLast(small).eval(), tmp_path / "fixed.onnx", INPUTS[:2].permute(0, 2, 3, 1))
+    (tmp_path / "free.onnx.data").touch()  # external weights, of which there may be none
     for name in ("free.onnx", "fixed.onnx"):
         assert assert_computes(tmp_path / name, small(INPUTS), size=None).known == {"size": (32, 32)}
     with pytest.raises(InputError, match="takes only 32×32"):

@@ -34,6 +34,7 @@ def test_a_spreadsheets_decimal_commas(read):
         ("0.1,0.1,0.9,0.9", "shares of the picture"),
         ("1,2,nan,40", "not a box"),
         ("1,2,,40", "not four numbers"),
+        ('"1,200",2,1300,40', "may be thousands"),
         ("100,100,200,200", "outside"),
     ],
 )

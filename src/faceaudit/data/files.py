@@ -71,8 +71,9 @@ def opening(path: Path, size: int = 512) -> bytes:
 
 def unpacked_size(path: Path) -> int:
     """The bytes that reading a file takes, which for a zip archive may be a thousand times its own."""
-    if not opening(path).startswith(b"PK"):
-        return path.stat().st_size
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return path.stat().st_size
     try:
         with zipfile.ZipFile(path) as archive:
             return sum(member.file_size for member in archive.infolist())

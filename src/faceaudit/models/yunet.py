@@ -34,7 +34,7 @@ def _onnx_runtime(path: Path) -> Network:
 
 
 def _of_any_size(path: Path) -> bytes:
-    """The published file declares 640×640, though its layers take any size. A portrait would cost 25 times more."""
+    """The published file declares 640×640, though its layers take any size. A portrait would cost 20 times more."""
     import onnx
 
     model = onnx.load(path, "protobuf")

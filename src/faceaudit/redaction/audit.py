@@ -171,8 +171,9 @@ def _recognizers(
     given: ModelSource | Sequence[ModelSource] | None, options: ModelOptions, runtime: Runtime
 ) -> dict[str, "Engine"]:
     engines: dict[str, Engine] = {}
-    sources = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-    for source in filter(None, sources):
+    if given is None:
+        return engines
+    for source in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
         from faceaudit.engine import inference
         from faceaudit.models.loading import load_model
 

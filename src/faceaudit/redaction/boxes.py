@@ -79,7 +79,10 @@ def _spots(cells: tuple[str, ...], person: str, score: str, place: str) -> list[
         return []
     if not any(cells):
         return None
-    if grouped := [cell for cell in cells[2:] if re.fullmatch(r"[1-9][.,]\d{3}", cell)]:
+    # A box may start at 1.234, but no face ends there.
+    grouped = [cell for cell in cells if re.search(r",\d{3}$", cell)]
+    grouped += [cell for cell in cells[2:] if re.fullmatch(r"[1-9]\.\d{3}", cell)]
+    if grouped:
         raise InputError(f"{place}: `{grouped[0]}` may be thousands. Write pixels with no separator.")
     try:
         x1, y1, x2, y2 = (float(cell.replace(",", ".")) for cell in cells)

@@ -70,7 +70,7 @@ class Destination:
 
     def _check_earlier_output(self, pictures: Sequence[Path]) -> None:
         """Only an earlier run on the same folder may be replaced. Any other picture may be somebody's only copy."""
-        present = list_pictures(self.out) if self.out.exists() else []
+        present = list_pictures(self.out)
         digests = tracked("Checking the earlier output", lambda path: fingerprint([path]), present)
         if foreign := [
             path for path, digest in zip(present, digests, strict=True) if digest not in self._written

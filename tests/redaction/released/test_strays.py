@@ -22,3 +22,11 @@ def test_a_file_that_could_hold_the_originals_bars_a_pass(tmp_path, name, conten
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_bytes(content)
     assert control(redact_test(released=tmp_path), "other-files").status == status
+
+
+def test_a_linked_folder_is_searched_too(tmp_path):
+    write(tmp_path / "elsewhere/a.png", blacked(portrait(0, 0)))
+    (tmp_path / "elsewhere/a.CR2").write_bytes(b"II*\0")
+    (tmp_path / "release").mkdir()
+    (tmp_path / "release/trip").symlink_to(tmp_path / "elsewhere")
+    assert control(redact_test(released=tmp_path / "release"), "other-files").status == "not-run"

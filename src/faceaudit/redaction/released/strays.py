@@ -1,6 +1,7 @@
 """Files that are published with a release, but are none of the pictures that the audit read."""
 
 import codecs
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -14,7 +15,9 @@ _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 def other_files(folder: Path, pictures: Collection[Path]) -> Control:
     """A raw file, a video, a cache of thumbnails or a hidden folder may hold the originals."""
     read = set(pictures)
-    others = [path for path in folder.rglob("*") if path not in read and path.is_file()]
+    # Links are followed, as they are for the pictures.
+    files = (Path(place, name) for place, _, names in os.walk(folder, followlinks=True) for name in names)
+    others = [path for path in files if path not in read and path.is_file()]
     unread = [path for path in others if _may_hold_pictures(path)]
     summary = (
         f"Beside its pictures, the release holds {len(others)} text or system files, which were not read."
