@@ -4,7 +4,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from faceaudit import InputError, Result, report
+from faceaudit import InputError, Result
 from tests.samples import finding, result
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "result.schema.json").read_text())
@@ -14,13 +14,6 @@ def test_the_published_schema_is_current_and_fits_real_results(world):
     assert Result.model_json_schema(mode="serialization") == SCHEMA
     for name in ("infer.json", "redact-test.json"):
         jsonschema.validate(json.loads((world / name).read_text()), SCHEMA)
-
-
-@pytest.mark.parametrize(("name", "verdict"), [("infer", "fail"), ("redact-test", "fail")])
-def test_format_version_1_opens_whole(name, verdict):
-    path = Path(__file__).with_name("version-1") / f"{name}.json"
-    assert json.loads(Result.load(path).to_json()) == json.loads(path.read_text())
-    assert report(path, max_leakage=0.25).verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,117 @@
+"""What the first release wrote still opens, resumes and gates."""
+
+import hashlib
+import json
+import logging
+import os
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from safetensors.numpy import load_file
+
+import faceaudit
+from faceaudit.results.findings import Interval
+
+STORED = Path(__file__).with_name("version-1")
+EXACT = {"device": "cpu", "precision": "float32"}
+GATE = """
+[[infer]]
+model = "model.safetensors"
+attack_set = "hair_color"
+labels = "labels.csv"
+verify = "ids"
+baseline = "baseline.json"
+"""
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch, caplog):
+    with tarfile.open(STORED / "workspace.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    caplog.set_level(logging.INFO, "faceaudit")
+
+
+def pictures(folder):
+    return {path.name: np.array(Image.open(path)) for path in Path(folder).glob("*.png")}
+
+
+def holds(new, old):
+    """Whether all that was stored is still there. A later release may add keys."""
+    if isinstance(old, dict):
+        return all(holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize(
+    "path", [STORED / "infer.json", STORED / "redact-test.json", "baseline.json", "redaction-baseline.json"]
+)
+def test_a_result_opens_whole_and_is_judged_again(path):
+    assert holds(json.loads(faceaudit.Result.load(path).to_json()), json.loads(Path(path).read_text()))
+    assert faceaudit.report(path, max_leakage=0.25).verdict == "fail"
+
+
+def test_a_trained_model_needs_no_options_and_leaks_as_it_did():
+    new = faceaudit.infer("model.safetensors", "hair_color", labels="labels.csv", **EXACT)
+    old = faceaudit.Result.load("baseline.json")
+    assert new.audited.settings["input"] == old.audited.settings["input"]
+    assert new.findings[0].inference.confusion == old.findings[0].inference.confusion
+
+
+def test_a_baseline_passes_its_own_model_and_fails_a_rise():
+    Path("faceaudit.toml").write_text(GATE)
+    assert faceaudit.check().verdict == "pass"
+    stored = json.loads(Path("baseline.json").read_text())
+    for finding in stored["findings"]:
+        finding["leakage"] = Interval(value=0.1, low=0, high=0.2).model_dump()
+    Path("baseline.json").write_text(json.dumps(stored))
+    assert faceaudit.check().verdict == "fail"
+
+
+def test_a_redaction_baseline_is_still_comparable():
+    new = faceaudit.redact_test(gallery="ids", method="pixelate:8")
+    (judged,) = faceaudit.report(new, baseline="redaction-baseline.json").results
+    assert [reference.view for reference in judged.gate.baseline] == ["face", "scene"]
+    assert judged.verdict == "inconclusive"  # a pass needs the strongest attackers
+
+
+def test_an_attack_set_is_taken_up_again_as_it_is():
+    before = json.loads(Path("hair_color/manifest.json").read_text())
+    (summary,) = faceaudit.craft(
+        photos="photos", from_labels="photos.csv", attribute="hair_color", out="hair_color", count=25,
+        filter_model="filter.safetensors", **EXACT,
+    )  # fmt: skip
+    assert summary.kept == 25
+    assert json.loads(Path("hair_color/manifest.json").read_text()) == before
+
+
+def test_a_checkpoint_resumes_to_the_weights_of_a_whole_run(caplog):
+    options = {"arch": "small-cnn", "preset": "paper", "size": 32, "epochs": 3, "learning_rate": 0.01}
+    for name in ("unfinished.safetensors", "whole.safetensors"):
+        faceaudit.train("ids", name, **options, **EXACT)
+    assert caplog.text.count("Resuming after epoch 1") == 1
+    resumed, whole = load_file("unfinished.safetensors"), load_file("whole.safetensors")
+    for name, tensor in whole.items():
+        np.testing.assert_allclose(resumed[name], tensor, atol=2e-3)
+
+
+def test_a_half_finished_redaction_resumes(caplog):
+    for name, time in json.loads(Path("times.json").read_text()).items():
+        os.utime(name, ns=(time, time))
+    with Path("release-review/written.txt").open("a") as ledger:  # it knows the source by its former path
+        ledger.write("\n" + hashlib.sha256(bytes(Path("event").resolve())).hexdigest())
+    done = faceaudit.redact("event", out="release", method="blur", detector="detector.onnx")
+    assert "Keeping the 20 pictures" in caplog.text
+    assert [picture.source.name for picture in done.held_back] == ["23.png"]
+    np.testing.assert_equal(pictures("release"), pictures("whole"))
+
+
+def test_a_table_of_boxes_gives_the_same_pictures():
+    done = faceaudit.redact("event", out="again", method="blur", faces="boxes.csv")
+    assert [picture.source.name for picture in done.held_back] == ["23.png"]
+    np.testing.assert_equal(pictures("again"), pictures("whole"))
