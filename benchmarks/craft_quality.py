@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 import faceaudit
-from faceaudit.attributes.crafting.craft import craft
-from faceaudit.attributes.crafting.labelling import label_classes
-from faceaudit.attributes.vocabulary import PHRASES
+from faceaudit.attack_sets.craft import craft
+from faceaudit.attack_sets.label import label_classes
+from faceaudit.attack_sets.vocabulary import PHRASES
 
 ATTRIBUTES = list(PHRASES)
 

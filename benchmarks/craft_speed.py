@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from faceaudit.attributes.crafting.photos import seeded_photos
-from faceaudit.attributes.crafting.recipe import make_recipe
-from faceaudit.attributes.vocabulary import PHRASES
+from faceaudit.attack_sets.edit_recipe import make_recipe
+from faceaudit.attack_sets.source_photos import seeded_photos
+from faceaudit.attack_sets.vocabulary import PHRASES
 from faceaudit.data.pictures import read_fitted
 from faceaudit.diffusion import inversion
 from faceaudit.diffusion.editing import Edit, sample

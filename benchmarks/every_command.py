@@ -114,9 +114,9 @@ def call(command, arguments, options):
 
 
 def watch_networks():
-    from faceaudit.attributes.attribution import Attributor
     from faceaudit.engine.onnx_backend import OnnxBackend
     from faceaudit.engine.torch_backend import TorchBackend
+    from faceaudit.explanation.integrated_gradients import Attributor
     from faceaudit.models import detector
     from faceaudit.training import classifier
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from infer_speed import measured
 
-from faceaudit.attributes.attack_set import read_attack_sets
+from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.data.output import write_table
 
 sets = read_attack_sets(Path(sys.argv[1]) / "attack-sets")

@@ -17,8 +17,8 @@ import torch
 from torchvision import datasets, transforms
 
 import faceaudit
-from faceaudit.attributes import train
 from faceaudit.training.networks import DEFAULT_START, start_network
+from faceaudit.workflows import train
 
 
 def plain(folder, people):

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from faceaudit.data.pictures import open_picture
-from tests.attributes.crafting.samples import BLUE, RED, paint
+from tests.attack_sets.samples import BLUE, RED, paint
 
 CAPPED = """
 import resource

@@ -4,14 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from faceaudit.attack_sets.craft import craft as craft
+    from faceaudit.attack_sets.definitions import Attribute as Attribute
+    from faceaudit.attack_sets.filter import filter_candidates as filter_candidates
+    from faceaudit.attack_sets.label import label_classes as label_classes
     from faceaudit.attributes.audit import infer as infer
-    from faceaudit.attributes.crafting.craft import craft as craft
-    from faceaudit.attributes.crafting.definitions import Attribute as Attribute
-    from faceaudit.attributes.crafting.filtering import filter_candidates as filter_candidates
-    from faceaudit.attributes.crafting.labelling import label_classes as label_classes
-    from faceaudit.attributes.explain import explain as explain
-    from faceaudit.attributes.train import train as train
     from faceaudit.errors import InputError as InputError
+    from faceaudit.explanation.explain import explain as explain
     from faceaudit.redaction.audit import redact_test as redact_test
     from faceaudit.redaction.release import redact as redact
     from faceaudit.results.gate import Gate as Gate
@@ -20,29 +19,30 @@ if TYPE_CHECKING:
     from faceaudit.results.result import Result as Result
     from faceaudit.workflows.check import check as check
     from faceaudit.workflows.demo import demo as demo
-    from faceaudit.workflows.review import Report as Report
-    from faceaudit.workflows.review import report as report
+    from faceaudit.workflows.report import Report as Report
+    from faceaudit.workflows.report import report as report
+    from faceaudit.workflows.train import train as train
 
 # Imported on first use, so that `--help` and `report` never wait for torch.
 _HOMES = {
-    "Attribute": "attributes.crafting.definitions",
+    "Attribute": "attack_sets.definitions",
     "Gate": "results.gate",
     "InputError": "errors",
     "Limit": "results.gate",
-    "Report": "workflows.review",
+    "Report": "workflows.report",
     "Result": "results.result",
     "Waiver": "results.gate",
     "check": "workflows.check",
-    "craft": "attributes.crafting.craft",
+    "craft": "attack_sets.craft",
     "demo": "workflows.demo",
-    "explain": "attributes.explain",
-    "filter_candidates": "attributes.crafting.filtering",
+    "explain": "explanation.explain",
+    "filter_candidates": "attack_sets.filter",
     "infer": "attributes.audit",
-    "label_classes": "attributes.crafting.labelling",
+    "label_classes": "attack_sets.label",
     "redact": "redaction.release",
     "redact_test": "redaction.audit",
-    "report": "workflows.review",
-    "train": "attributes.train",
+    "report": "workflows.report",
+    "train": "workflows.train",
 }
 __all__ = sorted(_HOMES)
 

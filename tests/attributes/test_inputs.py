@@ -1,7 +1,7 @@
 import pytest
 
 from faceaudit import InputError
-from faceaudit.attributes.attack_set import read_attack_sets
+from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attributes.labels import read_labels
 from faceaudit.attributes.recorded import Recorded
 

@@ -1,5 +1,5 @@
-from faceaudit.attributes.attack_set import read_attack_sets
-from tests.attributes.crafting.samples import BLUE, RED, manifest, paint
+from faceaudit.attack_sets.read import read_attack_sets
+from tests.attack_sets.samples import BLUE, RED, manifest, paint
 from tests.diffusion.tiny import tiny_pipeline
 
 

@@ -1,4 +1,4 @@
-from tests.attributes.crafting.samples import BLUE, RED, colour_file, paint
+from tests.attack_sets.samples import BLUE, RED, colour_file, paint
 
 
 def test_it_reports_the_yield_and_asks_for_the_order_of_outputs(cli, tmp_path):

@@ -1,4 +1,4 @@
-from tests.attributes.crafting.samples import BLUE, RED, colour_file, paint
+from tests.attack_sets.samples import BLUE, RED, colour_file, paint
 
 
 def test_names_reach_the_table_and_not_the_screen(cli, tmp_path):

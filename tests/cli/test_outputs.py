@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from faceaudit.data.claims import claimed, claimed_folder
-from tests.attributes.crafting.samples import BLUE, RED, colour_file, contents, paint
+from faceaudit.data.output_locks import locked_folder, locked_output
+from tests.attack_sets.samples import BLUE, RED, colour_file, contents, paint
 from tests.redaction.people import write_people
 from tests.samples import finding, result
 
@@ -70,7 +70,7 @@ def case(request, cli, inputs, tmp_path, monkeypatch):
     def run(*without):
         return cli(*(word for word in shlex.split(line) if word not in without))
 
-    claim = claimed_folder(Path("out")) if line.endswith("--out out") else claimed(Path("out", name))
+    claim = locked_folder(Path("out")) if line.endswith("--out out") else locked_output(Path("out", name))
     # An unlabelled `check` is inconclusive.
     return run, Path("out", name), claim, 3 if line.startswith("check") else 0
 

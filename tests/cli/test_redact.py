@@ -1,6 +1,6 @@
 import pytest
 
-from tests.attributes.crafting.samples import contents
+from tests.attack_sets.samples import contents
 from tests.launching import launch
 from tests.redaction.people import nosed, portrait, write, write_detector, write_people
 

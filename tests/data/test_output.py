@@ -3,8 +3,8 @@ import errno
 import pytest
 
 from faceaudit import InputError
-from faceaudit.data.claims import check_output, claimed
 from faceaudit.data.output import atomic, write_text
+from faceaudit.data.output_locks import check_output, locked_output
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,12 @@ def test_hopeless_destinations_are_refused_beforehand(tmp_path):
 
 
 def test_two_runs_cannot_claim_one_output(tmp_path):
-    with claimed(tmp_path / "out"), pytest.raises(InputError, match="Another run"), claimed(tmp_path / "out"):
+    with (
+        locked_output(tmp_path / "out"),
+        pytest.raises(InputError, match="Another run"),
+        locked_output(tmp_path / "out"),
+    ):
         pass
-    with claimed(tmp_path / "out"):
+    with locked_output(tmp_path / "out"):
         pass
     assert not list(tmp_path.iterdir())

@@ -2,7 +2,7 @@ import pytest
 import torch
 from diffusers import DDIMScheduler
 
-from faceaudit.diffusion.schedule import CLEAN, Schedule
+from faceaudit.diffusion.schedule import CLEAN, NoiseSchedule
 
 
 @pytest.fixture(params=["epsilon", "v_prediction"])
@@ -12,7 +12,7 @@ def pair(request):
         set_alpha_to_one=False, steps_offset=1, prediction_type=request.param,
     )  # fmt: skip
     theirs.set_timesteps(50)
-    return Schedule(
+    return NoiseSchedule(
         (*theirs.alphas_cumprod.tolist(), float(theirs.final_alpha_cumprod)), request.param, 1
     ), theirs
 
@@ -36,7 +36,9 @@ def test_a_step_back_adds_the_noise_that_the_output_implies(pair):
     ours, _ = pair
     latents, output = tensors(2)
     noise = ours.split(latents, output, 600)[1]
-    undone = Schedule(ours.signal, "epsilon").step(ours.step_back(latents, output, 600, 500), noise, 600, 500)
+    undone = NoiseSchedule(ours.signal, "epsilon").step(
+        ours.step_back(latents, output, 600, 500), noise, 600, 500
+    )
     assert torch.allclose(undone, latents, atol=1e-5)
 
 

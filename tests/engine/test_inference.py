@@ -8,8 +8,8 @@ from torch import nn
 
 from faceaudit import InputError
 from faceaudit.engine.inference import Engine
-from faceaudit.engine.prefetch import prefetch
 from faceaudit.engine.runtime import Runtime
+from faceaudit.execution.threads import prefetch
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import ModelOptions
 

@@ -101,7 +101,7 @@ def test_no_original_can_be_replaced(run, tmp_path, out):
 )
 def test_two_runs_cannot_share_an_output(run, tmp_path, shared):
     first = Destination(tmp_path / "in", tmp_path / "out", None)
-    with first.claimed([], False), pytest.raises(InputError, match="Another run"):
+    with first.locked([], False), pytest.raises(InputError, match="Another run"):
         run(**{option: tmp_path / name for option, name in shared.items()})
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from faceaudit.attributes.attack_set import AttackSet, read_attack_sets
+from faceaudit.attack_sets.read import AttackSet, read_attack_sets
 from faceaudit.attributes.examination import Examination
 from faceaudit.attributes.labels import Labels, read_labels
 from faceaudit.attributes.perturbations import PERTURBATIONS, Perturbed
@@ -13,13 +13,13 @@ from faceaudit.attributes.questioning import EMBEDDING_REMEDY, Subject, model_su
 from faceaudit.attributes.scoring.attacks import revealed
 from faceaudit.attributes.scoring.metrics import smallest_passable
 from faceaudit.attributes.targets import Enrolment, look_like_embeddings
-from faceaudit.data.claims import claimed
 from faceaudit.data.files import PathLike
 from faceaudit.data.output import write_table
-from faceaudit.engine.progress import note
+from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.runtime import Runtime
-from faceaudit.engine.sharding import is_main, on_main
 from faceaudit.errors import InputError
+from faceaudit.execution.distributed import is_main, on_main
+from faceaudit.execution.progress import note
 from faceaudit.models.model import EMBEDDING_WIDTHS, ModelOptions, ModelSource, Scale, Size
 from faceaudit.results.gate import Gate, make_gate
 from faceaudit.results.result import Audited, Input, Result
@@ -71,7 +71,7 @@ def infer(
     first, photos = sets[0].tuples[0][0], Path(verify) if verify else None
     options = ModelOptions(size, mean, std, bgr, arch, trust_model)
     runtime = Runtime(device, precision, batch_size)
-    with on_main(claimed(per_class, ",".join(_PER_CLASS))):
+    with on_main(locked_output(per_class, ",".join(_PER_CLASS))):
         if model is None:
             subject = recorded_subject(Path(outputs or ""), [s.folder for s in sets], first, photos, seed)
         else:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from faceaudit.attributes.attack_set import AttackSet
+from faceaudit.attack_sets.read import AttackSet
 from faceaudit.attributes.controls import budget, ground_truth, wiring
 from faceaudit.attributes.looks import Probe, held_out_readings, read_looks
 from faceaudit.attributes.questioning import Subject

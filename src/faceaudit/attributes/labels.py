@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from faceaudit.attributes.vocabulary import attribute_spellings, value_name
+from faceaudit.attack_sets.vocabulary import attribute_spellings, value_name
 from faceaudit.data.files import name_key
-from faceaudit.data.tables import Table, is_blank, read_table
+from faceaudit.data.tables import TextTable, is_blank, read_table
 from faceaudit.errors import InputError, some
 
 _INDEX_HEADERS = ("idx", "index", "class_idx", "class_index", "", "unnamed:_0")
@@ -17,7 +17,7 @@ _NAME_HEADERS = ("class", "folder", "class_name", "name", "identity", "person", 
 
 @dataclass(frozen=True)
 class Labels:
-    table: Table
+    table: TextTable
     key: str  # the column that says which class a row is about
     values: dict[str, np.ndarray]  # per attribute, each row's value; −1 is unknown
 

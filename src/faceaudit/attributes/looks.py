@@ -7,7 +7,7 @@ import numpy as np
 
 from faceaudit.attributes.scoring.posterior import ridge
 from faceaudit.data.pictures import read_fitted
-from faceaudit.engine.prefetch import prefetch
+from faceaudit.execution.threads import prefetch
 
 _SIDE = 24
 _FOLDS = 5

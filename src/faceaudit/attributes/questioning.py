@@ -12,9 +12,9 @@ from faceaudit.attributes.verification import Verification, choose_photos
 from faceaudit.data.people import read_people
 from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.inference import Engine
-from faceaudit.engine.progress import note
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import note
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import ModelOptions, ModelSource, Preprocessing
 from faceaudit.results.result import Input

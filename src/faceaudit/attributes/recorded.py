@@ -13,7 +13,7 @@ from faceaudit.data.photo_labels import FILE_COLUMNS, path_parts
 from faceaudit.data.pictures import Picture
 from faceaudit.data.tables import read_table
 from faceaudit.errors import InputError, first_line, some
-from faceaudit.models.model import MAX_BYTES
+from faceaudit.models.model import MAX_MODEL_BYTES
 
 _CLASS_WORDS = r"((logit|prob\w*|score|output)s?_?)?"
 
@@ -76,9 +76,9 @@ class Recorded:
 
 
 def _read_arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
-    if unpacked_size(path) > MAX_BYTES:
+    if unpacked_size(path) > MAX_MODEL_BYTES:
         raise InputError(
-            f"{path} holds more than {MAX_BYTES >> 30} GB. Save float16, or record fewer pictures."
+            f"{path} holds more than {MAX_MODEL_BYTES >> 30} GB. Save float16, or record fewer pictures."
         )
     try:
         stored = np.load(path, mmap_mode="r")

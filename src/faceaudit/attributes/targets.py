@@ -11,9 +11,9 @@ from faceaudit.data.people import read_people
 from faceaudit.data.pictures import Picture, read_shrunken
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.matching import templates, unit
-from faceaudit.engine.prefetch import prefetch
-from faceaudit.engine.sharding import gather, my_share, processes
 from faceaudit.errors import InputError
+from faceaudit.execution.distributed import gather, my_share, processes
+from faceaudit.execution.threads import prefetch
 from faceaudit.models.model import Preprocessing
 
 # Cosines become logits at about the scale that margin-based face losses use.

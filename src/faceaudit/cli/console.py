@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from faceaudit.engine.sharding import is_main
+from faceaudit.execution.distributed import is_main
 
 if TYPE_CHECKING:
     from rich.console import Console

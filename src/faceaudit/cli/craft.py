@@ -103,7 +103,7 @@ def command(
     seed: options.Seed = 0,
 ) -> int:
     """Make an attack set: tuples of portraits that differ in one attribute. Run it again to resume."""
-    from faceaudit.attributes.crafting.craft import craft
+    from faceaudit.attack_sets.craft import craft
 
     summaries = craft(
         photos=photos, attribute=attribute, out=out, values=value or (), count=count, from_labels=from_labels,

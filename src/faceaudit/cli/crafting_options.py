@@ -7,7 +7,7 @@ from typer import Option
 from faceaudit.cli.console import say
 
 if TYPE_CHECKING:
-    from faceaudit.attributes.crafting.manifest import SetSummary
+    from faceaudit.attack_sets.manifest import SetSummary
 
 FILTER = "The filter"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faceaudit.cli.console import stdout
-from faceaudit.data.claims import claimed
-from faceaudit.engine.sharding import is_main, on_main
+from faceaudit.data.output_locks import locked_output
 from faceaudit.errors import InputError
+from faceaudit.execution.distributed import is_main, on_main
 from faceaudit.reports import formats
 
 if TYPE_CHECKING:
@@ -29,19 +29,19 @@ def destinations(
         raise InputError(
             "Findings about one person are personal data, and logs are widely read. Give a file, not `-`."
         )
-    with ExitStack() as claims:
+    with ExitStack() as locks:
         for path in report_files:
             formats.format_of(path)
-            claims.enter_context(on_main(claimed(path, formats.START)))
+            locks.enter_context(on_main(locked_output(path, formats.START)))
         if json_file != STANDARD_OUTPUT:
-            claims.enter_context(on_main(claimed(json_file, result.START)))
+            locks.enter_context(on_main(locked_output(json_file, result.START)))
         yield
 
 
 def deliver(results: list["Result"], json_file: Path | None, report_files: Sequence[Path]) -> int:
     """Save and show the results, and give the exit code. Only a lone result has a `json_file`."""
     from faceaudit.reports.terminal import show
-    from faceaudit.workflows.review import Report
+    from faceaudit.workflows.report import Report
 
     report = Report(results)
     if is_main():

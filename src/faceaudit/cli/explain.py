@@ -36,7 +36,7 @@ def command(
     seed: options.Seed = 0,
 ) -> int:
     """Show which parts of a face a model's answers rest on."""
-    from faceaudit.attributes.explain import explain
+    from faceaudit.explanation.explain import explain
     from faceaudit.reports.document import Bullets, Table
     from faceaudit.reports.terminal import show_block
 

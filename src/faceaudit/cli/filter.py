@@ -35,7 +35,7 @@ def command(
     seed: options.Seed = 0,
 ) -> int:
     """Keep the tuples in which every picture shows its value."""
-    from faceaudit.attributes.crafting.filtering import filter_candidates
+    from faceaudit.attack_sets.filter import filter_candidates
 
     summaries = filter_candidates(
         candidates, out=out, attribute=attribute or (), values=value or (),

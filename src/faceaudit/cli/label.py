@@ -36,7 +36,7 @@ def command(
     seed: options.Seed = 0,
 ) -> int:
     """Label each class from its training photos, for a table to review and give to infer."""
-    from faceaudit.attributes.crafting.labelling import label_classes
+    from faceaudit.attack_sets.label import label_classes
 
     summaries = label_classes(
         classes, attribute=attribute, out=out, values=value or (), agreement=agreement,

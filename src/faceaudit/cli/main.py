@@ -26,9 +26,9 @@ from faceaudit.cli import (
     train,
 )
 from faceaudit.cli.console import complain, stderr
-from faceaudit.engine.progress import shown_on
-from faceaudit.engine.sharding import gather, is_main, launched, was_launched
 from faceaudit.errors import InputError, first_line
+from faceaudit.execution.distributed import gather, is_main, launched, was_launched
+from faceaudit.execution.progress import shown_on
 
 # Each command returns its exit code.
 COMMANDS: dict[str, Callable[..., int]] = {

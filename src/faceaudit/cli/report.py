@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from faceaudit.cli.console import say, stdout
-from faceaudit.data.claims import claimed
+from faceaudit.data.output_locks import locked_output
 from faceaudit.reports.formats import START
 
 
@@ -32,11 +32,11 @@ def command(
     """Render results, judge them again, and exit with the worst verdict."""
     from faceaudit.reports.document import VERDICT_WORDS
     from faceaudit.reports.terminal import show
-    from faceaudit.workflows.review import report
+    from faceaudit.workflows.report import report
 
     judged = report(results, max_leakage=max_leakage, baseline=baseline)
     if out and out != Path("-"):
-        with claimed(out, START):
+        with locked_output(out, START):
             judged.save(out, format)
         say(f"{VERDICT_WORDS[judged.verdict]}. The report is in {out}.")
     elif format in (None, "terminal"):

@@ -50,7 +50,7 @@ def command(
     seed: options.Seed = 0,
 ) -> int:
     """Train an identity classifier to audit, or an attribute filter. Repeat the command to resume."""
-    from faceaudit.attributes.train import train
+    from faceaudit.workflows.train import train
 
     trained = train(
         data, out, arch=arch, labels=labels, attribute=attribute, preset=preset, robust=robust, epochs=epochs,

@@ -35,7 +35,7 @@ def atomic(path: Path, private: bool = False) -> Iterator[Path]:
 
 
 def sweep_drafts(folder: Path) -> None:
-    """Remove what a killed run left half written, in a folder that this run has claimed."""
+    """Remove what a killed run left half written, in a folder that this run has locked."""
     for draft in folder.rglob(f".{'[0-9a-f]' * 12}.*"):
         draft.unlink()
 

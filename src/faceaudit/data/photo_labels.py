@@ -7,7 +7,7 @@ from pathlib import Path
 
 from faceaudit.data.files import name_key, name_within
 from faceaudit.data.pictures import list_pictures
-from faceaudit.data.tables import Table, is_blank, read_table
+from faceaudit.data.tables import TextTable, is_blank, read_table
 from faceaudit.errors import InputError, some
 
 FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "path", "photo", "picture", "")
@@ -51,7 +51,7 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
     )
 
 
-def locate(files: list[str], folder: Path, table: Table) -> list[Path | None]:
+def locate(files: list[str], folder: Path, table: TextTable) -> list[Path | None]:
     """The picture that each cell names, whatever its letter case, slashes, suffix or leading folders."""
     exact = {name_within(folder, photo): photo for photo in list_pictures(folder)}
     if exact.keys() >= set(files):
@@ -84,7 +84,7 @@ def path_parts(name: str) -> tuple[str, ...]:
     return tuple(name_key(part) for part in (*folders, stem) if part not in ("", ".")) or ("",)
 
 
-def _cells(table: Table, name: str) -> list[str]:
+def _cells(table: TextTable, name: str) -> list[str]:
     cells = table.column(name)
     blanks = set(filter(is_blank, set(cells)))
     return ["" if cell in blanks else cell for cell in cells] if blanks else cells

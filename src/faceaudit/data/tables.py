@@ -16,13 +16,13 @@ from faceaudit.errors import InputError, some
 if TYPE_CHECKING:
     from _csv import Reader
 
-MAX_BYTES = 512 * 2**20
+MAX_TEXT_BYTES = 512 * 2**20
 _DELIMITERS = ",;\t| "
 _PREAMBLE_ROWS = 50
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Stripped cells under a header. `columns` are `name_key`s; `lines` say where each row stands."""
 
     path: Path
@@ -51,9 +51,9 @@ def read_text(path: Path) -> str:
     """A text file in any encoding that editors and spreadsheets write."""
     if opening(path).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a workbook or an archive, not text. Save it as CSV.")
-    if path.stat().st_size > MAX_BYTES:
+    if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(
-            f"{path} is larger than {MAX_BYTES >> 20} MB. Check that it is the right file, or cut it down."
+            f"{path} is larger than {MAX_TEXT_BYTES >> 20} MB. Check that it is the right file, or cut it down."
         )
     from bs4.dammit import UnicodeDammit
 
@@ -61,7 +61,7 @@ def read_text(path: Path) -> str:
     return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
-def read_table(path: Path, wanted: Collection[str]) -> Table:
+def read_table(path: Path, wanted: Collection[str]) -> TextTable:
     """The table whose header names at least one of the `wanted` columns.
 
     The header gives away the delimiter, and whatever stands above it is a title.
@@ -90,7 +90,7 @@ def read_table(path: Path, wanted: Collection[str]) -> Table:
         row += [""] * (len(header) - len(row))
     kept = [i for i, name in enumerate(header) if name or any(row[i] for _, row in body)]
     columns = [name_key(header[i].lstrip("#")) for i in kept]
-    return Table(path, columns, [[row[i] for i in kept] for _, row in body], [line for line, _ in body])
+    return TextTable(path, columns, [[row[i] for i in kept] for _, row in body], [line for line, _ in body])
 
 
 def _reader(text: str, delimiter: str, strict: bool = False) -> "Reader":

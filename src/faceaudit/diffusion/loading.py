@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from faceaudit.data.files import PathLike, fingerprint, opening
-from faceaudit.engine.progress import note
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line, some
+from faceaudit.execution.progress import note
 from faceaudit.models.hub import hub_file, is_hub_id
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class DiffusionSource:
         import transformers
 
         from faceaudit.diffusion.model import Diffusion
-        from faceaudit.diffusion.schedule import PREDICTIONS, Schedule
+        from faceaudit.diffusion.schedule import PREDICTIONS, NoiseSchedule
 
         for library in (diffusers, transformers):
             library.utils.logging.set_verbosity_error()
@@ -71,7 +71,7 @@ class DiffusionSource:
         if len(tokenizer) < 256:  # without its files, the tokenizer loads as an empty one
             raise InputError(f"{self.name} has no vocabulary in tokenizer/. Copy or download it again.")
         signal = (*ddim.alphas_cumprod.tolist(), float(ddim.final_alpha_cumprod))
-        schedule = Schedule(signal, ddim.config.prediction_type, ddim.config.steps_offset)
+        schedule = NoiseSchedule(signal, ddim.config.prediction_type, ddim.config.steps_offset)
         return Diffusion(unet.to(device), vae.to(device), text_encoder, tokenizer, schedule)
 
     def _network(self, kind: Any, part: str, **precision: Any) -> Any:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from faceaudit.diffusion.attention import Recording, Replay, install
-from faceaudit.diffusion.schedule import Schedule
+from faceaudit.diffusion.schedule import NoiseSchedule
 from faceaudit.errors import InputError
 
 PERSON = "a photo of a person"
@@ -23,7 +23,7 @@ class Diffusion:
     vae: Any
     text_encoder: Any
     tokenizer: Any
-    schedule: Schedule
+    schedule: NoiseSchedule
 
     def __post_init__(self) -> None:
         install(self.unet)

@@ -10,7 +10,7 @@ CLEAN = -1  # the timestep of a latent with no noise added
 
 
 @dataclass(frozen=True)
-class Schedule:
+class NoiseSchedule:
     signal: tuple[float, ...]  # ᾱ at each training timestep, then at CLEAN
     prediction: str
     offset: int = 0

@@ -1,1 +1,1 @@
-"""Batched inference: device, precision, prefetch and progress."""
+"""Batched inference: device, precision and graph optimisation."""

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from faceaudit.engine.progress import note
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import note
 
 Product = TypeVar("Product")
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from faceaudit.data.pictures import Picture, read_fitted
 from faceaudit.engine.batches import Batches, out_of_memory
-from faceaudit.engine.prefetch import on_streams, prefetch
-from faceaudit.engine.progress import progress
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line
+from faceaudit.execution.progress import progress
+from faceaudit.execution.threads import on_streams, prefetch
 from faceaudit.models.model import Model, Preprocessing
 
 # Pixels per batch in float32; twice as many fit in 16 bits.

@@ -7,8 +7,8 @@ import onnxruntime
 
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
-from faceaudit.engine.sharding import local_rank
 from faceaudit.errors import InputError
+from faceaudit.execution.distributed import local_rank
 from faceaudit.models.formats.onnx import OnnxNetwork
 from faceaudit.models.model import Preprocessing
 

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from faceaudit.engine.optimisation import halved, traced
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
-from faceaudit.engine.tuning import halved, traced
 from faceaudit.models.heads import unwrapped
 from faceaudit.models.model import Model, Preprocessing
 

@@ -18,7 +18,7 @@ ModelSource = PathLike | Callable[..., Any]
 Size = int | tuple[int, int] | str | None
 Scale = float | Sequence[float] | str | None
 Triple = tuple[float, float, float]
-MAX_BYTES = 32 * 2**30
+MAX_MODEL_BYTES = 32 * 2**30
 EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
 
 
@@ -115,8 +115,8 @@ def is_factory(name: str) -> bool:
 
 
 def check_size(model: Path, files: Sequence[Path]) -> None:
-    if sum(map(unpacked_size, files)) > MAX_BYTES:
+    if sum(map(unpacked_size, files)) > MAX_MODEL_BYTES:
         raise InputError(
-            f"{model} holds more than {MAX_BYTES >> 30} GB. Save the weights without the optimiser's state, or "
+            f"{model} holds more than {MAX_MODEL_BYTES >> 30} GB. Save the weights without the optimiser's state, or "
             "record the model's outputs and give them with --outputs."
         )

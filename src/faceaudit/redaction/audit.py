@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
-from faceaudit.data.claims import claimed
 from faceaudit.data.files import PathLike
-from faceaudit.engine.progress import note, progress
+from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import note, progress
 from faceaudit.models.detector import FaceDetector
 from faceaudit.models.model import ModelOptions, ModelSource, Scale, Size
 from faceaudit.redaction import controls, notes
@@ -87,7 +87,7 @@ def redact_test(
     if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
         raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
     # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
-    with claimed(per_photo, ",".join(COLUMNS)), threadpool_limits(1, "blas"):
+    with locked_output(per_photo, ",".join(COLUMNS)), threadpool_limits(1, "blas"):
         start = _backbone(backbone) if thorough else None
         engines = _recognizers(recognizer, ModelOptions(size, mean, std, bgr, arch, trust_model), runtime)
         cast = Cast(locator, studio, engines, seed)

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from faceaudit.data.claims import check_folder, claimed_folder
 from faceaudit.data.files import fingerprint
 from faceaudit.data.output import atomic, sweep_drafts
+from faceaudit.data.output_locks import check_folder, locked_folder
 from faceaudit.data.pictures import list_pictures
-from faceaudit.engine.progress import tracked
-from faceaudit.engine.sharding import rank
 from faceaudit.errors import InputError, some
+from faceaudit.execution.distributed import rank
+from faceaudit.execution.progress import tracked
 
 _HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
 # Formats that cannot be written, or not without wrecking a photo, and what they become.
@@ -54,10 +54,10 @@ class Destination:
         return names
 
     @contextmanager
-    def claimed(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
+    def locked(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
         """Check that nothing can be lost, and keep other runs away. `fed_back` says the table of boxes is input."""
         self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with claimed_folder(self.out), claimed_folder(self.review):
+        with locked_folder(self.out), locked_folder(self.review):
             if not fed_back and self.boxes.exists() and not self._wrote(self.boxes):
                 raise InputError(
                     f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."

@@ -8,8 +8,8 @@ import numpy as np
 
 from faceaudit.data.files import PathLike
 from faceaudit.data.pictures import read_picture
-from faceaudit.engine.prefetch import prefetch
 from faceaudit.errors import InputError, some
+from faceaudit.execution.threads import prefetch
 from faceaudit.models.detector import FaceDetector
 from faceaudit.redaction.boxes import Boxes, read_boxes
 from faceaudit.redaction.methods.table import Method

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from faceaudit.engine.prefetch import prefetch
+from faceaudit.execution.threads import prefetch
 from faceaudit.models.detector import FaceDetector
 from faceaudit.redaction.photos import Photo, Spot, cropped, resized
 from faceaudit.redaction.regions import Box, Cover, square

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.data.files import name_key
-from faceaudit.engine.prefetch import prefetch
 from faceaudit.errors import InputError, some
+from faceaudit.execution.threads import prefetch
 from faceaudit.redaction.attackers.matching import standardised
 from faceaudit.redaction.photos import Photo, thumbnail_of
 

@@ -9,8 +9,8 @@ import numpy as np
 from faceaudit.data.files import PathLike
 from faceaudit.data.people import read_people
 from faceaudit.data.pictures import open_picture, read_picture
-from faceaudit.engine.progress import tracked
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import tracked
 from faceaudit.models.detector import Face, FaceDetector
 from faceaudit.redaction.boxes import Boxes, read_boxes
 from faceaudit.redaction.photos import Photo, Spot, resized, thumbnail_of

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceaudit.engine.prefetch import cores, prefetch
-from faceaudit.engine.progress import note, progress
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import note, progress
+from faceaudit.execution.threads import cores, prefetch
 from faceaudit.redaction import review
 from faceaudit.redaction.boxes import Boxes
 from faceaudit.redaction.destination import Destination

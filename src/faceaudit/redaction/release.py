@@ -10,8 +10,8 @@ from faceaudit.data.files import PathLike, files_below, fingerprint
 from faceaudit.data.output import write_table
 from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.runtime import Runtime
-from faceaudit.engine.sharding import gather, is_main, on_main, processes, rank
 from faceaudit.errors import InputError
+from faceaudit.execution.distributed import gather, is_main, on_main, processes, rank
 from faceaudit.redaction.boxes import CORNERS, NO_FACE, Boxes
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.finding import finder_for
@@ -91,7 +91,7 @@ def redact(
         model,
     )
     journal = Journal(place.review, hashlib.sha256(ascii((settings, whole)).encode()).hexdigest())
-    with on_main(place.claimed(paths, fed_back)):
+    with on_main(place.locked(paths, fed_back)):
         gather([])  # the other processes wait until the first has checked the destination
         # Every nth page, since neighbouring pictures are alike in size.
         done, notes = Press(place, journal, finder, chosen, studio, seed).run(pages[rank() :: processes()])

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from faceaudit.engine.prefetch import prefetch
+from faceaudit.execution.threads import prefetch
 from faceaudit.models.detector import FaceDetector
 from faceaudit.redaction.framings import Pictures, landmarks_at
 from faceaudit.redaction.photos import Photo

@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from faceaudit.data.output import atomic
-from faceaudit.engine.progress import note
-from faceaudit.engine.sharding import is_main
 from faceaudit.errors import InputError, first_line, some
+from faceaudit.execution.distributed import is_main
+from faceaudit.execution.progress import note
 
 FORMAT_VERSION = 1
 

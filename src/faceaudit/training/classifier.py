@@ -1,4 +1,4 @@
-"""Teaching a network to tell labelled pictures apart."""
+"""Training a network to tell labelled pictures apart."""
 
 import math
 import tempfile
@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from faceaudit.data.pictures import Picture, read_fitted
-from faceaudit.engine.progress import tracked
 from faceaudit.engine.runtime import Runtime
-from faceaudit.engine.sharding import my_share, processes, rank
 from faceaudit.engine.torch_backend import normalised
 from faceaudit.errors import InputError, first_line
+from faceaudit.execution.distributed import my_share, processes, rank
+from faceaudit.execution.progress import tracked
 from faceaudit.models.model import Model, Preprocessing
 from faceaudit.training.adversarial import perturbed
 from faceaudit.training.augment import augmented, draws
@@ -53,7 +53,7 @@ class Examples:
             ) from error
 
 
-def teach(
+def train_classifier(
     model: Model,
     examples: Examples,
     recipe: Recipe,

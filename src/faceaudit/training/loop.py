@@ -9,13 +9,13 @@ from typing import Literal, Protocol
 import torch
 from torch import Tensor, nn
 
-from faceaudit.engine.progress import progress
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import progress
 from faceaudit.training import parallel
 
 # The batches of one epoch, given its number. Seeding by that number makes a resumed run equal a whole one.
-Batches = Callable[[int], Iterable[tuple[Tensor, Tensor]]]
+EpochBatches = Callable[[int], Iterable[tuple[Tensor, Tensor]]]
 Loss = Callable[[nn.Module, Tensor, Tensor], Tensor]
 
 
@@ -49,7 +49,7 @@ def cross_entropy(network: nn.Module, inputs: Tensor, targets: Tensor, smoothing
 
 def fit(
     network: nn.Module,
-    batches: Batches,
+    batches: EpochBatches,
     schedule: Schedule,
     runtime: Runtime,
     loss: Loss = cross_entropy,

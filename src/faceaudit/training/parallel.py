@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from faceaudit.engine.sharding import processes
+from faceaudit.execution.distributed import processes
 
 
 def shared(network: nn.Module) -> nn.Module:

@@ -1,1 +1,1 @@
-"""What spans both audits: the demo, the settings file and the whole gate."""
+"""What joins the parts: the demo, training, stored results, the settings file and the whole gate."""

@@ -5,13 +5,13 @@ from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from faceaudit.data.claims import claimed
 from faceaudit.data.files import PathLike
-from faceaudit.engine.progress import note
+from faceaudit.data.output_locks import locked_output
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import note
 from faceaudit.results.baseline import check_comparable, references, was_thorough
 from faceaudit.results.result import START, Result
-from faceaudit.workflows.review import Report
+from faceaudit.workflows.report import Report
 from faceaudit.workflows.settings import PlannedAudit, read_settings
 
 
@@ -19,11 +19,11 @@ def check(settings: PathLike = "faceaudit.toml") -> Report:
     """Run every audit in the file. The working folder is the file's while they run."""
     planned = read_settings(Path(settings))
     baselines = [audit.baseline for audit in planned if audit.baseline]
-    with chdir(Path(settings).parent), ExitStack() as claims:
+    with chdir(Path(settings).parent), ExitStack() as locks:
         prepared = []
         for audit in planned:  # whatever can be refused, before any audit has run
             with _naming(audit):
-                claims.enter_context(claimed(audit.json, START, baselines))
+                locks.enter_context(locked_output(audit.json, START, baselines))
                 prepared.append(_with_baseline(audit))
         return Report([_run(*ready) for ready in prepared])
 

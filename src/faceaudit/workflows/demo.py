@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceaudit.data.claims import claimed_folder
 from faceaudit.data.files import PathLike, entries
 from faceaudit.data.output import atomic, write_table, write_text
-from faceaudit.engine.progress import note
+from faceaudit.data.output_locks import locked_folder
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import note
 from faceaudit.results.result import Result
 from faceaudit.workflows.synthetic import VALUES, draw, invent_people
 
@@ -45,14 +45,14 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
     folder = Path(folder)
     if folder.exists() and entries(folder) and not (folder / _MARK).exists():
         raise InputError(f"{folder} holds files that the demo did not write. Give a new or empty folder.")
-    with claimed_folder(folder):
+    with locked_folder(folder):
         note(f"Drawing synthetic people into {folder}. No real face is used.")
         draw_data(folder, seed=seed)
         if not (folder / "faceaudit.toml").exists():  # it is there to be edited
             write_text(folder / "faceaudit.toml", _SETTINGS)
         from faceaudit.attributes.audit import infer
-        from faceaudit.attributes.train import train
         from faceaudit.redaction.audit import redact_test
+        from faceaudit.workflows.train import train
 
         note("Training a small classifier to name them. It is never told their hair colour or eyeglasses.")
         model = folder / "target.safetensors"

@@ -7,7 +7,7 @@ same row, which halves what there is to learn and cancels most of the pose and t
 import cv2
 import numpy as np
 
-from faceaudit.engine.prefetch import prefetch
+from faceaudit.execution.threads import prefetch
 
 SIDE = 32
 _DIRECTIONS = 8

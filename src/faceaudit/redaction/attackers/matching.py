@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceaudit.engine.matching import templates, unit
-from faceaudit.engine.prefetch import prefetch
+from faceaudit.execution.threads import prefetch
 
 _CHUNK = 256
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from faceaudit.engine.prefetch import prefetch
+from faceaudit.execution.threads import prefetch
 from faceaudit.redaction.attackers import features
 from faceaudit.redaction.attackers.matching import correlation, cosine, discriminant, regressed
 from faceaudit.redaction.attackers.reframing import jittered, reframed

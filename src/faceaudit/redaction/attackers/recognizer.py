@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from faceaudit.engine.inference import Engine
-from faceaudit.engine.progress import progress
+from faceaudit.execution.progress import progress
 from faceaudit.redaction.attackers.matching import cosine, discriminant
 from faceaudit.redaction.framings import Framing, Pictures
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from faceaudit.engine.progress import progress
+from faceaudit.execution.progress import progress
 from faceaudit.redaction.methods.filters import black_box
 from faceaudit.redaction.methods.painting import Paint, Studio, painted
 from faceaudit.redaction.photos import Photo, Spot, resized

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from faceaudit.data.files import name_key
-from faceaudit.engine.prefetch import prefetch
 from faceaudit.errors import InputError
+from faceaudit.execution.threads import prefetch
 from faceaudit.redaction.methods.painting import Paint, Studio
 from faceaudit.redaction.photos import Photo, cropped, resized
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from faceaudit.data.files import name_key
 from faceaudit.data.pictures import list_pictures, read_picture
-from faceaudit.engine.progress import tracked
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import tracked
 from faceaudit.redaction.framings import Pictures
 from faceaudit.redaction.locator import Locator, owners_in, working_copy
 from faceaudit.redaction.photos import Photo, Spot, resized

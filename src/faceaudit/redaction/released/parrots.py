@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 
 from faceaudit.data.pictures import read_picture
-from faceaudit.engine.progress import tracked
 from faceaudit.errors import InputError
+from faceaudit.execution.progress import tracked
 from faceaudit.redaction.framings import Pictures
 from faceaudit.redaction.methods.painting import Studio, painted
 from faceaudit.redaction.methods.table import Method

@@ -1,0 +1,184 @@
+"""`craft --from-labels`: tuples of real photos, with no diffusion model."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from faceaudit.attack_sets import pairing
+from faceaudit.attack_sets.definitions import Attribute
+from faceaudit.attack_sets.filter_models import Filter, FilterChoice, passes
+from faceaudit.attack_sets.job import Job
+from faceaudit.attack_sets.manifest import Cell, Entry, SetSummary
+from faceaudit.attack_sets.source_photos import tuple_name
+from faceaudit.attack_sets.store import opened
+from faceaudit.attack_sets.vocabulary import PHRASES, attribute_name, attribute_spellings
+from faceaudit.data.files import fingerprint, name_key, name_within
+from faceaudit.data.photo_labels import PhotoLabels, read_photo_labels
+from faceaudit.data.pictures import Picture, read_fitted
+from faceaudit.errors import InputError, some
+from faceaudit.execution.progress import note, tracked
+
+_THUMBNAIL, _CROP = 16, 256
+_MOST_VALUES = 20
+
+
+def match_photos(job: Job, table: Path, choice: FilterChoice | None) -> list[SetSummary]:
+    spellings = [name for attribute in job.attributes for name in attribute_spellings(attribute.name)]
+    labelled = read_photo_labels(table, job.photos, [*spellings, "male"])  # CelebA's header for gender
+    if labelled.missing:
+        note(f"{labelled.missing} photos that {table.name} names are not in {job.photos}.")
+    attributes, values = zip(
+        *(_values(attribute, labelled, table) for attribute in job.attributes), strict=True
+    )
+    filters = choice.load(attributes, job.runtime) if choice else [None] * len(attributes)
+    matcher = _Matcher(job, labelled)
+    return [matcher.write(*parts) for parts in zip(attributes, values, filters, job.folders, strict=True)]
+
+
+def _values(attribute: Attribute, labelled: PhotoLabels, table: Path) -> tuple[Attribute, np.ndarray]:
+    """The attribute with the values that the table has, and each photo's index among them, or -1."""
+    key = labelled.find(*attribute_spellings(attribute.name))
+    cells = labelled.columns[key]
+    written = sorted(set(cells) - {""})
+    if not attribute.values:
+        distinct = list({name_key(cell): cell for cell in written}.values())
+        if not 2 <= len(distinct) <= _MOST_VALUES:
+            raise InputError(
+                f"{table} has {len(distinct)} different values under `{key}`, where an attribute has 2 to "
+                f"{_MOST_VALUES}. Group them, or choose some with --value."
+            )
+        attribute = attribute.with_values(distinct)
+    meaning = {cell: attribute.find(cell) for cell in written}
+    present = [value for value in attribute.values if value in meaning.values()]
+    if len(present) < 2:
+        raise InputError(
+            f"{table} has {some(written) or 'nothing'} under `{key}`, where two or more of {some(attribute.values)} "
+            "are needed. Write the values in those words, or name the table's own with --value."
+        )
+    if absent := [value for value in attribute.values if value not in present]:
+        note(f"No photo is labelled {some(absent)}, so the set for {attribute.name} cannot test that.")
+    if others := [cell for cell in written if meaning[cell] is None]:
+        note(f"Leaving out photos whose {attribute.name} is {some(others)}. Choose the values with --value.")
+    index = {cell: present.index(value) for cell, value in meaning.items() if value}
+    return attribute.with_values(present), np.array([index.get(cell, -1) for cell in cells])
+
+
+class _Opened(NamedTuple):
+    sha256: str
+    thumbnail: np.ndarray
+    picture: Picture  # what is written
+
+
+class _Matcher:
+    """Opens each photo once for all attributes."""
+
+    def __init__(self, job: Job, labelled: PhotoLabels) -> None:
+        self.job, self.photos = job, labelled.photos
+        self.sources = [name_within(job.photos, photo) for photo in labelled.photos]
+        # By name, so that the order of the table's rows and columns changes nothing.
+        self.order = np.argsort([tuple_name(source, job.seed) for source in self.sources])
+        self.columns = {name: pairing.indicators(cells) for name, cells in sorted(labelled.columns.items())}
+        self.opened: dict[int, _Opened | None] = {}
+
+    def write(
+        self, attribute: Attribute, value: np.ndarray, judge: Filter | None, folder: Path
+    ) -> SetSummary:
+        # CelebA's `Male` and `Black_Hair` are the attribute itself, not something to hold equal.
+        others = {
+            name: levels
+            for name, levels in self.columns.items()
+            if name_key(attribute_name(name)) != name_key(attribute.name) and not attribute.find(name)
+        }
+        labels = pairing.label_features(
+            others, [n for n in others if attribute_name(n) in PHRASES], len(value)
+        )
+        everyone = [self.order[value[self.order] == z] for z in range(len(attribute.values))]
+        pools = self._pools(labels, everyone, attribute, judge)
+        listed = np.concatenate(pools)
+        looks = pairing.look_features(np.stack([self._get(i).thumbnail for i in listed]), value[listed])
+        places = np.split(np.arange(len(listed)), np.cumsum([len(pool) for pool in pools])[:-1])
+        tuples = listed[pairing.match(np.hstack([labels[listed], looks]), places, self.job.count)]
+        tuples = sorted(tuples.tolist(), key=lambda row: tuple_name(self.sources[row[0]], self.job.seed))
+
+        chosen = hashlib.sha256(
+            "".join(self._get(i).sha256 for row in tuples for i in row).encode()
+        ).hexdigest()
+        settings = {
+            "method": "from-labels",
+            "count": len(tuples),
+            "photos": chosen,
+            **self.job.settings(judge),
+        }
+        with opened(folder, attribute, settings) as store:
+            for row in tuples:
+                if (name := tuple_name(self.sources[row[0]], self.job.seed)) not in store.entries:
+                    photos = dict(zip(attribute.values, row, strict=True))
+                    cells = {
+                        z: Cell(source=self.sources[i], sha256=self._get(i).sha256) for z, i in photos.items()
+                    }
+                    store.add(
+                        Entry(name=name, cells=cells), {z: self._get(i).picture for z, i in photos.items()}
+                    )
+            store.draw()
+        balance = {
+            name: (
+                pairing.imbalance(levels, everyone),
+                pairing.imbalance(levels, list(np.transpose(tuples))),
+            )
+            for name, levels in others.items()
+            if levels.size
+        }
+        return replace(store.summary(self.job.count), matched=True, imbalance=balance)
+
+    def _pools(
+        self, labels: np.ndarray, everyone: list[np.ndarray], attribute: Attribute, judge: Filter | None
+    ) -> list[np.ndarray]:
+        """Each value's usable photos, from a shortlist that grows until there are enough or no more."""
+        reach = self.job.count
+        while True:
+            listed = pairing.shortlist(labels, everyone, reach)
+            pools = self._usable(listed, judge)
+            if not 0 < min(map(len, pools)) < self.job.count or 2 * reach >= min(map(len, everyone)):
+                break
+            reach *= 2
+        faults = "unreadable, repeated" + ", without a face" * bool(self.job.crop.detector)
+        faults += ", rejected by the filter" * bool(judge)
+        for value, before, kept in zip(attribute.values, listed, pools, strict=True):
+            lost = f"{len(before) - len(kept)} of {len(before)} photos for {attribute.name} `{value}`"
+            if not len(kept):
+                raise InputError(f"{lost} cannot be used ({faults}). Check them and their labels.")
+            if len(kept) < len(before):
+                note(f"Leaving out {lost} ({faults}).")
+        return pools
+
+    def _usable(self, pools: Sequence[np.ndarray], judge: Filter | None) -> list[np.ndarray]:
+        """The pools without photos that are unreadable, faceless, repeated or rejected by the filter."""
+        fresh = [i for i in np.concatenate(pools).tolist() if i not in self.opened]
+        self.opened.update(zip(fresh, tracked("Reading photos", self._open, fresh), strict=True))
+        usable, seen = [], dict[str, int]()
+        for z, pool in enumerate(pools):
+            kept = np.array(
+                [i for i in pool if self.opened[i] and seen.setdefault(self._get(i).sha256, i) == i], int
+            )
+            if judge and len(kept):
+                probabilities = judge.probabilities([self._get(i).picture for i in kept], "Filtering")
+                kept = kept[passes(probabilities, np.full(len(kept), z), self.job.threshold)]
+            usable.append(kept)
+        return usable
+
+    def _open(self, index: int) -> _Opened | None:
+        photo = self.photos[index]
+        try:
+            picture = self.job.crop.read(photo, _CROP) if self.job.crop.detector else photo
+            return _Opened(fingerprint([photo]), read_fitted(picture, (_THUMBNAIL, _THUMBNAIL)), picture)
+        except (InputError, OSError):
+            return None
+
+    def _get(self, index: int) -> _Opened:
+        product = self.opened[index]
+        assert product is not None
+        return product

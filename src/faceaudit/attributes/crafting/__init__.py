@@ -1,1 +1,0 @@
-"""Making attack sets and label tables: by editing photos, by matching real ones, and by filtering."""

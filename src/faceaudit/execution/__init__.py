@@ -1,0 +1,1 @@
+"""Threads, a launcher's processes, and progress."""

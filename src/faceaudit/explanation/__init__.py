@@ -1,0 +1,1 @@
+"""Which parts of a face a model's answers rest on."""
