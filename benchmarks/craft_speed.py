@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from faceaudit.attack_sets.edit_recipe import make_recipe
+from faceaudit.attack_sets.edit_recipe import EditOptions
 from faceaudit.attack_sets.source_photos import seeded_photos
 from faceaudit.attack_sets.vocabulary import PHRASES
 from faceaudit.data.pictures import read_fitted
@@ -54,7 +54,7 @@ def stable_diffusion(miniature, runtime):
 def measure(model, method, pixels, steps, clock):
     """Seconds per tuple, and each photo's PSNR after an empty edit."""
     name, invert, _ = METHODS[method]
-    recipe = make_recipe(inversion=name, steps=steps)
+    recipe = EditOptions(inversion=name, steps=steps).recipe()
     held = recipe.attempts("gender")[0].self_attention
     edits = [
         Edit(photo, phrase, held) for photo in range(len(pixels)) for phrase in PHRASES["gender"].values()

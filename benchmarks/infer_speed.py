@@ -76,7 +76,7 @@ def ours(folder, options):
     from faceaudit.engine.inference import Engine
     from faceaudit.engine.runtime import Runtime
     from faceaudit.models.loading import load_model
-    from faceaudit.models.model import ModelOptions
+    from faceaudit.models.options import ModelOptions
 
     model = load_model(folder / "model.pt", ModelOptions())
     engine = cache(lambda: Engine(model, Runtime(options.device, options.child)))

@@ -132,7 +132,7 @@ class Inputs:
         import torch
 
         from faceaudit.models.loading import load_model
-        from faceaudit.models.model import ModelOptions
+        from faceaudit.models.options import ModelOptions
 
         network = load_model(self.kit / "models/target.pt", ModelOptions()).network
         axes = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}

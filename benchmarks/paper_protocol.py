@@ -26,7 +26,7 @@ from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions
+from faceaudit.models.options import ModelOptions
 from faceaudit.results.intervals import mean_rate_bounds
 
 # torchvision's ImageNet weights, and ResNeSt's authors'.

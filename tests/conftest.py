@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from faceaudit.attributes.audit import infer
 from faceaudit.cli.main import app
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions
+from faceaudit.models.options import ModelOptions
 
 # Two workers share the cores, and torch's idle threads would spin on them.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -8,7 +8,7 @@ from PIL import Image
 
 from faceaudit.attack_sets import editor, from_edits
 from faceaudit.attack_sets.craft import craft
-from faceaudit.attack_sets.edit_recipe import make_recipe
+from faceaudit.attack_sets.edit_recipe import EditOptions
 from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attack_sets.source_photos import PhotoCrop, seeded_photos
 from faceaudit.errors import InputError
@@ -112,7 +112,7 @@ def test_only_a_rejected_value_is_retried_and_photos_are_taken_until_the_count(
 
 
 def test_the_preset_is_the_papers_recipe():
-    recipe = make_recipe("paper")
+    recipe = EditOptions(preset="paper").recipe()
     assert (recipe.inversion, recipe.steps) == ("null-text", 50)
     assert [recipe.attempts(name) for name in ("gender", "eyeglasses")] == [[(0.4, 7.5)]] * 2
     assert [recipe.attempts(name) for name in ("hair_color", "racial_appearance")] == [[(0.6, 7.5)]] * 2
@@ -204,7 +204,7 @@ def test_with_no_model_reachable_the_choices_are_named(run, monkeypatch):
         ({"threshold": 60}, "--threshold"),
         ({"margin": 0.2}, "--detector"),
         ({"filter_values": "a,b"}, "contradict"),
-        ({"from_labels": "x.csv"}, "drop --steps, --diffusion-model"),
+        ({"from_labels": "x.csv"}, "drop --diffusion-model, --steps"),
         ({"values": {"a": "x" * 80, "b": "y"}}, "Shorten"),
     ],
 )

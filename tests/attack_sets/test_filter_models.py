@@ -7,10 +7,10 @@ import torch
 
 from faceaudit.attack_sets import filter_models
 from faceaudit.attack_sets.definitions import resolve
-from faceaudit.attack_sets.filter_models import FilterChoice, passes
+from faceaudit.attack_sets.filter_models import load_filters, passes
+from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
-from faceaudit.models.model import ModelOptions
 from tests.diffusion.tiny import tiny_text_config, tiny_tokenizer
 
 CPU = Runtime("cpu", "float32")
@@ -18,8 +18,10 @@ FAIRFACE = "White,Black,Latino_Hispanic,East Asian,Southeast Asian,Indian,Middle
 
 
 def answers(attribute, outputs, values=None, span=None):
-    choice = FilterChoice(lambda x: torch.tensor([outputs] * len(x)), values, span, ModelOptions(size=4))
-    (judge,) = choice.load(resolve(attribute), CPU)
+    options = FilterOptions(
+        4, filter_model=lambda x: torch.tensor([outputs] * len(x)), filter_values=values, filter_outputs=span
+    )
+    (judge,) = load_filters(options, resolve(attribute), CPU)
     return judge.probabilities([np.zeros((4, 4, 3), np.uint8)])[0].tolist()
 
 
@@ -104,7 +106,7 @@ def test_zero_shot_gives_clips_own_probabilities(tmp_path):
         "image_std": [0.2] * 3,
     }
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(stored))
-    gender, hair = FilterChoice(tmp_path).load(resolve("gender,hair_color"), CPU)
+    gender, hair = load_filters(FilterOptions(filter_model=tmp_path), resolve("gender,hair_color"), CPU)
     pictures = np.random.default_rng(0).integers(0, 256, (3, 8, 8, 3), np.uint8)
     text = tiny_tokenizer()(["a photo of a woman", "a photo of a man"], padding=True, return_tensors="pt")
     inputs = (torch.from_numpy(pictures).permute(0, 3, 1, 2) / 255 - 0.4) / 0.2
@@ -112,4 +114,4 @@ def test_zero_shot_gives_clips_own_probabilities(tmp_path):
     assert gender.probabilities(list(pictures)) == pytest.approx(expected, abs=1e-4)
     assert np.ptp(expected[:, 0]) > 0.01 and hair.engine is gender.engine
     with pytest.raises(InputError, match="CLIP needs a phrase"):
-        FilterChoice(tmp_path).load(resolve("age"), CPU)
+        load_filters(FilterOptions(filter_model=tmp_path), resolve("age"), CPU)

@@ -16,7 +16,7 @@ from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions
+from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
 from faceaudit.training.classifier import Examples, train_classifier
 from faceaudit.training.recipes import Recipe

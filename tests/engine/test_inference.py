@@ -11,7 +11,7 @@ from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.threads import prefetch
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions
+from faceaudit.models.options import ModelOptions
 
 # Flat pictures, each of a colour of its own.
 PIXELS = np.random.default_rng(0).integers(0, 256, (40, 1, 1, 3), dtype=np.uint8).repeat(8, 1).repeat(8, 2)

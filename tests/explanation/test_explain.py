@@ -11,7 +11,7 @@ from faceaudit.explanation.face_regions import landmark_regions
 from faceaudit.explanation.integrated_gradients import Attributor, integrate
 from faceaudit.models.detector import Face
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions
+from faceaudit.models.options import ModelOptions
 from tests import needs
 
 

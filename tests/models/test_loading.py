@@ -17,7 +17,8 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.models.architectures import FAMILIES, builder
 from faceaudit.models.formats.safetensors import save_model
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions, Preprocessing
+from faceaudit.models.model import Preprocessing
+from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
 from tests import needs
 

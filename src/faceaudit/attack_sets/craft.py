@@ -6,24 +6,18 @@ from pathlib import Path
 
 from faceaudit.attack_sets import from_edits
 from faceaudit.attack_sets.definitions import Attributes, Values, resolve
-from faceaudit.attack_sets.edit_recipe import EditRecipe, make_recipe
-from faceaudit.attack_sets.filter_models import (
-    THRESHOLD,
-    FilterChoice,
-    FilterModels,
-    FilterTexts,
-    check_threshold,
-)
+from faceaudit.attack_sets.edit_recipe import EditOptions, EditRecipe
+from faceaudit.attack_sets.filter_models import load_filters
+from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.attack_sets.job import Job
 from faceaudit.attack_sets.manifest import SetSummary
 from faceaudit.attack_sets.source_photos import PhotoCrop, seeded_photos
 from faceaudit.attack_sets.store import opened, set_folders
-from faceaudit.data.files import PathLike
 from faceaudit.diffusion.loading import STABLE_DIFFUSION, find_diffusion
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, some
 from faceaudit.execution.progress import note
-from faceaudit.models.model import ModelOptions, Scale, Size
+from faceaudit.options import PathLike, with_option_groups
 
 COUNT = 300  # the paper's
 _CHOICES = (
@@ -32,87 +26,65 @@ _CHOICES = (
 )
 
 
+@with_option_groups
 def craft(
     *,
     photos: PathLike,
     attribute: Attributes,
     out: PathLike,
-    values: Values = (),
+    values: Values = None,
     count: int = COUNT,
     from_labels: PathLike | None = None,
-    diffusion_model: PathLike | None = None,
-    preset: str | None = None,
-    inversion: str | None = None,
-    steps: int | None = None,
-    guidance: float | None = None,
-    self_attention: float | None = None,
-    retries: int | None = None,
-    filter_model: FilterModels = None,
-    filter_values: FilterTexts = None,
-    filter_outputs: FilterTexts = None,
-    threshold: float = THRESHOLD,
     no_filter: bool = False,
-    detector: PathLike | None = None,
     margin: float | None = None,
-    size: Size = None,
-    mean: Scale = None,
-    std: Scale = None,
-    bgr: bool | None = None,
-    arch: str | None = None,
-    trust_model: bool = False,
-    device: str = "auto",
-    precision: str = "auto",
-    batch_size: int | None = None,
-    seed: int = 0,
+    editing: EditOptions,
+    filtering: FilterOptions,
+    runtime: Runtime,
 ) -> list[SetSummary]:
     """Write an attack set of `count` tuples for each attribute, or finish one that was begun.
 
     One attribute's set is `out` itself; several go into a subfolder each. The keywords are the command's options.
     """
-    attributes, runtime = resolve(attribute, values), Runtime(device, precision, batch_size)
-    check_threshold(threshold)
+    attributes = resolve(attribute, values)
     if count < 1:
         raise InputError(f"--count must be 1 or more, not {count}.")
-    filtered = any(given not in (None, [], ()) for given in (filter_model, filter_values, filter_outputs))
-    if no_filter and (filtered or preset):
+    if no_filter and (filtering.names_a_filter or editing.preset):
         raise InputError(
-            f"--no-filter and --{'preset' if preset else 'filter-model'} contradict each other. Drop one."
+            f"--no-filter and --{'preset' if editing.preset else 'filter-model'} contradict each other. Drop one."
         )
-    options = ModelOptions(size, mean, std, bgr, arch, trust_model)
-    choice = FilterChoice(filter_model, filter_values, filter_outputs, options)
-    editing = {
-        "preset": preset, "inversion": inversion, "steps": steps, "guidance": guidance,
-        "self_attention": self_attention, "retries": retries,
-    }  # fmt: skip
     folders = set_folders(Path(out), attributes, Path(photos))
     job = Job(
-        attributes, Path(photos), folders, count, PhotoCrop.of(detector, margin), threshold, runtime, seed
+        attributes,
+        Path(photos),
+        folders,
+        count,
+        PhotoCrop.of(runtime.detector, margin),
+        filtering.threshold,
+        runtime,
     )
     if from_labels is None:
-        recipe = make_recipe(preset, inversion, steps, guidance, self_attention, retries)
-        return _from_edits(job, diffusion_model or STABLE_DIFFUSION, recipe, None if no_filter else choice)
-    if idle := [
-        name for name, given in (editing | {"diffusion_model": diffusion_model}).items() if given is not None
-    ]:
-        raise InputError(
-            f"--from-labels edits nothing, so drop {some('--' + name.replace('_', '-') for name in idle)}."
-        )
+        model = editing.diffusion_model or STABLE_DIFFUSION
+        return _from_edits(job, model, editing.recipe(), None if no_filter else filtering)
+    if idle := [f"--{name.replace('_', '-')}" for name, given in vars(editing).items() if given is not None]:
+        raise InputError(f"--from-labels edits nothing, so drop {some(idle)}.")
     from faceaudit.attack_sets.from_labels import match_photos
 
-    return match_photos(job, Path(from_labels), choice if filtered else None)
+    return match_photos(job, Path(from_labels), filtering if filtering.names_a_filter else None)
 
 
 def _from_edits(
-    job: Job, model: PathLike, recipe: EditRecipe, choice: FilterChoice | None
+    job: Job, model: PathLike, recipe: EditRecipe, filtering: FilterOptions | None
 ) -> list[SetSummary]:
     for attribute in job.attributes:
         attribute.require_phrases("Editing")
-    photos = seeded_photos(job.photos, job.seed)
+    photos = seeded_photos(job.photos, job.runtime.seed)
     source = find_diffusion(model, job.runtime, _CHOICES)
     otherwise = "Or add --no-filter, or use --from-labels TABLE, which needs no model."
     # Here the batch size counts photos to edit, and says nothing about what suits the filter.
     filters = (
-        choice.load(job.attributes, replace(job.runtime, batch_size=None), otherwise) if choice else None
+        load_filters(filtering, job.attributes, replace(job.runtime, batch_size=None), otherwise)
+        if filtering
+        else None
     )
     if filters is None:
         recipe = replace(recipe, retries=0)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from faceaudit.attack_sets.vocabulary import PHRASES, attribute_name, value_name
-from faceaudit.data.files import PathLike, name_key
+from faceaudit.data.files import name_key
 from faceaudit.data.toml import read_toml
 from faceaudit.errors import InputError, some
+from faceaudit.options import PathLike
 
 FORMAT_VERSION = 1
 _EXAMPLE = 'Write a table such as [age], with a line such as young = "young appearance" for each value.'
@@ -66,10 +67,10 @@ class Attribute:
 
 
 Attributes = PathLike | Attribute | Sequence[PathLike | Attribute]
-Values = Mapping[str, str] | Sequence[str]
+Values = Mapping[str, str] | Sequence[str] | None
 
 
-def resolve(attributes: Attributes, values: Values = ()) -> list[Attribute]:
+def resolve(attributes: Attributes, values: Values = None) -> list[Attribute]:
     """Each is a name, a TOML file or an `Attribute`. `values` are `NAME` or `NAME=PHRASE`, for one attribute."""
     given = [attributes] if isinstance(attributes, str | os.PathLike | Attribute) else attributes
     found = [attribute for one in given for attribute in _expand(one)]

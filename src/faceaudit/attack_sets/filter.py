@@ -8,54 +8,36 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.attack_sets.definitions import Attribute, Attributes, Values, resolve
-from faceaudit.attack_sets.filter_models import (
-    THRESHOLD,
-    Filter,
-    FilterChoice,
-    FilterModels,
-    FilterTexts,
-    check_threshold,
-    passes,
-)
+from faceaudit.attack_sets.filter_models import Filter, load_filters, passes
+from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.attack_sets.manifest import Cell, Entry, Manifest, SetSummary, failures
 from faceaudit.attack_sets.read import AttackSet, read_attack_sets
 from faceaudit.attack_sets.store import MANIFEST, opened, read_stored, set_folders
-from faceaudit.data.files import PathLike, fingerprint, name_key, subfolders
+from faceaudit.data.files import fingerprint, name_key, subfolders
 from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, some
 from faceaudit.execution.progress import note
-from faceaudit.models.model import ModelOptions, Scale, Size
+from faceaudit.options import PathLike, with_option_groups
 
 _Judged = list[tuple[Entry, dict[str, Path]]]
 
 
+@with_option_groups
 def filter_candidates(
     candidates: PathLike,
     *,
     out: PathLike,
-    attribute: Attributes = (),
-    values: Values = (),
-    filter_model: FilterModels = None,
-    filter_values: FilterTexts = None,
-    filter_outputs: FilterTexts = None,
-    threshold: float = THRESHOLD,
-    size: Size = None,
-    mean: Scale = None,
-    std: Scale = None,
-    bgr: bool | None = None,
-    arch: str | None = None,
-    trust_model: bool = False,
-    device: str = "auto",
-    precision: str = "auto",
-    batch_size: int | None = None,
+    attribute: Attributes | None = None,
+    values: Values = None,
+    filtering: FilterOptions,
+    runtime: Runtime,
 ) -> list[SetSummary]:
     """Copy the tuples that pass to `out`. `candidates` is one attack set or a folder of them, and is left as it is.
 
     The keywords are the command's options. Keeping nothing raises `InputError`, and then nothing is written.
     """
-    check_threshold(threshold)
-    sets = read_attack_sets(candidates)
+    sets = read_attack_sets(candidates, runtime.seed)
     if attribute or values:
         attributes = resolve(attribute or [found.attribute for found in sets], values)
         sets = [_set_for(one, sets, len(attributes)) for one in attributes]
@@ -63,18 +45,15 @@ def filter_candidates(
         attributes = [_stored_attribute(found) for found in sets]
     attributes = [one.with_values(found.values) for one, found in zip(attributes, sets, strict=True)]
     folders = set_folders(Path(out), attributes, Path(candidates))
-    choice = FilterChoice(
-        filter_model, filter_values, filter_outputs, ModelOptions(size, mean, std, bgr, arch, trust_model)
-    )
-    filters = choice.load(attributes, Runtime(device, precision, batch_size))
-    judged = [_judge(found, judge, threshold) for found, judge in zip(sets, filters, strict=True)]
+    filters = load_filters(filtering, attributes, runtime)
+    judged = [_judge(found, judge, filtering.threshold) for found, judge in zip(sets, filters, strict=True)]
     summaries = []
     for found, judge, tuples, folder in zip(sets, filters, judged, folders, strict=True):
         digests = "".join(entry.name + cell.sha256 for entry, _ in tuples for cell in entry.cells.values())
         settings = {
             "method": "filter",
             "candidates": hashlib.sha256(ascii(digests).encode()).hexdigest(),
-            "filter": judge.description | {"threshold": threshold},
+            "filter": judge.description | {"threshold": filtering.threshold},
         }
         with opened(folder, judge.attribute, settings) as store:
             for entry, pictures in tuples:

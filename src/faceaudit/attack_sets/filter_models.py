@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from faceaudit.attack_sets import zero_shot
 from faceaudit.attack_sets.definitions import Attribute
+from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.attack_sets.vocabulary import value_name
 from faceaudit.data.files import name_key
 from faceaudit.data.pictures import Picture
@@ -19,12 +20,8 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, some
 from faceaudit.execution.progress import note
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import Model, ModelOptions, ModelSource
-
-THRESHOLD = 0.6
-# Each of these is one for all attributes, or a list with one for each.
-FilterModels = ModelSource | Sequence[ModelSource] | None
-FilterTexts = str | Sequence[str] | None
+from faceaudit.models.model import Model
+from faceaudit.models.options import ModelOptions, ModelSource
 
 
 @dataclass(frozen=True)
@@ -45,50 +42,34 @@ def passes(probabilities: np.ndarray, intended: np.ndarray, threshold: float) ->
     return (own >= threshold) & (probabilities.argmax(axis=1) == intended)
 
 
-def check_threshold(threshold: float) -> None:
-    if not 0 <= threshold < 1:
-        raise InputError(
-            f"--threshold is a probability from 0 up to 1, such as {THRESHOLD}, not {threshold}."
-        )
-
-
-@dataclass(frozen=True)
-class FilterChoice:
-    """What the user said about the filter models."""
-
-    models: FilterModels = None
-    values: FilterTexts = None
-    outputs: FilterTexts = None
-    options: ModelOptions = field(default_factory=ModelOptions)
-
-    def load(self, attributes: Sequence[Attribute], runtime: Runtime, otherwise: str = "") -> list[Filter]:
-        """One filter per attribute; a model that serves several is loaded once. `otherwise` is a further remedy."""
-        values = self.values
-        if isinstance(values, list | tuple) and len(values) > 1 and not any("," in text for text in values):
-            values = ",".join(values)  # one model's names, as a list
-        stated = zip(
-            _each("--filter-model", self.models, attributes),
-            _each("--filter-values", values, attributes),
-            _each("--filter-outputs", self.outputs, attributes),
-            strict=True,
-        )
-        engines: dict[object, Engine] = {}
-        filters = []
-        for attribute, (source, names, span) in zip(attributes, stated, strict=True):
-            key = os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
-            clip = zero_shot.find_clip(source, otherwise)
-            if clip:
-                if names or span:
-                    raise InputError("CLIP has no outputs to name. Give the classifier with --filter-model.")
-                attribute.require_phrases("CLIP")
-            if key not in engines:
-                model = zero_shot.load_clip(clip) if clip else _load_classifier(source, self.options)
-                engines[key] = Engine(model, runtime)
-            engine = engines[key]
-            filters.append(
-                _zero_shot(attribute, engine) if clip else _classifier(attribute, engine, names, span)
-            )
-        return filters
+def load_filters(
+    options: FilterOptions, attributes: Sequence[Attribute], runtime: Runtime, otherwise: str = ""
+) -> list[Filter]:
+    """One filter per attribute; a model that serves several is loaded once. `otherwise` is a further remedy."""
+    values = options.filter_values
+    if isinstance(values, list | tuple) and len(values) > 1 and not any("," in text for text in values):
+        values = ",".join(values)  # one model's names, as a list
+    stated = zip(
+        _each("--filter-model", options.filter_model, attributes),
+        _each("--filter-values", values, attributes),
+        _each("--filter-outputs", options.filter_outputs, attributes),
+        strict=True,
+    )
+    engines: dict[object, Engine] = {}
+    filters = []
+    for attribute, (source, names, span) in zip(attributes, stated, strict=True):
+        key = os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
+        clip = zero_shot.find_clip(source, otherwise)
+        if clip:
+            if names or span:
+                raise InputError("CLIP has no outputs to name. Give the classifier with --filter-model.")
+            attribute.require_phrases("CLIP")
+        if key not in engines:
+            model = zero_shot.load_clip(clip) if clip else _load_classifier(source, options)
+            engines[key] = Engine(model, runtime)
+        engine = engines[key]
+        filters.append(_zero_shot(attribute, engine) if clip else _classifier(attribute, engine, names, span))
+    return filters
 
 
 def _each(option: str, given: object, attributes: Sequence[Attribute]) -> list[Any]:

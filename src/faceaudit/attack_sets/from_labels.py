@@ -10,7 +10,8 @@ import numpy as np
 
 from faceaudit.attack_sets import pairing
 from faceaudit.attack_sets.definitions import Attribute
-from faceaudit.attack_sets.filter_models import Filter, FilterChoice, passes
+from faceaudit.attack_sets.filter_models import Filter, load_filters, passes
+from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.attack_sets.job import Job
 from faceaudit.attack_sets.manifest import Cell, Entry, SetSummary
 from faceaudit.attack_sets.source_photos import tuple_name
@@ -26,7 +27,7 @@ _THUMBNAIL, _CROP = 16, 256
 _MOST_VALUES = 20
 
 
-def match_photos(job: Job, table: Path, choice: FilterChoice | None) -> list[SetSummary]:
+def match_photos(job: Job, table: Path, filtering: FilterOptions | None) -> list[SetSummary]:
     spellings = [name for attribute in job.attributes for name in attribute_spellings(attribute.name)]
     labelled = read_photo_labels(table, job.photos, [*spellings, "male"])  # CelebA's header for gender
     if labelled.missing:
@@ -34,7 +35,7 @@ def match_photos(job: Job, table: Path, choice: FilterChoice | None) -> list[Set
     attributes, values = zip(
         *(_values(attribute, labelled, table) for attribute in job.attributes), strict=True
     )
-    filters = choice.load(attributes, job.runtime) if choice else [None] * len(attributes)
+    filters = load_filters(filtering, attributes, job.runtime) if filtering else [None] * len(attributes)
     matcher = _Matcher(job, labelled)
     return [matcher.write(*parts) for parts in zip(attributes, values, filters, job.folders, strict=True)]
 
@@ -80,7 +81,7 @@ class _Matcher:
         self.job, self.photos = job, labelled.photos
         self.sources = [name_within(job.photos, photo) for photo in labelled.photos]
         # By name, so that the order of the table's rows and columns changes nothing.
-        self.order = np.argsort([tuple_name(source, job.seed) for source in self.sources])
+        self.order = np.argsort([tuple_name(source, job.runtime.seed) for source in self.sources])
         self.columns = {name: pairing.indicators(cells) for name, cells in sorted(labelled.columns.items())}
         self.opened: dict[int, _Opened | None] = {}
 
@@ -102,7 +103,9 @@ class _Matcher:
         looks = pairing.look_features(np.stack([self._get(i).thumbnail for i in listed]), value[listed])
         places = np.split(np.arange(len(listed)), np.cumsum([len(pool) for pool in pools])[:-1])
         tuples = listed[pairing.match(np.hstack([labels[listed], looks]), places, self.job.count)]
-        tuples = sorted(tuples.tolist(), key=lambda row: tuple_name(self.sources[row[0]], self.job.seed))
+        tuples = sorted(
+            tuples.tolist(), key=lambda row: tuple_name(self.sources[row[0]], self.job.runtime.seed)
+        )
 
         chosen = hashlib.sha256(
             "".join(self._get(i).sha256 for row in tuples for i in row).encode()
@@ -115,7 +118,7 @@ class _Matcher:
         }
         with opened(folder, attribute, settings) as store:
             for row in tuples:
-                if (name := tuple_name(self.sources[row[0]], self.job.seed)) not in store.entries:
+                if (name := tuple_name(self.sources[row[0]], self.job.runtime.seed)) not in store.entries:
                     photos = dict(zip(attribute.values, row, strict=True))
                     cells = {
                         z: Cell(source=self.sources[i], sha256=self._get(i).sha256) for z, i in photos.items()

@@ -19,9 +19,8 @@ class Job:
     crop: PhotoCrop
     threshold: float
     runtime: Runtime
-    seed: int
 
     def settings(self, judge: Filter | None) -> dict[str, Any]:
         """For a manifest. The runtime is left out, because it changes a set by rounding only."""
         described = judge and judge.description | {"threshold": self.threshold}
-        return {"filter": described, "framing": self.crop.description(), "seed": self.seed}
+        return {"filter": described, "framing": self.crop.description(), "seed": self.runtime.seed}

@@ -6,20 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.attack_sets.definitions import Attributes, Values, resolve
-from faceaudit.attack_sets.filter_models import (
-    THRESHOLD,
-    FilterChoice,
-    FilterModels,
-    FilterTexts,
-    check_threshold,
-)
-from faceaudit.data.files import PathLike
+from faceaudit.attack_sets.filter_models import load_filters
+from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.data.output import write_table
 from faceaudit.data.output_locks import locked_output
 from faceaudit.data.people import read_people
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
-from faceaudit.models.model import ModelOptions, Scale, Size
+from faceaudit.options import PathLike, with_option_groups
 
 AGREEMENT, PHOTOS_PER_CLASS = 0.75, 32
 
@@ -46,43 +40,32 @@ def consensus(probabilities: np.ndarray, threshold: float, agreement: float) -> 
     return leading if share >= agreement and probabilities[:, leading].mean() >= threshold else None, share
 
 
+@with_option_groups
 def label_classes(
     classes: PathLike,
     *,
     attribute: Attributes,
     out: PathLike,
-    values: Values = (),
+    values: Values = None,
     agreement: float = AGREEMENT,
     photos_per_class: int = PHOTOS_PER_CLASS,
     overwrite: bool = False,
-    filter_model: FilterModels = None,
-    filter_values: FilterTexts = None,
-    filter_outputs: FilterTexts = None,
-    threshold: float = THRESHOLD,
-    size: Size = None,
-    mean: Scale = None,
-    std: Scale = None,
-    bgr: bool | None = None,
-    arch: str | None = None,
-    trust_model: bool = False,
-    device: str = "auto",
-    precision: str = "auto",
-    batch_size: int | None = None,
+    filtering: FilterOptions,
+    runtime: Runtime,
 ) -> list[LabelSummary]:
     """Write a model-labelled table with a row for each folder in `classes`. The keywords are the command's options."""
     attributes, table = resolve(attribute, values), Path(out)
-    check_threshold(threshold)
     if not 0.5 < agreement <= 1:
         raise InputError(
             f"--agreement is a share above 0.5 and up to 1, such as {AGREEMENT}, not {agreement}."
         )
     if photos_per_class < 1:
         raise InputError(f"--photos-per-class must be 1 or more, not {photos_per_class}.")
-    people = {name: _spread(photos, photos_per_class) for name, photos in read_people(Path(classes)).items()}
+    rng = np.random.default_rng(runtime.seed)
+    people = {
+        name: _spread(photos, photos_per_class, rng) for name, photos in read_people(Path(classes)).items()
+    }
     photos = [photo for own in people.values() for photo in own]
-    choice = FilterChoice(
-        filter_model, filter_values, filter_outputs, ModelOptions(size, mean, std, bgr, arch, trust_model)
-    )
     with locked_output(table, inputs=photos):
         if table.is_file() and table.stat().st_size and not overwrite:
             raise InputError(
@@ -90,13 +73,13 @@ def label_classes(
             )
         columns: dict[str, list[str]] = {"class": list(people)}
         summaries, outputs = [], {}
-        for judge in choice.load(attributes, Runtime(device, precision, batch_size)):
+        for judge in load_filters(filtering, attributes, runtime):
             if judge.engine not in outputs:  # CLIP or a wide head answers for every attribute in one pass
                 outputs[judge.engine] = judge.engine.run(photos, "Labelling")
             parts = np.split(
                 judge.read(outputs[judge.engine]), np.cumsum([len(own) for own in people.values()])[:-1]
             )
-            found = [consensus(part, threshold, agreement) for part in parts]
+            found = [consensus(part, filtering.threshold, agreement) for part in parts]
             name, known = judge.attribute.name, judge.attribute.values
             columns[name] = cells = ["" if index is None else known[index] for index, _ in found]
             columns[f"{name}_agreement"] = [f"{share:.2f}" for _, share in found]
@@ -113,6 +96,6 @@ def label_classes(
     return summaries
 
 
-def _spread(photos: list[Path], most: int) -> list[Path]:
-    """From the whole folder, since neighbouring names tend to come from one sitting."""
-    return [photos[i] for i in np.linspace(0, len(photos) - 1, min(most, len(photos))).round().astype(int)]
+def _spread(photos: list[Path], most: int, rng: np.random.Generator) -> list[Path]:
+    """One from each stretch of the folder, since neighbouring names tend to come from one sitting."""
+    return [photos[rng.choice(part)] for part in np.array_split(np.arange(len(photos)), most) if len(part)]

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.attack_sets.vocabulary import attribute_name, attribute_of, value_name
-from faceaudit.data.files import PathLike, name_key, subfolders
+from faceaudit.data.files import name_key, subfolders
 from faceaudit.data.pictures import list_pictures
 from faceaudit.errors import InputError
+from faceaudit.options import PathLike
 
 
 @dataclass(frozen=True)

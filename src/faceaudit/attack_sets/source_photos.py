@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from faceaudit.data.files import PathLike, fingerprint, name_within
+from faceaudit.data.files import fingerprint, name_within
 from faceaudit.data.pictures import list_pictures, read_fitted, read_picture, read_shrunken
 from faceaudit.errors import InputError
+from faceaudit.options import PathLike
 
 if TYPE_CHECKING:
     from faceaudit.models.detector import FaceDetector

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from faceaudit.models.hub import hub_folder, is_hub_id
-from faceaudit.models.model import Model, ModelSource
+from faceaudit.models.model import Model
+from faceaudit.models.options import ModelSource
 
 DEFAULT = "openai/clip-vit-base-patch32"
 _REMEDY = "Name a classifier of the attribute, or a CLIP folder, with --filter-model."
@@ -26,8 +27,6 @@ def find_clip(source: ModelSource | None, otherwise: str) -> Path | None:
 
 
 def load_clip(folder: Path) -> Model:
-    pass
-
     from faceaudit.attack_sets import clip  # torch and transformers take seconds to import
 
     return clip.load_clip(folder)

@@ -13,14 +13,15 @@ from faceaudit.attributes.questioning import EMBEDDING_REMEDY, Subject, model_su
 from faceaudit.attributes.scoring.attacks import revealed
 from faceaudit.attributes.scoring.metrics import smallest_passable
 from faceaudit.attributes.targets import Enrolment, look_like_embeddings
-from faceaudit.data.files import PathLike
 from faceaudit.data.output import write_table
 from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import is_main, on_main
 from faceaudit.execution.progress import note
-from faceaudit.models.model import EMBEDDING_WIDTHS, ModelOptions, ModelSource, Scale, Size
+from faceaudit.models.model import EMBEDDING_WIDTHS
+from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.options import PathLike, with_option_groups
 from faceaudit.results.gate import Gate, make_gate
 from faceaudit.results.result import Audited, Input, Result
 from faceaudit.results.verdict import check_gate, judge
@@ -28,6 +29,7 @@ from faceaudit.results.verdict import check_gate, judge
 _PER_CLASS = ("class", "attribute", "attack", "value", "confidence")
 
 
+@with_option_groups
 def infer(
     model: ModelSource | None = None,
     attack_set: PathLike | Sequence[PathLike] = (),
@@ -42,16 +44,8 @@ def infer(
     tuples: str | None = None,
     thorough: bool = False,
     per_class: PathLike | None = None,
-    size: Size = None,
-    mean: Scale = None,
-    std: Scale = None,
-    bgr: bool | None = None,
-    arch: str | None = None,
-    trust_model: bool = False,
-    device: str = "auto",
-    precision: str = "auto",
-    batch_size: int | None = None,
-    seed: int = 0,
+    options: ModelOptions,
+    runtime: Runtime,
 ) -> Result:
     """Run the class attribute inference attacks on a model, and judge the outcome.
 
@@ -65,12 +59,11 @@ def infer(
         raise InputError("--enrolled and --thorough need to run the model. Give --model, or leave them out.")
     gate, access = make_gate(max_leakage, gate), access.lower()
     revealed(access)
+    seed = runtime.seed
     sets = [found.sliced(tuples) for found in read_attack_sets(attack_set, seed)]
     check_gate(gate, [found.attribute for found in sets], [access])
     table = read_labels(Path(labels), {found.attribute: found.values for found in sets}) if labels else None
     first, photos = sets[0].tuples[0][0], Path(verify) if verify else None
-    options = ModelOptions(size, mean, std, bgr, arch, trust_model)
-    runtime = Runtime(device, precision, batch_size)
     with on_main(locked_output(per_class, ",".join(_PER_CLASS))):
         if model is None:
             subject = recorded_subject(Path(outputs or ""), [s.folder for s in sets], first, photos, seed)

@@ -16,7 +16,8 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions, ModelSource, Preprocessing
+from faceaudit.models.model import Preprocessing
+from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.results.result import Input
 
 EMBEDDING_REMEDY = "Give --enrolled DIR, with a folder of photos for each enrolled person."

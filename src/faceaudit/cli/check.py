@@ -1,20 +1,21 @@
 """`faceaudit check`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument
-
-from faceaudit.cli import options
 from faceaudit.cli.deliver import deliver, destinations
+from faceaudit.cli.options import ReportFiles, ResultFiles, argument, keywords
 
 
-def command(
-    settings: Annotated[Path, Argument(metavar="[FILE]", help="The settings file.")] = Path("faceaudit.toml"),
-    reports: options.ReportFiles = None,
-) -> int:
+@dataclass(kw_only=True)
+class Options:
+    settings: Path = argument("[FILE]", "The settings file.", Path("faceaudit.toml"))
+
+
+def command(own: Options, reports: ReportFiles) -> int:
     """Run the whole gate that a settings file describes."""
     from faceaudit.workflows.check import check
 
-    with destinations(None, reports or ()):
-        return deliver(check(settings).results, None, reports or ())
+    files = ResultFiles(**keywords(reports))
+    with destinations(files):
+        return deliver(check(**keywords(own)).results, files)

@@ -1,12 +1,13 @@
 """How results leave the command line."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faceaudit.cli.console import stdout
+from faceaudit.cli.options import ResultFiles
 from faceaudit.data.output_locks import locked_output
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import is_main, on_main
@@ -19,9 +20,7 @@ STANDARD_OUTPUT = Path("-")
 
 
 @contextmanager
-def destinations(
-    json_file: Path | None, report_files: Sequence[Path], personal: Path | None = None
-) -> Iterator[None]:
+def destinations(files: ResultFiles, personal: Path | None = None) -> Iterator[None]:
     """Refuse a bad destination before the work, not after it. A `personal` file holds findings about people."""
     from faceaudit.results import result
 
@@ -30,28 +29,28 @@ def destinations(
             "Findings about one person are personal data, and logs are widely read. Give a file, not `-`."
         )
     with ExitStack() as locks:
-        for path in report_files:
+        for path in files.reports or ():
             formats.format_of(path)
             locks.enter_context(on_main(locked_output(path, formats.START)))
-        if json_file != STANDARD_OUTPUT:
-            locks.enter_context(on_main(locked_output(json_file, result.START)))
+        if files.json != STANDARD_OUTPUT:
+            locks.enter_context(on_main(locked_output(files.json, result.START)))
         yield
 
 
-def deliver(results: list["Result"], json_file: Path | None, report_files: Sequence[Path]) -> int:
-    """Save and show the results, and give the exit code. Only a lone result has a `json_file`."""
+def deliver(results: list["Result"], files: ResultFiles) -> int:
+    """Save and show the results, and give the exit code. Only a lone result has a JSON file."""
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.report import Report
 
     report = Report(results)
     if is_main():
         try:
-            if json_file and json_file != STANDARD_OUTPUT:
-                results[0].save(json_file)
-            for path in report_files:
+            if files.json and files.json != STANDARD_OUTPUT:
+                results[0].save(files.json)
+            for path in files.reports or ():
                 report.save(path)
         finally:  # a full disk must not cost the audit's figures
-            if json_file == STANDARD_OUTPUT:
+            if files.json == STANDARD_OUTPUT:
                 sys.stdout.write(results[0].to_json())
             else:
                 show(stdout(), results)

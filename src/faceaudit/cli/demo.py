@@ -1,31 +1,31 @@
 """`faceaudit demo`."""
 
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument
-
-from faceaudit.cli import options
 from faceaudit.cli.console import say, stdout
+from faceaudit.cli.options import argument, keywords
+from faceaudit.options import option
 
 
-def command(
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to leave the files.")] = Path(
-        "faceaudit-demo"
-    ),
-    seed: options.Seed = 0,
-) -> int:
+@dataclass(kw_only=True)
+class Options:
+    folder: Path = argument("[DIR]", "Where to leave the files.", Path("faceaudit-demo"))
+    seed: int = option("N", "Seeds every random choice.", 0)
+
+
+def command(own: Options) -> int:
     """Try both audits on synthetic people. It needs no download and no GPU."""
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.demo import demo
 
-    done = demo(folder, seed=seed)
+    done = demo(**keywords(own))
     for result in (done.model_audit, done.redaction_audit):
         show(stdout(), [result], brief=True)
     say(
-        f"These faces are synthetic, and the figures were really measured on them.\nThe files in {folder} show each "
-        f"input's layout. Try next:\n\n  cd {shlex.quote(str(folder))}\n"
+        f"These faces are synthetic, and the figures were really measured on them.\nThe files in {done.folder} "
+        f"show each input's layout. Try next:\n\n  cd {shlex.quote(str(done.folder))}\n"
         "  faceaudit report infer.json                      # the whole report\n"
         "  faceaudit report *.json --out report.html        # for a reviewer\n"
         "  faceaudit check                                  # the gate in faceaudit.toml"

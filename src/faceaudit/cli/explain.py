@@ -1,50 +1,34 @@
 """`faceaudit explain`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
-
-from faceaudit.cli import options
 from faceaudit.cli.console import stdout
+from faceaudit.cli.options import keywords
+from faceaudit.engine.runtime import Runtime
+from faceaudit.models.options import ModelOptions
+from faceaudit.options import option
 
 
-def command(
-    model: Annotated[list[str], Option(metavar="FILE", help="A PyTorch model. Repeat it to compare models.")],
-    photos: Annotated[Path, Option(metavar="DIR", help="Photos of faces, framed like the model's input.")],
-    heat_maps: Annotated[
-        Path | None, Option("--out", metavar="FILE", help="Save the photos and their heat maps as a PNG.")
-    ] = None,
-    masks: Annotated[
-        Path | None, Option(metavar="DIR", help="CelebAMask-HQ masks. Without them, landmarks give regions.")
-    ] = None,
-    count: Annotated[int, Option(metavar="N", help="How many of the photos to use.")] = 16,
-    target: Annotated[
-        int | None,
-        Option("--class", metavar="N", help="The class to explain; each photo's top one if not given."),
-    ] = None,
-    size: options.Size = None,
-    mean: options.Mean = None,
-    std: options.Std = None,
-    bgr: options.Bgr = None,
-    arch: options.Arch = None,
-    trust_model: options.TrustModel = False,
-    detector: options.Detector = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    batch_size: options.BatchSize = None,
-    seed: options.Seed = 0,
-) -> int:
+@dataclass(kw_only=True)
+class Options:
+    model: list[str] = option("FILE", "A PyTorch model. Repeat it to compare models.", required=True)
+    photos: Path = option("DIR", "Photos of faces, framed like the model's input.", required=True)
+    heat_maps: Path | None = option("FILE", "Save the photos and their heat maps as a PNG.", flag="--out")
+    masks: Path | None = option("DIR", "CelebAMask-HQ masks. Without them, landmarks give regions.")
+    count: int = option("N", "How many of the photos to use.", 16)
+    target: int | None = option(
+        "N", "The class to explain; each photo's top one if not given.", flag="--class"
+    )
+
+
+def command(own: Options, model: ModelOptions, runtime: Runtime) -> int:
     """Show which parts of a face a model's answers rest on."""
     from faceaudit.explanation.explain import explain
     from faceaudit.reports.document import Bullets, Table
     from faceaudit.reports.terminal import show_block
 
-    explained = explain(
-        list(model), photos, masks=masks, detector=detector, heat_maps=heat_maps, count=count, target=target,
-        size=size, mean=mean, std=std, bgr=bgr, arch=arch, trust_model=trust_model,
-        device=device, precision=precision, batch_size=batch_size, seed=seed,
-    )  # fmt: skip
+    explained = explain(**keywords(own, model, runtime))
     first = explained[0]
     rows = [
         [region, f"{first.areas[region]:.1%}"]
@@ -57,7 +41,9 @@ def command(
         f"{one.model}: {one.preprocessing}; attributions add up to the logit within {one.completeness_error:.1%}."
         for one in explained
     ]
-    notes.append(f"Heat maps are in {heat_maps}." if heat_maps else "Add --out FILE.png for heat maps.")
+    notes.append(
+        f"Heat maps are in {own.heat_maps}." if own.heat_maps else "Add --out FILE.png for heat maps."
+    )
     for block in (
         Table(title, ["Region", "Area", *(one.model for one in explained)], rows, caption),
         Bullets("Notes", notes),

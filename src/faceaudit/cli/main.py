@@ -26,9 +26,11 @@ from faceaudit.cli import (
     train,
 )
 from faceaudit.cli.console import complain, stderr
+from faceaudit.cli.options import for_typer
 from faceaudit.errors import InputError, first_line
 from faceaudit.execution.distributed import gather, is_main, launched, was_launched
 from faceaudit.execution.progress import shown_on
+from faceaudit.options import with_option_groups
 
 # Each command returns its exit code.
 COMMANDS: dict[str, Callable[..., int]] = {
@@ -98,7 +100,7 @@ def _show_version(asked: bool) -> None:
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _name, _command in COMMANDS.items():
-    app.command(_name)(_guarded(_name, _command))
+    app.command(_name)(_guarded(_name, with_option_groups(_command, for_typer)))
 
 
 @app.callback()

@@ -1,64 +1,74 @@
-"""Options that several commands share."""
+"""Turning groups of options into Typer's, and the options that only commands share."""
 
+from dataclasses import Field, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-MODEL = "Describing the model"
-RUNNING = "Running"
-OUTPUT = "Gate and output"
+from faceaudit.options import option
 
-Size = Annotated[
-    str | None, Option(metavar="PX", help="Input side in pixels, or WIDTHxHEIGHT.", rich_help_panel=MODEL)
-]
-Mean = Annotated[
-    str | None,
-    Option(metavar="X", help="One number or three, for pixels from 0 to 1.", rich_help_panel=MODEL),
-]
-Std = Annotated[
-    str | None, Option(metavar="X", help="One number or three, like --mean.", rich_help_panel=MODEL)
-]
-Bgr = Annotated[bool | None, Option("--bgr/--rgb", help="The model's channel order.", rich_help_panel=MODEL)]
-Arch = Annotated[
-    str | None,
-    Option(
-        metavar="NAME", help="A torchvision or timm name, or package.module:factory.", rich_help_panel=MODEL
-    ),
-]
-TrustModel = Annotated[
-    bool, Option("--trust-model", help="Allow model files that can run code.", rich_help_panel=MODEL)
-]
+OUTPUT, REDACTION = "Gate and output", "The redaction"
+METHODS = "blur[:KERNEL], pixelate[:BLOCK], black-box, k-same[:K], k-same-eigen[:K] or generative"
 
-Device = Annotated[
-    str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.", rich_help_panel=RUNNING)
-]
-Precision = Annotated[
-    str, Option(metavar="auto|float32", help="auto uses 16 bits where that is safe.", rich_help_panel=RUNNING)
-]
-BatchSize = Annotated[
-    int | None, Option(metavar="N", help="Chosen for the device if not given.", rich_help_panel=RUNNING)
-]
-Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds every random choice.", rich_help_panel=RUNNING)]
-Detector = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="A YuNet ONNX file, in place of the hub's.", rich_help_panel=RUNNING),
-]
 
-MaxLeakage = Annotated[
-    float | None,
-    Option(metavar="X", help="The limit: 0 is guessing, 1 is full disclosure.", rich_help_panel=OUTPUT),
-]
-JsonFile = Annotated[
-    Path | None,
-    Option("--json", metavar="FILE", help="Save the result; - prints it instead.", rich_help_panel=OUTPUT),
-]
-ReportFiles = Annotated[
-    list[Path] | None,
-    Option(
-        "--report",
-        metavar="FILE",
-        help="Also write a .html, .md or .xml report. Repeats.",
-        rich_help_panel=OUTPUT,
-    ),
-]
+def argument(metavar: str, help: str, default: Any = None) -> Any:
+    """A field that is given by its position."""
+    return option(metavar, help, default, required=default is None, flag="")
+
+
+def for_typer(member: Field[Any]) -> Any:
+    described = member.metadata
+    kind = described["typed_as"] | None if described["typed_as"] else member.type
+    shown = {"metavar": described["metavar"], "help": described["help"]}
+    if described["flag"] == "":
+        return Annotated[kind, Argument(**shown)]
+    flag = described["flag"] or f"--{member.name.replace('_', '-')}"
+    return Annotated[kind, Option(flag, rich_help_panel=described["panel"], **shown)]
+
+
+def keywords(*groups: object) -> dict[str, Any]:
+    """The options as the library's functions take them."""
+    return {name: given for group in groups for name, given in vars(group).items()}
+
+
+@dataclass(kw_only=True)
+class ReportFiles:
+    reports: list[Path] | None = option(
+        "FILE", "Also write a .html, .md or .xml report. Repeats.", flag="--report", panel=OUTPUT
+    )
+
+
+@dataclass(kw_only=True)
+class ResultFiles(ReportFiles):
+    json: Path | None = option("FILE", "Save the result; - prints it instead.", panel=OUTPUT)
+
+
+@dataclass(kw_only=True)
+class LimitOption:
+    max_leakage: float | None = option("X", "The limit: 0 is guessing, 1 is full disclosure.", panel=OUTPUT)
+
+
+@dataclass(kw_only=True)
+class AttributeOptions:
+    attribute: list[str] = option(
+        "NAME|FILE",
+        "gender, eyeglasses, hair_color, racial_appearance, your own, or a TOML file of them. Repeats.",
+        required=True,
+    )
+    values: list[str] | None = option(
+        "NAME[=PHRASE]", "One of the attribute's values, and its words. Repeats.", flag="--value"
+    )
+
+
+@dataclass(kw_only=True)
+class RedactionOptions:
+    region: str = option("face|head", "head adds the hair and ears.", "face", panel=REDACTION)
+    shape: str = option("rectangle|ellipse", "The mask's shape.", "rectangle", panel=REDACTION)
+    diffusion_model: str | None = option(
+        "ID|DIR", "The model that draws generative's faces.", panel=REDACTION
+    )
+
+
+def margin_option(default: float) -> Any:
+    return option("X", "Added on every side, as a share of the face.", default, panel=REDACTION)

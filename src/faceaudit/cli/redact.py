@@ -1,13 +1,13 @@
 """`faceaudit redact`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
-
-from faceaudit.cli import options
 from faceaudit.cli.console import say
-from faceaudit.cli.redact_test import METHODS, REDACTION, DiffusionModel, Margin, Region, Shape
+from faceaudit.cli.options import METHODS, REDACTION, RedactionOptions, argument, keywords, margin_option
+from faceaudit.engine.runtime import Runtime
+from faceaudit.options import option
 
 if TYPE_CHECKING:
     from faceaudit.redaction.release import Redaction
@@ -15,39 +15,23 @@ if TYPE_CHECKING:
 _LISTED = 20
 
 
-def command(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The pictures, in any tree of folders.")],
-    out: Annotated[Path, Option(metavar="DIR", help="Where the redacted copies go.")],
-    method: Annotated[str, Option(metavar="NAME", help=f"{METHODS}.")] = "black-box",
-    faces: Annotated[
-        str, Option(metavar="detect|FILE", help="A table of boxes, such as a corrected boxes.csv.")
-    ] = "detect",
-    review: Annotated[
-        Path | None, Option(metavar="DIR", help="For the sheets and boxes.csv; OUT-review if not given.")
-    ] = None,
-    region: Region = "face",
-    shape: Shape = "rectangle",
-    margin: Margin = 0.25,
-    threshold: Annotated[
-        float,
-        Option(metavar="X", help="The least detector score that is redacted.", rich_help_panel=REDACTION),
-    ] = 0.12,
-    diffusion_model: DiffusionModel = None,
-    detector: options.Detector = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    batch_size: options.BatchSize = None,
-    seed: options.Seed = 0,
-) -> int:
+@dataclass(kw_only=True)
+class Options(RedactionOptions):
+    folder: Path = argument("DIR", "The pictures, in any tree of folders.")
+    out: Path = option("DIR", "Where the redacted copies go.", required=True)
+    method: str = option("NAME", f"{METHODS}.", "black-box")
+    faces: str = option("detect|FILE", "A table of boxes, such as a corrected boxes.csv.", "detect")
+    review: Path | None = option("DIR", "For the sheets and boxes.csv; OUT-review if not given.")
+    margin: float = margin_option(0.25)
+    threshold: float = option("X", "The least detector score that is redacted.", 0.12, panel=REDACTION)
+
+
+def command(own: Options, runtime: Runtime) -> int:
     """Redact the faces in a folder of pictures. Exits 3 if any picture was held back."""
     from faceaudit.redaction.release import redact
 
-    redaction = redact(
-        folder, out=out, method=method, faces=faces, review=review, region=region, shape=shape, margin=margin,
-        threshold=threshold, diffusion_model=diffusion_model, detector=detector,
-        device=device, precision=precision, batch_size=batch_size, seed=seed,
-    )  # fmt: skip
-    _tell(redaction, out, method)
+    redaction = redact(**keywords(own, runtime))
+    _tell(redaction, own.out, own.method)
     return redaction.exit_code
 
 

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from faceaudit.errors import InputError
 
-PathLike = str | os.PathLike[str]
-
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 _LFS_POINTER = b"version https://git-lfs"
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from faceaudit.data.files import PathLike
 from faceaudit.data.output import is_stream
 from faceaudit.errors import InputError
+from faceaudit.options import PathLike
 
 
 def check_folder(folder: Path) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch.nn.functional import max_pool2d
 
-from faceaudit.data.files import PathLike
 from faceaudit.diffusion.loading import STABLE_DIFFUSION_INPAINTING, find_diffusion
 from faceaudit.diffusion.model import PERSON
 from faceaudit.engine.batches import Batches
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
+from faceaudit.options import PathLike
 
 STEPS = 16
 GUIDED_STEPS = 6  # the prompt decides what is drawn while the noise is high; later it only costs a pass

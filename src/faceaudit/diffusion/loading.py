@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from faceaudit.data.files import PathLike, fingerprint, opening
+from faceaudit.data.files import fingerprint, opening
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line, some
 from faceaudit.execution.progress import note
 from faceaudit.models.hub import hub_file, is_hub_id
+from faceaudit.options import PathLike
 
 if TYPE_CHECKING:
     from faceaudit.diffusion.model import Diffusion

@@ -1,25 +1,35 @@
 """Where and how networks run."""
 
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faceaudit.errors import InputError, first_line
+from faceaudit.options import PathLike, option
 
 if TYPE_CHECKING:
     import torch
 
+RUNNING = "Running"
+_option = partial(option, panel=RUNNING)
+
 
 @dataclass(frozen=True)
 class Runtime:
-    device: str = "auto"
-    precision: str = "auto"
-    batch_size: int | None = None
+    device: str = _option("NAME", "auto, cpu, cuda, cuda:1 or mps.", "auto")
+    precision: str = _option("auto|float32", "auto uses 16 bits where that is safe.", "auto")
+    batch_size: int | None = _option("N", "Chosen for the device if not given.")
+    seed: int = _option("N", "Seeds every random choice.", 0)
+    detector: PathLike | None = _option("FILE", "A YuNet ONNX file, in place of the hub's.", typed_as=Path)
 
     def __post_init__(self) -> None:
         if self.precision not in ("auto", "float32"):
             raise InputError(f"--precision is `auto` or `float32`, not `{self.precision}`.")
         if self.batch_size is not None and self.batch_size < 1:
             raise InputError(f"--batch-size must be 1 or more, not {self.batch_size}.")
+        if self.seed < 0:
+            raise InputError(f"--seed must be 0 or more, not {self.seed}.")
 
     def torch_device(self) -> "torch.device":
         import torch

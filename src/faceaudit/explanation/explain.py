@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from faceaudit.attack_sets.contact_sheet import ROWS, START, draw_sheet
-from faceaudit.data.files import PathLike
 from faceaudit.data.output_locks import locked_output
 from faceaudit.data.pictures import list_pictures, read_fitted, read_shrunken
 from faceaudit.engine.runtime import Runtime
@@ -17,7 +16,9 @@ from faceaudit.explanation.face_regions import Regions, SegmentationMasks, landm
 from faceaudit.explanation.integrated_gradients import Attributor, relative_attribution
 from faceaudit.models.detector import FaceDetector
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import ModelOptions, ModelSource, Preprocessing, Scale, Size
+from faceaudit.models.model import Preprocessing
+from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.options import PathLike, with_option_groups
 
 _SEARCHED_SIDE = 512
 
@@ -33,25 +34,17 @@ class Explanation:
     completeness_error: float  # the largest over the photos
 
 
+@with_option_groups
 def explain(
     model: ModelSource | list[ModelSource],
     photos: PathLike,
     *,
     masks: PathLike | None = None,
-    detector: PathLike | None = None,
     heat_maps: PathLike | None = None,
     count: int = 16,
     target: int | None = None,
-    size: Size = None,
-    mean: Scale = None,
-    std: Scale = None,
-    bgr: bool | None = None,
-    arch: str | None = None,
-    trust_model: bool = False,
-    device: str = "auto",
-    precision: str = "auto",
-    batch_size: int | None = None,
-    seed: int = 0,
+    options: ModelOptions,
+    runtime: Runtime,
 ) -> list[Explanation]:
     """One explanation per model, over the same `count` photos. `target` is the option `--class`.
 
@@ -62,14 +55,12 @@ def explain(
         raise InputError(
             f"There is nothing to explain. Give --photos with pictures in it ({photos}), and --count 1 or more."
         )
-    options = ModelOptions(size, mean, std, bgr, arch, trust_model)
-    runtime = Runtime(device, precision, batch_size)
-    shuffled = [files[index] for index in np.random.default_rng(seed).permutation(len(files))]
+    shuffled = [files[index] for index in np.random.default_rng(runtime.seed).permutation(len(files))]
     with locked_output(heat_maps, START):
         sources = model if isinstance(model, list) else [model]
         attributors = [Attributor(load_model(source, options), runtime) for source in sources]
         regions = _regions(
-            shuffled, count, SegmentationMasks(Path(masks)) if masks else FaceDetector(detector)
+            shuffled, count, SegmentationMasks(Path(masks)) if masks else FaceDetector(runtime.detector)
         )
         explanations, maps = zip(*(_explain(one, regions, target) for one in attributors), strict=True)
         if heat_maps:

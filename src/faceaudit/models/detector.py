@@ -8,9 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from faceaudit.data.files import PathLike, opening
+from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.yunet import STRIDES, load_yunet
+from faceaudit.options import PathLike
 
 HUB_FILE = ("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx")
 _REMEDY = "Download that file where there is a network, and name it with --detector FILE."

@@ -10,7 +10,8 @@ from pathlib import Path
 from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.hub import hub_folder, is_hub_id
-from faceaudit.models.model import Model, ModelOptions, ModelSource, check_size, is_factory
+from faceaudit.models.model import Model, check_size, is_factory
+from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.results.result import Input
 
 # Each format's module in `formats` has `load(source, options) -> Model`. Only the one needed is imported.

@@ -1,22 +1,15 @@
 """A network together with everything that is known about how to feed and read it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from faceaudit.data.files import PathLike, unpacked_size
+from faceaudit.data.files import unpacked_size
 from faceaudit.errors import InputError
 from faceaudit.results.result import Input
 
-# A file, a folder, a hub id, an `nn.Module`, or any callable on float32 tensors of shape (N, 3, H, W).
-ModelSource = PathLike | Callable[..., Any]
-# As the options spell them ("96x112", "0.485,0.456,0.406"), or as numbers. A pair of sides is (height, width).
-Size = int | tuple[int, int] | str | None
-Scale = float | Sequence[float] | str | None
 Triple = tuple[float, float, float]
 MAX_MODEL_BYTES = 32 * 2**30
 EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
@@ -39,51 +32,6 @@ class Preprocessing:
         fit = ", stretched" if self.crop is None else "" if self.crop == 1 else f", central {self.crop:.0%}"
         order = "BGR" if self.bgr else "RGB"
         return f"{self.size[1]}×{self.size[0]} {order}, mean {brief(self.mean)}, std {brief(self.std)}{fit}"
-
-
-@dataclass(frozen=True)
-class ModelOptions:
-    """What the user says about a model. None leaves a field to the model's metadata."""
-
-    size: Size = None
-    mean: Scale = None
-    std: Scale = None
-    bgr: bool | None = None
-    arch: str | None = None
-    trust_model: bool = False
-
-    def stated(self) -> dict[str, Any]:
-        """The fields of `Preprocessing` that were given, checked."""
-        fields: dict[str, Any] = {} if self.bgr is None else {"bgr": self.bgr}
-        if self.size is not None:
-            sides = _numbers(self.size, "[xX×]")[:: -1 if isinstance(self.size, str) else 1]
-            if len(sides) not in (1, 2) or not all(1 <= x <= 4096 and x.is_integer() for x in sides):
-                raise InputError(
-                    f"--size is from 1 to 4096 pixels, written as 224 or as 96x112, not `{self.size}`."
-                )
-            fields["size"] = int(sides[0]), int(sides[-1])
-        for name, given in (("mean", self.mean), ("std", self.std)):
-            if given is not None:
-                numbers = _numbers(given, ",")
-                if len(numbers) not in (1, 3) or not all(abs(x) <= 4 for x in numbers):
-                    raise InputError(
-                        f"--{name} takes one number or three with commas, for pixels that run from 0 to "
-                        f"1, not {given}. "
-                        "Divide 0–255 figures by 255."
-                    )
-                fields[name] = tuple(numbers * (3 // len(numbers)))
-        if min(fields.get("std", [1])) <= 0:
-            raise InputError(f"--std must be above 0, not {self.std}.")
-        return fields
-
-
-def _numbers(given: Any, separator: str) -> list[float]:
-    """Empty if any part is not a number."""
-    parts = re.split(separator, given) if isinstance(given, str) else np.ravel(given)
-    try:
-        return [float(part) for part in parts]
-    except ValueError:
-        return []
 
 
 @dataclass(frozen=True)

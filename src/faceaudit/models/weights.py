@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from faceaudit.errors import InputError, some
 from faceaudit.models.architectures import FAMILIES, Builder, builder, run_factory
 from faceaudit.models.heads import ends_in_embedding, head_name
-from faceaudit.models.model import Model, ModelOptions, is_factory
+from faceaudit.models.model import Model, is_factory
+from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Input
 
 Weights = dict[str, Tensor]

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
-from faceaudit.data.files import PathLike
 from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, progress
-from faceaudit.models.detector import FaceDetector
-from faceaudit.models.model import ModelOptions, ModelSource, Scale, Size
+from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.options import PathLike, with_option_groups
 from faceaudit.redaction import controls, notes
 from faceaudit.redaction.casting import Cast
 from faceaudit.redaction.framings import VIEWS
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from faceaudit.engine.inference import Engine
 
 
+@with_option_groups
 def redact_test(
     *,
     gallery: PathLike | None = None,
@@ -51,21 +51,12 @@ def redact_test(
     thorough: bool = False,
     backbone: PathLike | None = None,
     recognizer: ModelSource | Sequence[ModelSource] | None = None,
-    size: Size = None,
-    mean: Scale = None,
-    std: Scale = None,
-    bgr: bool | None = None,
-    arch: str | None = None,
-    trust_model: bool = False,
-    detector: PathLike | FaceDetector | None = None,
     diffusion_model: PathLike | None = None,
     per_photo: PathLike | None = None,
     max_leakage: float | None = None,
     gate: Gate | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-    batch_size: int | None = None,
-    seed: int = 0,
+    options: ModelOptions,
+    runtime: Runtime,
 ) -> Result:
     """Redact probes by each `method`, or take the `released` pictures, and try to name them from the `gallery`.
 
@@ -76,21 +67,21 @@ def redact_test(
     _check_choice(
         released, gallery, originals, command, {"--method": named, "--probes": probes, "--sweep": sweep}
     )
-    gate, runtime = make_gate(max_leakage, gate), Runtime(device, precision, batch_size)
+    gate = make_gate(max_leakage, gate)
     check_gate(gate, ["released"] if released else [method.text for method in named], VIEWS)
     studio = Studio(Cover(region, shape, margin), diffusion_model, runtime)
     words = parse_command(command) if command else None
     known, shown, release, before = (
         Path(p) if p is not None else None for p in (gallery, probes, released, originals)
     )
-    locator = Locator.of(faces, detector, [folder for folder in (known, shown, release) if folder])
+    locator = Locator.of(faces, runtime.detector, [folder for folder in (known, shown, release) if folder])
     if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
         raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
     # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
     with locked_output(per_photo, ",".join(COLUMNS)), threadpool_limits(1, "blas"):
         start = _backbone(backbone) if thorough else None
-        engines = _recognizers(recognizer, ModelOptions(size, mean, std, bgr, arch, trust_model), runtime)
-        cast = Cast(locator, studio, engines, seed)
+        engines = _recognizers(recognizer, options, runtime)
+        cast = Cast(locator, studio, engines, runtime.seed)
         if release:
             cast.add_release(release, known, before, words)
         elif known:

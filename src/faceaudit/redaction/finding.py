@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from faceaudit.data.files import PathLike
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError, some
 from faceaudit.execution.threads import prefetch
 from faceaudit.models.detector import FaceDetector
+from faceaudit.options import PathLike
 from faceaudit.redaction.boxes import Boxes, read_boxes
 from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.photos import Photo, Spot

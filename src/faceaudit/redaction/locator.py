@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from faceaudit.data.files import PathLike
 from faceaudit.data.people import read_people
 from faceaudit.data.pictures import open_picture, read_picture
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import tracked
 from faceaudit.models.detector import Face, FaceDetector
+from faceaudit.options import PathLike
 from faceaudit.redaction.boxes import Boxes, read_boxes
 from faceaudit.redaction.photos import Photo, Spot, resized, thumbnail_of
 from faceaudit.redaction.regions import Box, area, central_box

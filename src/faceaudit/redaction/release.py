@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from faceaudit.data.files import PathLike, files_below, fingerprint
+from faceaudit.data.files import files_below, fingerprint
 from faceaudit.data.output import write_table
 from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, is_main, on_main, processes, rank
+from faceaudit.options import PathLike, with_option_groups
 from faceaudit.redaction.boxes import CORNERS, NO_FACE, Boxes
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.finding import finder_for
@@ -39,6 +40,7 @@ class Redaction:
         return 3 if self.held_back else 0
 
 
+@with_option_groups
 def redact(
     folder: PathLike,
     *,
@@ -50,12 +52,8 @@ def redact(
     margin: float = 0.25,
     threshold: float = 0.12,
     review: PathLike | None = None,
-    detector: PathLike | None = None,
     diffusion_model: PathLike | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-    batch_size: int | None = None,
-    seed: int = 0,
+    runtime: Runtime,
 ) -> Redaction:
     """Write every picture under `folder` to `out`, upright, with its faces redacted and no metadata.
 
@@ -70,12 +68,13 @@ def redact(
                 "k-same averages over the whole set. Start it without torchrun or accelerate launch."
             )
         chosen = replace(chosen, size=chosen.size or DEFAULT_K)  # never lowered to suit a small set
-    studio = Studio(Cover(region, shape, margin), diffusion_model, Runtime(device, precision, batch_size))
+    studio = Studio(Cover(region, shape, margin), diffusion_model, runtime)
+    seed = runtime.seed
     paths = list_pictures(source)
     if not paths:
         raise InputError(f"{source} holds no pictures. Check the path.")
     place = Destination(source, Path(out), Path(review) if review else None)
-    finder = finder_for(faces, detector, threshold, source)
+    finder = finder_for(faces, runtime.detector, threshold, source)
     fed_back = isinstance(finder, Boxes) and place.boxes.exists() and place.boxes.samefile(finder.path)
     pages = paginate(place.names(paths), place.review)
     # k-same paints each face with others' from anywhere in the set.

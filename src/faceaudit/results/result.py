@@ -10,11 +10,12 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
-from faceaudit.data.files import PathLike, fingerprint
+from faceaudit.data.files import fingerprint
 from faceaudit.data.output import write_text
 from faceaudit.data.output_locks import check_output
 from faceaudit.data.tables import read_text
 from faceaudit.errors import InputError
+from faceaudit.options import PathLike
 from faceaudit.results.findings import AttackSetSummary, Control, Exposure, Finding, Utility
 from faceaudit.results.gate import Gate
 from faceaudit.results.record import Record

@@ -10,7 +10,8 @@ from faceaudit.models.architectures import builder
 from faceaudit.models.heads import head_name
 from faceaudit.models.hub import is_hub_id
 from faceaudit.models.loading import load_model
-from faceaudit.models.model import Model, ModelOptions
+from faceaudit.models.model import Model
+from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Input
 
 DEFAULT_START = "timm/resnet18.a1_in1k"

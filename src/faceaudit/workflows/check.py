@@ -5,10 +5,10 @@ from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from faceaudit.data.files import PathLike
 from faceaudit.data.output_locks import locked_output
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
+from faceaudit.options import PathLike
 from faceaudit.results.baseline import check_comparable, references, was_thorough
 from faceaudit.results.result import START, Result
 from faceaudit.workflows.report import Report

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceaudit.data.files import PathLike, entries
+from faceaudit.data.files import entries
 from faceaudit.data.output import atomic, write_table, write_text
 from faceaudit.data.output_locks import locked_folder
+from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
+from faceaudit.options import PathLike
 from faceaudit.results.result import Result
 from faceaudit.workflows.synthetic import VALUES, draw, invent_people
 
@@ -43,6 +45,7 @@ class Demo:
 def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
     """Draw people, train a classifier on them, audit it and their blurred pictures, and leave the files."""
     folder = Path(folder)
+    Runtime(seed=seed)  # refuses a bad seed before any file is written
     if folder.exists() and entries(folder) and not (folder / _MARK).exists():
         raise InputError(f"{folder} holds files that the demo did not write. Give a new or empty folder.")
     with locked_folder(folder):

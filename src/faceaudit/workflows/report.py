@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from faceaudit.data.files import PathLike
 from faceaudit.data.output import write_text
 from faceaudit.data.output_locks import check_output
 from faceaudit.errors import InputError
+from faceaudit.options import PathLike
 from faceaudit.reports.formats import START, format_of, render
 from faceaudit.results.baseline import check_comparable, references
 from faceaudit.results.gate import make_gate

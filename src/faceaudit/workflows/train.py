@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from faceaudit.attack_sets.vocabulary import attribute_name, attribute_spellings, value_name
-from faceaudit.data.files import PathLike, fingerprint, name_key
+from faceaudit.data.files import fingerprint, name_key
 from faceaudit.data.output_locks import check_output, locked_output
 from faceaudit.data.people import read_people
 from faceaudit.data.photo_labels import read_photo_labels
@@ -18,7 +18,9 @@ from faceaudit.errors import InputError, some
 from faceaudit.execution.distributed import is_main, on_main
 from faceaudit.execution.progress import note
 from faceaudit.models.formats.safetensors import save_model
-from faceaudit.models.model import Model, ModelOptions, Scale, Size
+from faceaudit.models.model import Model
+from faceaudit.models.options import InputOptions
+from faceaudit.options import PathLike, with_option_groups
 from faceaudit.training.checkpoint import Checkpoint
 from faceaudit.training.classifier import Examples, hits, train_classifier
 from faceaudit.training.networks import DEFAULT_START, start_network
@@ -37,6 +39,7 @@ class Trained:
     attacked_accuracy: float | None  # the same after a PGD attack, for a robust model
 
 
+@with_option_groups
 def train(
     data: PathLike,
     out: PathLike,
@@ -50,25 +53,20 @@ def train(
     learning_rate: float | None = None,
     test_share: float = 0.1,
     overwrite: bool = False,
-    size: Size = None,
-    mean: Scale = None,
-    std: Scale = None,
-    device: str = "auto",
-    precision: str = "auto",
-    batch_size: int | None = None,
-    seed: int = 0,
+    options: InputOptions,
+    runtime: Runtime,
 ) -> Trained:
     """Train on a folder per person or, with `labels` and `attribute`, on labelled photos.
 
     The arguments are the options of `faceaudit train`. An interrupted run resumes when it is repeated.
     """
-    out, runtime = Path(out), Runtime(device, precision, batch_size)
+    out, seed = Path(out), runtime.seed
     if (labels is None) != (attribute is None):
         raise InputError(
             "A filter needs both --labels and --attribute; an identity classifier needs neither."
         )
     recipe = choose_recipe(preset, labels is not None, robust)
-    given: dict[str, Any] = {"epochs": epochs, "rate": learning_rate, "batch_size": batch_size}
+    given: dict[str, Any] = {"epochs": epochs, "rate": learning_rate, "batch_size": runtime.batch_size}
     if not 0 < test_share < 1 or not all(x is None or x > 0 for x in given.values()):
         raise InputError("--epochs and --learning-rate must be above 0, and --test-share between 0 and 1.")
     recipe = replace(recipe, **{name: x for name, x in given.items() if x is not None})
@@ -90,7 +88,7 @@ def train(
                 f"{arch} starts from random weights. A pretrained start, such as {DEFAULT_START}, needs "
                 "far fewer photos."
             )
-        model = _with_input(model, ModelOptions(size, mean, std), preset, trained_on[0])
+        model = _with_input(model, options, preset, trained_on[0])
         training, testing = (Examples.read(*part, model.preprocessing) for part in (trained_on, held))
         # The rate may change between runs: lowering it is the remedy when the loss diverges.
         settings = asdict(recipe) | {"rate": None, "arch": arch, "input": model.preprocessing, "seed": seed}
@@ -150,7 +148,7 @@ def _split(
     return [([photos[i] for i in np.flatnonzero(part)], classes[part]) for part in (~held, held)]
 
 
-def _with_input(model: Model, options: ModelOptions, preset: str, photos: list[Path]) -> Model:
+def _with_input(model: Model, options: InputOptions, preset: str, photos: list[Path]) -> Model:
     """The paper's preprocessing, or else the starting weights' scale at no more than the photos' own size."""
     known = {}
     if preset != "paper":

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 
 from faceaudit.errors import InputError, some
 from faceaudit.models.heads import ends_in_embedding, unwrapped
-from faceaudit.models.model import Model, ModelOptions
+from faceaudit.models.model import Model
+from faceaudit.models.options import ModelOptions
 from faceaudit.models.weights import model_from_weights
 from faceaudit.results.result import Input
 

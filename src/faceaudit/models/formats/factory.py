@@ -4,7 +4,8 @@ from pathlib import Path
 
 from faceaudit.errors import InputError
 from faceaudit.models.architectures import run_factory
-from faceaudit.models.model import Model, ModelOptions
+from faceaudit.models.model import Model
+from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Input
 
 

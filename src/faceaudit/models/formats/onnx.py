@@ -7,7 +7,8 @@ import numpy as np
 import onnxruntime
 
 from faceaudit.errors import InputError
-from faceaudit.models.model import EMBEDDING_WIDTHS, Model, ModelOptions, check_size
+from faceaudit.models.model import EMBEDDING_WIDTHS, Model, check_size
+from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Input
 
 _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}

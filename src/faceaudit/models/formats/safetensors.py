@@ -11,7 +11,8 @@ from torch import nn
 
 from faceaudit.data.output import atomic
 from faceaudit.errors import InputError
-from faceaudit.models.model import Model, ModelOptions, Preprocessing, is_factory
+from faceaudit.models.model import Model, Preprocessing, is_factory
+from faceaudit.models.options import ModelOptions
 from faceaudit.models.weights import model_from_weights
 from faceaudit.results.record import Record
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import torch
 
 from faceaudit.errors import InputError
-from faceaudit.models.model import Model, ModelOptions
+from faceaudit.models.model import Model
+from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Input
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from faceaudit.data.files import PathLike
 from faceaudit.engine.runtime import Runtime
+from faceaudit.options import PathLike
 from faceaudit.redaction.photos import Photo, Spot
 from faceaudit.redaction.regions import Cover
 

@@ -1,50 +1,14 @@
-"""The options that `craft`, `filter` and `label` share, and how they tell of an attack set."""
+"""How `craft` and `filter` tell of an attack set."""
 
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING
 
 from faceaudit.cli.console import say
 
 if TYPE_CHECKING:
     from faceaudit.attack_sets.manifest import SetSummary
 
-FILTER = "The filter"
 
-Attributes = Annotated[
-    list[str],
-    Option(
-        "--attribute",
-        metavar="NAME|FILE",
-        help="gender, eyeglasses, hair_color, racial_appearance, your own, or a TOML file of them. Repeats.",
-    ),
-]
-Values = Annotated[
-    list[str] | None,
-    Option("--value", metavar="NAME[=PHRASE]", help="One of the attribute's values, and its words. Repeats."),
-]
-FilterModel = Annotated[
-    list[str] | None,
-    Option(
-        metavar="MODEL",
-        help="A classifier of the attribute; CLIP if not given. Once, or once per attribute.",
-        rich_help_panel=FILTER,
-    ),
-]
-FilterValues = Annotated[
-    list[str] | None,
-    Option(metavar="A,B", help="What the classifier's outputs mean, in its order.", rich_help_panel=FILTER),
-]
-FilterOutputs = Annotated[
-    list[str] | None,
-    Option(metavar="A:B", help="Its part of a wider head, as 7:9 or 7,8.", rich_help_panel=FILTER),
-]
-Threshold = Annotated[
-    float, Option(metavar="P", help="The least probability that counts as a value.", rich_help_panel=FILTER)
-]
-
-
-def tell(summary: "SetSummary") -> None:
+def tell_of_set(summary: "SetSummary") -> None:
     unit = "tuples" if summary.paired else "pictures"
     if summary.matched:
         say(f"{summary.attribute}: {summary.kept} tuples of matched photos, in {summary.folder}")
