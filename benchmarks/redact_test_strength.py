@@ -14,7 +14,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from faceaudit.data.pictures import list_pictures
-from faceaudit.redaction.audit import redact_test
+from faceaudit.redaction.audit.redact_test import redact_test
 
 
 def show(title, **options):

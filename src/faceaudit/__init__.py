@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from faceaudit.attributes.audit import infer as infer
     from faceaudit.errors import InputError as InputError
     from faceaudit.explanation.explain import explain as explain
-    from faceaudit.redaction.audit import redact_test as redact_test
-    from faceaudit.redaction.release import redact as redact
+    from faceaudit.redaction.apply.redact import redact as redact
+    from faceaudit.redaction.audit.redact_test import redact_test as redact_test
     from faceaudit.results.gate import Gate as Gate
     from faceaudit.results.gate import Limit as Limit
     from faceaudit.results.gate import Waiver as Waiver
@@ -39,8 +39,8 @@ _HOMES = {
     "filter_candidates": "attack_sets.filter",
     "infer": "attributes.audit",
     "label_classes": "attack_sets.label",
-    "redact": "redaction.release",
-    "redact_test": "redaction.audit",
+    "redact": "redaction.apply.redact",
+    "redact_test": "redaction.audit.redact_test",
     "report": "workflows.report",
     "train": "workflows.train",
 }

@@ -12,19 +12,21 @@ PathLike = str | os.PathLike[str]
 Returned = TypeVar("Returned")
 
 
+REQUIRED: Any = MISSING
+
+
 def option(
     metavar: str | None,
     help: str,
     default: Any = None,
     *,
-    required: bool = False,
     flag: str | None = None,
     panel: str | None = None,
     typed_as: Any = None,
 ) -> Any:
     """A field that `--help` can describe. `typed_as` is its type on the command line, if Python accepts more."""
     described = {"metavar": metavar, "help": help, "flag": flag, "panel": panel, "typed_as": typed_as}
-    return field(default=MISSING if required else default, metadata=described)
+    return field(default=default, metadata=described)
 
 
 def with_option_groups(

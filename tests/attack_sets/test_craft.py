@@ -12,6 +12,7 @@ from faceaudit.attack_sets.edit_recipe import EditOptions
 from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attack_sets.source_photos import PhotoCrop, seeded_photos
 from faceaudit.errors import InputError
+from faceaudit.faces.frames import Face
 from tests.attack_sets.samples import (
     BLUE,
     COLOUR_FILTER,
@@ -225,7 +226,7 @@ def test_the_crop_is_a_square_around_the_largest_face_even_at_an_edge(tmp_path):
     scene = np.zeros((100, 200, 3), np.uint8)
     scene[0:40, 150:190] = 255
     Image.fromarray(scene).save(tmp_path / "scene.png")
-    faces = [SimpleNamespace(box=(10, 10, 20, 20)), SimpleNamespace(box=(150, 0, 190, 40))]
+    faces = [Face((10, 10, 20, 20), score=0.9), Face((150, 0, 190, 40), score=0.9)]
     crop = PhotoCrop(SimpleNamespace(detect=lambda _: faces), margin=0.5).read(tmp_path / "scene.png", 80)
     assert np.flatnonzero(crop[40, :, 0]).tolist() == list(range(20, 60))
     assert np.flatnonzero(crop[:, 40, 0]).max() == 63

@@ -47,9 +47,7 @@ def test_a_model_that_cannot_see_the_attribute_passes_a_tight_limit(scene):
     model = load_model(nn.Sequential(Blindfold(), small_cnn(120)), ModelOptions(size=64))
     photos = [photo for own in read_people(scene.folder / "ids").values() for photo in own]
     examples = Examples.read(photos, np.arange(120).repeat(8), model.preprocessing)
-    train_classifier(
-        model, examples, Recipe(10, 64, 0.01, area=1, stretch=1, thrifty=False), Runtime("cpu"), seed=0
-    )
+    train_classifier(model, examples, Recipe(10, 64, 0.01, area=1, stretch=1, thrifty=False), Runtime("cpu"))
     assert scene.audit(model=model.network, max_leakage=0.25).verdict == "pass"
 
 

@@ -42,7 +42,7 @@ def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, 
     )
     cli(*arguments, tmp_path / "one/out")
     run = launch(
-        tmp_path, *arguments, "two/out", watched="faceaudit.redaction.press.find", killed_at=killed_at
+        tmp_path, *arguments, "two/out", watched="faceaudit.redaction.apply.batches.find", killed_at=killed_at
     )
     if killed_at:
         assert (run.returncode, run.stdout) == (1, "")

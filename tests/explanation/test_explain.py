@@ -9,7 +9,7 @@ from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.engine.runtime import Runtime
 from faceaudit.explanation.face_regions import landmark_regions
 from faceaudit.explanation.integrated_gradients import Attributor, integrate
-from faceaudit.models.detector import Face
+from faceaudit.faces.frames import Face
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from tests import needs
@@ -73,7 +73,7 @@ def test_the_command_sets_two_models_side_by_side(cli, scene, tmp_path):
 
 def test_landmark_regions_divide_the_picture():
     landmarks = np.array([[40, 45], [60, 45], [50, 55], [42, 68], [58, 68]])
-    regions = landmark_regions(Face((28, 22, 72, 82), landmarks, 0.9), (100, 100))
+    regions = landmark_regions(Face((28, 22, 72, 82), landmarks=landmarks), (100, 100))
     assert (sum(regions.values()) == 1).all()
     points = {
         "eyes": (45, 60),

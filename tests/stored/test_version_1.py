@@ -100,7 +100,8 @@ def test_a_checkpoint_resumes_to_the_weights_of_a_whole_run(caplog):
         np.testing.assert_allclose(resumed[name], tensor, atol=2e-3)
 
 
-def test_a_half_finished_redaction_resumes(caplog):
+def test_a_half_finished_redaction_resumes(caplog, monkeypatch):
+    monkeypatch.setattr("faceaudit.redaction.apply.resume.version", lambda name: "0.1.0")
     for name, time in json.loads(Path("times.json").read_text()).items():
         os.utime(name, ns=(time, time))
     with Path("release-review/written.txt").open("a") as ledger:  # it knows the source by its former path

@@ -52,40 +52,27 @@ def craft(
         raise InputError(
             f"--no-filter and --{'preset' if editing.preset else 'filter-model'} contradict each other. Drop one."
         )
-    folders = set_folders(Path(out), attributes, Path(photos))
-    job = Job(
-        attributes,
-        Path(photos),
-        folders,
-        count,
-        PhotoCrop.of(runtime.detector, margin),
-        filtering.threshold,
-        runtime,
-    )
+    folders, crop = set_folders(Path(out), attributes, Path(photos)), PhotoCrop.of(runtime.detector, margin)
+    job = Job(attributes, Path(photos), folders, count, crop, filtering, runtime)
     if from_labels is None:
         model = editing.diffusion_model or STABLE_DIFFUSION
-        return _from_edits(job, model, editing.recipe(), None if no_filter else filtering)
+        return _from_edits(job, model, editing.recipe(), not no_filter)
     if idle := [f"--{name.replace('_', '-')}" for name, given in vars(editing).items() if given is not None]:
         raise InputError(f"--from-labels edits nothing, so drop {some(idle)}.")
     from faceaudit.attack_sets.from_labels import match_photos
 
-    return match_photos(job, Path(from_labels), filtering if filtering.names_a_filter else None)
+    return match_photos(job, Path(from_labels))
 
 
-def _from_edits(
-    job: Job, model: PathLike, recipe: EditRecipe, filtering: FilterOptions | None
-) -> list[SetSummary]:
+def _from_edits(job: Job, model: PathLike, recipe: EditRecipe, filtered: bool) -> list[SetSummary]:
     for attribute in job.attributes:
         attribute.require_phrases("Editing")
     photos = seeded_photos(job.photos, job.runtime.seed)
     source = find_diffusion(model, job.runtime, _CHOICES)
     otherwise = "Or add --no-filter, or use --from-labels TABLE, which needs no model."
     # Here the batch size counts photos to edit, and says nothing about what suits the filter.
-    filters = (
-        load_filters(filtering, job.attributes, replace(job.runtime, batch_size=None), otherwise)
-        if filtering
-        else None
-    )
+    runtime = replace(job.runtime, batch_size=None)
+    filters = load_filters(job.filtering, job.attributes, runtime, otherwise) if filtered else None
     if filters is None:
         recipe = replace(recipe, retries=0)
     shared = {"method": recipe.inversion, "diffusion_model": source.identity(), "steps": recipe.steps}
@@ -111,7 +98,7 @@ def _from_edits(
                 replace(job.runtime, precision="float32") if recipe.inversion == "null-text" else job.runtime
             )
             editor = Editor(
-                source.load(exact), recipe, job.attributes, filters, job.threshold, exact.batch_size
+                source.load(exact), recipe, job.attributes, filters, job.filtering.threshold, exact.batch_size
             )
             from_edits.fill(stores, photos, job.photos, job.crop, editor, job.count)
         from_edits.draw_sheets(stores, photos, job.crop)

@@ -1,15 +1,17 @@
 """The filter F of the paper's Eq. 4: for any picture, the probability of each value of an attribute."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
-from faceaudit.attack_sets import zero_shot
 from faceaudit.attack_sets.definitions import Attribute
 from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.attack_sets.vocabulary import value_name
@@ -19,9 +21,13 @@ from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, some
 from faceaudit.execution.progress import note
+from faceaudit.models.hub import hub_folder, is_hub_id
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import Model
 from faceaudit.models.options import ModelOptions, ModelSource
+
+_CLIP = "openai/clip-vit-base-patch32"  # the filter that needs no training (Radford et al. 2021)
+_REMEDY = "Name a classifier of the attribute, or a CLIP folder, with --filter-model."
 
 
 @dataclass(frozen=True)
@@ -59,13 +65,13 @@ def load_filters(
     filters = []
     for attribute, (source, names, span) in zip(attributes, stated, strict=True):
         key = os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
-        clip = zero_shot.find_clip(source, otherwise)
+        clip = _find_clip(source, otherwise)
         if clip:
             if names or span:
                 raise InputError("CLIP has no outputs to name. Give the classifier with --filter-model.")
             attribute.require_phrases("CLIP")
         if key not in engines:
-            model = zero_shot.load_clip(clip) if clip else _load_classifier(source, options)
+            model = _load_clip(clip) if clip else _load_classifier(source, options)
             engines[key] = Engine(model, runtime)
         engine = engines[key]
         filters.append(_zero_shot(attribute, engine) if clip else _classifier(attribute, engine, names, span))
@@ -80,6 +86,25 @@ def _each(option: str, given: object, attributes: Sequence[Attribute]) -> list[A
             "Give it once, or once for each attribute in that order."
         )
     return listed * (len(attributes) // len(listed))
+
+
+def _find_clip(source: ModelSource | None, otherwise: str) -> Path | None:
+    """The model's folder if it is CLIP, which no source at all stands for."""
+    source = _CLIP if source is None else source
+    if not isinstance(source, str | os.PathLike):
+        return None
+    name = os.fspath(source)
+    folder = hub_folder(name, f"{_REMEDY} {otherwise}".strip()) if is_hub_id(name) else Path(name)
+    with suppress(OSError, ValueError):  # the loader of classifiers says what is wrong with it
+        if json.loads((folder / "config.json").read_bytes()).get("architectures") == ["CLIPModel"]:
+            return folder
+    return None
+
+
+def _load_clip(folder: Path) -> Model:
+    from faceaudit.attack_sets.clip import load_clip  # torch and transformers take seconds to import
+
+    return load_clip(folder)
 
 
 def _load_classifier(source: ModelSource, options: ModelOptions) -> Model:
@@ -132,10 +157,7 @@ def _classifier(attribute: Attribute, engine: Engine, stated: str | None, span: 
     identity = (
         {"sha256": model.input.sha256} if model.input.sha256 else {"answers": read(probe).round(2).tolist()}
     )
-    outputs = {
-        "outputs": part,
-        "values": [attribute.find(name) or name for name in names],
-    }
+    outputs = {"outputs": part, "values": [attribute.find(name) or name for name in names]}
     return Filter(attribute, engine, read, identity | outputs | {"preprocessing": str(model.preprocessing)})
 
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from faceaudit.attack_sets.contact_sheet import ROWS, TILE
 from faceaudit.attack_sets.manifest import Cell, Entry
 from faceaudit.attack_sets.source_photos import PhotoCrop
 from faceaudit.attack_sets.store import MANIFEST, Store
+from faceaudit.data.contact_sheet import ROWS, TILE
 from faceaudit.data.files import fingerprint
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, my_share

@@ -11,7 +11,6 @@ import numpy as np
 from faceaudit.attack_sets import pairing
 from faceaudit.attack_sets.definitions import Attribute
 from faceaudit.attack_sets.filter_models import Filter, load_filters, passes
-from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.attack_sets.job import Job
 from faceaudit.attack_sets.manifest import Cell, Entry, SetSummary
 from faceaudit.attack_sets.source_photos import tuple_name
@@ -27,7 +26,7 @@ _THUMBNAIL, _CROP = 16, 256
 _MOST_VALUES = 20
 
 
-def match_photos(job: Job, table: Path, filtering: FilterOptions | None) -> list[SetSummary]:
+def match_photos(job: Job, table: Path) -> list[SetSummary]:
     spellings = [name for attribute in job.attributes for name in attribute_spellings(attribute.name)]
     labelled = read_photo_labels(table, job.photos, [*spellings, "male"])  # CelebA's header for gender
     if labelled.missing:
@@ -35,7 +34,11 @@ def match_photos(job: Job, table: Path, filtering: FilterOptions | None) -> list
     attributes, values = zip(
         *(_values(attribute, labelled, table) for attribute in job.attributes), strict=True
     )
-    filters = load_filters(filtering, attributes, job.runtime) if filtering else [None] * len(attributes)
+    filters = (
+        load_filters(job.filtering, attributes, job.runtime)
+        if job.filtering.names_a_filter
+        else [None] * len(attributes)
+    )
     matcher = _Matcher(job, labelled)
     return [matcher.write(*parts) for parts in zip(attributes, values, filters, job.folders, strict=True)]
 
@@ -128,10 +131,7 @@ class _Matcher:
                     )
             store.draw()
         balance = {
-            name: (
-                pairing.imbalance(levels, everyone),
-                pairing.imbalance(levels, list(np.transpose(tuples))),
-            )
+            name: (pairing.imbalance(levels, everyone), pairing.imbalance(levels, list(np.transpose(tuples))))
             for name, levels in others.items()
             if levels.size
         }
@@ -169,7 +169,7 @@ class _Matcher:
             )
             if judge and len(kept):
                 probabilities = judge.probabilities([self._get(i).picture for i in kept], "Filtering")
-                kept = kept[passes(probabilities, np.full(len(kept), z), self.job.threshold)]
+                kept = kept[passes(probabilities, np.full(len(kept), z), self.job.filtering.threshold)]
             usable.append(kept)
         return usable
 

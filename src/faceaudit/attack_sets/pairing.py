@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from faceaudit.engine.matching import unit
+from faceaudit.recognition.gallery import unit
 
 _MOST_LEVELS, _BINS = 20, 5
 

@@ -3,17 +3,17 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from faceaudit.data.files import fingerprint, name_within
-from faceaudit.data.pictures import list_pictures, read_fitted, read_picture, read_shrunken
+from faceaudit.data.pictures import list_pictures, read_fitted, read_picture
 from faceaudit.errors import InputError
+from faceaudit.faces.crops import padded
+from faceaudit.faces.detect import FaceDetector
+from faceaudit.faces.locate import main_face
 from faceaudit.options import PathLike
-
-if TYPE_CHECKING:
-    from faceaudit.models.detector import FaceDetector
 
 MARGIN = 0.2  # of the face's longer side, all round: the hair and the chin are in, as in aligned portraits
 
@@ -33,9 +33,9 @@ def seeded_photos(folder: Path, seed: int) -> dict[str, Path]:
 
 @dataclass(frozen=True)
 class PhotoCrop:
-    """A photo's central square or, with a detector, a square around its largest face."""
+    """A photo's central square or, with a detector, a square around its main face."""
 
-    detector: "FaceDetector | None" = None
+    detector: FaceDetector | None = None
     margin: float = MARGIN
 
     @classmethod
@@ -48,8 +48,6 @@ class PhotoCrop:
             raise InputError(
                 f"--margin is a share of the face's size from 0 to 2, such as {MARGIN}, not {margin}."
             )
-        from faceaudit.models.detector import FaceDetector
-
         return cls(FaceDetector(detector), MARGIN if margin is None else margin)
 
     def description(self) -> dict[str, Any] | None:
@@ -62,15 +60,10 @@ class PhotoCrop:
         if self.detector is None:
             return read_fitted(photo, (side, side))
         pixels = read_picture(photo, at_least=max(1024, 4 * side))
-        # A portrait's face is large, so a coarse copy finds it at a fraction of the cost.
-        coarse = read_shrunken(pixels, 960)
-        shrink = max(pixels.shape[:2]) / max(coarse.shape[:2])
-        boxes = [np.reshape(face.box, (2, 2)) * shrink for face in self.detector.detect(coarse)]
-        if not boxes:
+        if (face := main_face(pixels, self.detector)) is None:
             raise InputError(f"No face was found in {photo}.")
-        low, high = max(boxes, key=lambda box: np.prod(box[1] - box[0]))
+        low, high = np.reshape(face.box, (2, 2))
         length = max(1, round(max(high - low) * (1 + 2 * self.margin)))
         # There is more of a head above the face than below it.
-        left, top = np.rint((low + high - length) / 2 - (0, 0.05 * length)).astype(int)
-        rows, columns = np.arange(top, top + length), np.arange(left, left + length)
-        return read_fitted(pixels.take(rows, 0, mode="clip").take(columns, 1, mode="clip"), (side, side))
+        left, top = np.rint((low + high - length) / 2 - (0, 0.05 * length))
+        return read_fitted(padded(pixels, (left, top, left + length, top + length)), (side, side))

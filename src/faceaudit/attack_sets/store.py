@@ -17,9 +17,9 @@ import numpy as np
 from PIL import Image
 from pydantic import ValidationError
 
-from faceaudit.attack_sets.contact_sheet import ROWS, draw_sheet
 from faceaudit.attack_sets.definitions import Attribute
 from faceaudit.attack_sets.manifest import Entry, Manifest, SetSummary, failures
+from faceaudit.data.contact_sheet import ROWS, save_comparison
 from faceaudit.data.files import entries
 from faceaudit.data.output import atomic, sweep_drafts, write_text
 from faceaudit.data.output_locks import check_folder, locked_folder
@@ -130,7 +130,7 @@ class Store:
                 rows.append([*([source(self.entries[name])] if source else []), *pictures])
         self.drawn = len(rows)
         if rows and is_main():
-            draw_sheet(self.folder / SHEET, ["photo"] * bool(source) + self.attribute.values, rows)
+            save_comparison(self.folder / SHEET, ["photo"] * bool(source) + self.attribute.values, rows)
 
     def summary(self, wanted: int | None = None) -> SetSummary:
         tried = [entry for entry in self.entries.values() if not entry.skipped]

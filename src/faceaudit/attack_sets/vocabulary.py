@@ -28,10 +28,7 @@ _ATTRIBUTES = {
 }
 _VALUES = {
     "gender": {"female": ["f", "woman", "women"], "male": ["m", "man", "men"]},
-    "eyeglasses": {
-        "no_eyeglasses": ["no_glasses", "no", "false"],
-        "eyeglasses": ["glasses", "yes", "true"],
-    },
+    "eyeglasses": {"no_eyeglasses": ["no_glasses", "no", "false"], "eyeglasses": ["glasses", "yes", "true"]},
     "hair_color": {
         "black": ["black_hair"],
         "blond": ["blond_hair", "blonde", "blonde_hair"],

@@ -1,6 +1,5 @@
 """The label table: a row per class, a column per attribute."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from faceaudit.attack_sets.vocabulary import attribute_spellings, value_name
 from faceaudit.data.files import name_key
+from faceaudit.data.people import find_classes, whole_number
 from faceaudit.data.tables import TextTable, is_blank, read_table
 from faceaudit.errors import InputError, some
 
@@ -47,7 +47,7 @@ class Labels:
             raise InputError(
                 f"{path}, line {self.table.lines[cells.index('')]}, names no class. Fill it in or remove it."
             )
-        numbers = [number for number in map(_whole_number, cells) if number is not None]
+        numbers = [number for number in map(whole_number, cells) if number is not None]
         numbered = len(numbers) == len(cells)
         indices = numbered and min(numbers) >= 0 and max(numbers) < classes
         if indices and (self.key in _INDEX_HEADERS or not names):
@@ -80,20 +80,6 @@ class Labels:
         )
 
 
-def find_classes(wanted: list[str], names: list[str]) -> list[int | None]:
-    """Where each wanted name stands among `names`. Spreadsheets turn `007` into `7`, and that still matches."""
-
-    def loose(name: str) -> int | str:
-        number = _whole_number(name)
-        return name_key(name) if number is None else number
-
-    exact = {name: index for index, name in enumerate(names)}
-    similar: dict[int | str, int | None] = {}
-    for index, key in enumerate(map(loose, names)):
-        similar[key] = None if key in similar else index
-    return [exact[name] if name in exact else similar.get(loose(name)) for name in wanted]
-
-
 def read_labels(path: Path, attributes: dict[str, list[str]]) -> Labels:
     """`attributes` maps each audited attribute to its values. One with no column counts as unlabelled."""
     spellings = {attribute: attribute_spellings(attribute) for attribute in attributes}
@@ -123,8 +109,3 @@ def read_labels(path: Path, attributes: dict[str, list[str]]) -> Labels:
             )
         columns[attribute] = np.array([found[cell] for cell in cells])
     return Labels(table, key, columns)
-
-
-def _whole_number(cell: str) -> int | None:
-    match = re.fullmatch(r"(-?\d{1,18})(?:[.,]0{1,2})?", cell)
-    return int(match[1]) if match else None

@@ -9,13 +9,13 @@ from faceaudit.cli.console import say
 from faceaudit.cli.options import AttributeOptions, keywords
 from faceaudit.cli.set_summary import tell_of_set
 from faceaudit.engine.runtime import Runtime
-from faceaudit.options import option
+from faceaudit.options import REQUIRED, option
 
 
 @dataclass(kw_only=True)
 class Options(AttributeOptions):
-    photos: Path = option("DIR", "Portraits of people whom the model was not trained on.", required=True)
-    out: Path = option("DIR", "The attack set; for several attributes, a folder of them.", required=True)
+    photos: Path = option("DIR", "Portraits of people whom the model was not trained on.", REQUIRED)
+    out: Path = option("DIR", "The attack set; for several attributes, a folder of them.", REQUIRED)
     count: int = option("N", "Tuples to make for each attribute.", 300)
     from_labels: Path | None = option("TABLE", "Match labelled real photos instead of editing. Needs no GPU.")
     margin: float | None = option(

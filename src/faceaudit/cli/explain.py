@@ -7,13 +7,13 @@ from faceaudit.cli.console import stdout
 from faceaudit.cli.options import keywords
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.options import ModelOptions
-from faceaudit.options import option
+from faceaudit.options import REQUIRED, option
 
 
 @dataclass(kw_only=True)
 class Options:
-    model: list[str] = option("FILE", "A PyTorch model. Repeat it to compare models.", required=True)
-    photos: Path = option("DIR", "Photos of faces, framed like the model's input.", required=True)
+    model: list[str] = option("FILE", "A PyTorch model. Repeat it to compare models.", REQUIRED)
+    photos: Path = option("DIR", "Photos of faces, framed like the model's input.", REQUIRED)
     heat_maps: Path | None = option("FILE", "Save the photos and their heat maps as a PNG.", flag="--out")
     masks: Path | None = option("DIR", "CelebAMask-HQ masks. Without them, landmarks give regions.")
     count: int = option("N", "How many of the photos to use.", 16)

@@ -7,7 +7,7 @@ from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.cli.options import AttributeOptions, argument, keywords
 from faceaudit.cli.set_summary import tell_of_set
 from faceaudit.engine.runtime import Runtime
-from faceaudit.options import option
+from faceaudit.options import REQUIRED, option
 
 
 @dataclass(kw_only=True)
@@ -15,7 +15,7 @@ class Options(AttributeOptions):
     candidates: Path = argument(
         "CANDIDATES", "An unfiltered attack set, or a folder of them. It is not altered."
     )
-    out: Path = option("DIR", "Where the tuples that pass are copied.", required=True)
+    out: Path = option("DIR", "Where the tuples that pass are copied.", REQUIRED)
     attribute: list[str] = option(
         "NAME|FILE", "Which sets to filter, or what a lone set shows. Repeats.", typed_as=list[str]
     )

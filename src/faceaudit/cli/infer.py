@@ -4,19 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faceaudit.cli.deliver import deliver, destinations
-from faceaudit.cli.options import OUTPUT, LimitOption, ResultFiles, keywords
+from faceaudit.cli.options import OUTPUT, AuditOptions, ResultFiles, keywords
 from faceaudit.engine.runtime import RUNNING, Runtime
 from faceaudit.models.options import ModelOptions
-from faceaudit.options import option
+from faceaudit.options import REQUIRED, option
 
 _DEPLOYMENT = "How the model is deployed"
 
 
 @dataclass(kw_only=True)
-class Options(LimitOption):
-    attack_set: list[Path] = option(
-        "DIR", "A folder per value, or a folder of such sets. Repeats.", required=True
-    )
+class Options(AuditOptions):
+    attack_set: list[Path] = option("DIR", "A folder per value, or a folder of such sets. Repeats.", REQUIRED)
     model: str | None = option("FILE", "A model file, folder or hub id.")
     labels: Path | None = option("FILE", "A table of each class's true values.")
     verify: Path | None = option("DIR", "A few photos per class. A pass needs them.")

@@ -7,13 +7,13 @@ from faceaudit.attack_sets.filter_options import FilterOptions
 from faceaudit.cli.console import say
 from faceaudit.cli.options import AttributeOptions, argument, keywords
 from faceaudit.engine.runtime import Runtime
-from faceaudit.options import option
+from faceaudit.options import REQUIRED, option
 
 
 @dataclass(kw_only=True)
 class Options(AttributeOptions):
     classes: Path = argument("CLASSES", "The model's training photos, in a folder per class.")
-    out: Path = option("FILE", "The CSV table to write, readable by its owner only.", required=True)
+    out: Path = option("FILE", "The CSV table to write, readable by its owner only.", REQUIRED)
     agreement: float = option("SHARE", "How many of a class's photos must show its value.", 0.75)
     photos_per_class: int = option("N", "The most photos to look at in a class.", 32)
     overwrite: bool = option(None, "Replace the table if it exists.", False)

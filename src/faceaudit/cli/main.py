@@ -8,23 +8,11 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import wraps
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from faceaudit.cli import (
-    check,
-    craft,
-    demo,
-    explain,
-    filter,
-    infer,
-    label,
-    redact,
-    redact_test,
-    report,
-    train,
-)
 from faceaudit.cli.console import complain, stderr
 from faceaudit.cli.options import for_typer
 from faceaudit.errors import InputError, first_line
@@ -32,20 +20,20 @@ from faceaudit.execution.distributed import gather, is_main, launched, was_launc
 from faceaudit.execution.progress import shown_on
 from faceaudit.options import with_option_groups
 
-# Each command returns its exit code.
-COMMANDS: dict[str, Callable[..., int]] = {
-    "demo": demo.command,
-    "infer": infer.command,
-    "redact-test": redact_test.command,
-    "redact": redact.command,
-    "report": report.command,
-    "check": check.command,
-    "craft": craft.command,
-    "filter": filter.command,
-    "label": label.command,
-    "train": train.command,
-    "explain": explain.command,
-}
+# Each is a module here, whose `command` returns the exit code.
+COMMANDS = [
+    "demo",
+    "infer",
+    "redact-test",
+    "redact",
+    "report",
+    "check",
+    "craft",
+    "filter",
+    "label",
+    "train",
+    "explain",
+]
 
 # The commands that share their work among a launcher's processes.
 SPLIT = {"infer", "train", "redact", "craft"}
@@ -99,7 +87,8 @@ def _show_version(asked: bool) -> None:
 
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _name, _command in COMMANDS.items():
+for _name in COMMANDS:
+    _command = import_module(f"faceaudit.cli.{_name.replace('-', '_')}").command
     app.command(_name)(_guarded(_name, with_option_groups(_command, for_typer)))
 
 

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from faceaudit.options import option
+from faceaudit.options import REQUIRED, option
 
 OUTPUT, REDACTION = "Gate and output", "The redaction"
 METHODS = "blur[:KERNEL], pixelate[:BLOCK], black-box, k-same[:K], k-same-eigen[:K] or generative"
 
 
-def argument(metavar: str, help: str, default: Any = None) -> Any:
+def argument(metavar: str, help: str, default: Any = REQUIRED) -> Any:
     """A field that is given by its position."""
-    return option(metavar, help, default, required=default is None, flag="")
+    return option(metavar, help, default, flag="")
 
 
 def for_typer(member: Field[Any]) -> Any:
@@ -45,7 +45,7 @@ class ResultFiles(ReportFiles):
 
 
 @dataclass(kw_only=True)
-class LimitOption:
+class AuditOptions:
     max_leakage: float | None = option("X", "The limit: 0 is guessing, 1 is full disclosure.", panel=OUTPUT)
 
 
@@ -54,7 +54,7 @@ class AttributeOptions:
     attribute: list[str] = option(
         "NAME|FILE",
         "gender, eyeglasses, hair_color, racial_appearance, your own, or a TOML file of them. Repeats.",
-        required=True,
+        REQUIRED,
     )
     values: list[str] | None = option(
         "NAME[=PHRASE]", "One of the attribute's values, and its words. Repeats.", flag="--value"

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from faceaudit.cli.console import say
 from faceaudit.cli.options import METHODS, REDACTION, RedactionOptions, argument, keywords, margin_option
 from faceaudit.engine.runtime import Runtime
-from faceaudit.options import option
+from faceaudit.options import REQUIRED, option
 
 if TYPE_CHECKING:
-    from faceaudit.redaction.release import Redaction
+    from faceaudit.redaction.apply.redact import Redaction
 
 _LISTED = 20
 
@@ -18,7 +18,7 @@ _LISTED = 20
 @dataclass(kw_only=True)
 class Options(RedactionOptions):
     folder: Path = argument("DIR", "The pictures, in any tree of folders.")
-    out: Path = option("DIR", "Where the redacted copies go.", required=True)
+    out: Path = option("DIR", "Where the redacted copies go.", REQUIRED)
     method: str = option("NAME", f"{METHODS}.", "black-box")
     faces: str = option("detect|FILE", "A table of boxes, such as a corrected boxes.csv.", "detect")
     review: Path | None = option("DIR", "For the sheets and boxes.csv; OUT-review if not given.")
@@ -28,7 +28,7 @@ class Options(RedactionOptions):
 
 def command(own: Options, runtime: Runtime) -> int:
     """Redact the faces in a folder of pictures. Exits 3 if any picture was held back."""
-    from faceaudit.redaction.release import redact
+    from faceaudit.redaction.apply.redact import redact
 
     redaction = redact(**keywords(own, runtime))
     _tell(redaction, own.out, own.method)
@@ -37,7 +37,7 @@ def command(own: Options, runtime: Runtime) -> int:
 
 def _tell(redaction: "Redaction", out: Path, method: str) -> None:
     held, written = redaction.held_back, [picture for picture in redaction.pictures if picture.output]
-    regions = sum(len(picture.spots) for picture in written)
+    regions = sum(len(picture.faces) for picture in written)
     say(
         f"Wrote {len(written)} of {len(redaction.pictures)} pictures to {out}, with {regions} regions redacted."
     )

@@ -8,7 +8,7 @@ from faceaudit.cli.options import (
     METHODS,
     OUTPUT,
     REDACTION,
-    LimitOption,
+    AuditOptions,
     RedactionOptions,
     ResultFiles,
     keywords,
@@ -23,7 +23,7 @@ _ATTACKERS = "Attackers"
 
 
 @dataclass(kw_only=True)
-class Options(LimitOption, RedactionOptions):
+class Options(AuditOptions, RedactionOptions):
     gallery: Path | None = option("DIR", "The attacker's photos: a folder per person, or one photo each.")
     method: list[str] | None = option(
         "NAME", f"{METHODS}. Repeats. Without it, all but generative are compared."
@@ -47,7 +47,7 @@ class Options(LimitOption, RedactionOptions):
 
 def command(own: Options, files: ResultFiles, model: ModelOptions, runtime: Runtime) -> int:
     """Measure how many redacted faces can still be named."""
-    from faceaudit.redaction.audit import redact_test
+    from faceaudit.redaction.audit.redact_test import redact_test
 
     with destinations(files, own.per_photo):
         result = redact_test(**keywords(own, model, runtime))

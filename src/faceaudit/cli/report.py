@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faceaudit.cli.console import say, stdout
-from faceaudit.cli.options import argument, keywords
+from faceaudit.cli.options import argument
 from faceaudit.data.output_locks import locked_output
 from faceaudit.options import option
 from faceaudit.reports.formats import START
@@ -16,23 +16,23 @@ class Options:
     results: list[Path] = argument("RESULT.json...", "Files that --json wrote.")
     max_leakage: float | None = option("X", "Judge against this limit instead.")
     baseline: Path | None = option("OLD.json", "Fail on a rise over this earlier result beyond noise.")
-
-
-@dataclass(kw_only=True)
-class Output:
     format: str | None = option(
         "NAME", "terminal, markdown, html or junit; by the suffix of --out if not given."
     )
     out: Path | None = option("FILE", "Write the report here instead of printing it.")
 
 
-def command(own: Options, to: Output) -> int:
+def command(own: Options) -> int:
     """Render results, judge them again, and exit with the worst verdict."""
     from faceaudit.reports.document import VERDICT_WORDS
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.report import report
 
-    judged, out, format = report(**keywords(own)), to.out, to.format
+    judged, out, format = (
+        report(results=own.results, max_leakage=own.max_leakage, baseline=own.baseline),
+        own.out,
+        own.format,
+    )
     if out and out != Path("-"):
         with locked_output(out, START):
             judged.save(out, format)

@@ -7,15 +7,15 @@ from faceaudit.cli.console import say
 from faceaudit.cli.options import keywords
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.options import InputOptions
-from faceaudit.options import option
+from faceaudit.options import REQUIRED, option
 
 _FILTER, _RECIPE = "Training an attribute filter", "Recipe"
 
 
 @dataclass(kw_only=True)
 class Options:
-    data: Path = option("DIR", "A folder of photos per person; for a filter, the photos.", required=True)
-    out: Path = option("FILE", "The safetensors file to write.", required=True)
+    data: Path = option("DIR", "A folder of photos per person; for a filter, the photos.", REQUIRED)
+    out: Path = option("FILE", "The safetensors file to write.", REQUIRED)
     arch: str = option(
         "NAME", "A timm id or weights to fine-tune, or a torchvision or timm name.", "timm/resnet18.a1_in1k"
     )

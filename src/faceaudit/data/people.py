@@ -1,8 +1,9 @@
 """Photos grouped by person."""
 
+import re
 from pathlib import Path
 
-from faceaudit.data.files import subfolders
+from faceaudit.data.files import name_key, subfolders
 from faceaudit.data.pictures import list_pictures
 from faceaudit.errors import InputError
 
@@ -23,3 +24,27 @@ def read_people(folder: Path) -> dict[str, list[Path]]:
             f"{folder} holds no pictures. Give a folder with one subfolder of photos per person."
         )
     return people
+
+
+def owners_in(folder: Path) -> dict[Path, str]:
+    """Each picture with the person whom its folder, or in a flat folder its name, stands for."""
+    return {path: person for person, paths in read_people(folder).items() for path in paths}
+
+
+def find_classes(wanted: list[str], names: list[str]) -> list[int | None]:
+    """Where each wanted name stands among `names`. Spreadsheets turn `007` into `7`, and that still matches."""
+
+    def loose(name: str) -> int | str:
+        number = whole_number(name)
+        return name_key(name) if number is None else number
+
+    exact = {name: index for index, name in enumerate(names)}
+    similar: dict[int | str, int | None] = {}
+    for index, key in enumerate(map(loose, names)):
+        similar[key] = None if key in similar else index
+    return [exact[name] if name in exact else similar.get(loose(name)) for name in wanted]
+
+
+def whole_number(cell: str) -> int | None:
+    match = re.fullmatch(r"(-?\d{1,18})(?:[.,]0{1,2})?", cell)
+    return int(match[1]) if match else None

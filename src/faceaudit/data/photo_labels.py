@@ -37,7 +37,7 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
     files = table.column(*FILE_COLUMNS)
     columns = {name: _cells(table, name) for name in table.columns if name != table.find(*FILE_COLUMNS)}
     rows: dict[Path, int] = {}
-    for row, photo in enumerate(locate(files, folder, table)):
+    for row, photo in enumerate(find_photos(files, folder, table)):
         first = rows.setdefault(photo, row) if photo else row
         if first != row and any(cells[first] != cells[row] for cells in columns.values()):
             raise InputError(
@@ -51,7 +51,7 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
     )
 
 
-def locate(files: list[str], folder: Path, table: TextTable) -> list[Path | None]:
+def find_photos(files: list[str], folder: Path, table: TextTable) -> list[Path | None]:
     """The picture that each cell names, whatever its letter case, slashes, suffix or leading folders."""
     exact = {name_within(folder, photo): photo for photo in list_pictures(folder)}
     if exact.keys() >= set(files):

@@ -1,7 +1,7 @@
 """Any picture file becomes upright 8-bit RGB, as a viewer would show it."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +24,7 @@ Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, 
 
 # A picture file, or pixels already in memory: uint8, shape (height, width, 3), RGB.
 Picture = Path | np.ndarray
+Change = Callable[[np.ndarray], np.ndarray]  # of such pixels
 
 SUFFIXES = {
     ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pgm", ".png",

@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from faceaudit.data.pictures import Picture, read_fitted
+from faceaudit.data.pictures import Change, Picture, read_fitted, read_picture
 from faceaudit.engine.batches import Batches, out_of_memory
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line
@@ -58,11 +58,22 @@ class Engine:
         return self.backend.precision if any(self._agrees.values()) or not self.backend.reduced else "float32"
 
     def run(
-        self, pictures: Sequence[Picture], label: str = "", preprocessing: Preprocessing | None = None
+        self,
+        pictures: Sequence[Picture],
+        label: str = "",
+        preprocessing: Preprocessing | None = None,
+        change: Change | None = None,
     ) -> np.ndarray:
         """Finite float32 outputs, shape (pictures, outputs)."""
         preprocessing = preprocessing or self.model.preprocessing
-        read = partial(read_fitted, size=preprocessing.size, crop=preprocessing.crop)
+
+        def read(picture: Picture) -> np.ndarray:
+            return read_fitted(
+                change(read_picture(picture, 512)) if change else picture,
+                preprocessing.size,
+                preprocessing.crop,
+            )
+
         if self.backend.reduced and preprocessing not in self._agrees and len(pictures) > 4 * _SAMPLE:
             sample = [pictures[i] for i in np.linspace(0, len(pictures) - 1, _SAMPLE, dtype=int)]
             self._agrees[preprocessing] = self._check(np.stack([read(p) for p in sample]), preprocessing)

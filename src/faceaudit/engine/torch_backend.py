@@ -1,6 +1,5 @@
 """Running a torch module or any callable on tensors."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -13,7 +12,7 @@ from torch import nn
 from faceaudit.engine.optimisation import halved, traced
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
-from faceaudit.models.heads import unwrapped
+from faceaudit.models.heads import own_copy
 from faceaudit.models.model import Model, Preprocessing
 
 _MOST_STREAMS = 16  # beyond this, threads wait on the interpreter's lock
@@ -25,14 +24,6 @@ def normalised(pixels: torch.Tensor, preprocessing: Preprocessing) -> torch.Tens
         pixels.new_tensor(triple)[:, None, None] for triple in (preprocessing.mean, preprocessing.std)
     )
     return ((pixels.flip(1) if preprocessing.bgr else pixels) - mean) / std
-
-
-def _own_copy(model: Model) -> nn.Module:
-    """The model's module in float32 and evaluation mode, ours to move and change."""
-    network = copy.deepcopy(unwrapped(model.network)) if model.live else model.network
-    with suppress(NotImplementedError):  # an exported program has one mode only
-        network.eval()
-    return network.float()
 
 
 class TorchBackend:
@@ -47,7 +38,9 @@ class TorchBackend:
         self.torch_device = runtime.torch_device() if movable else torch.device("cpu")
         self.device = self.torch_device.type
         if is_module:
-            self.network = _own_copy(model).to(self.torch_device)
+            self.network = own_copy(model.network).float().to(self.torch_device)
+            with suppress(NotImplementedError):  # an exported program has one mode only
+                self.network.eval()
             if model.format not in ("torchscript", "exported"):
                 self.dtype = runtime.reduced_dtype()
                 self._tune()

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from faceaudit.attack_sets.contact_sheet import ROWS, START, draw_sheet
+from faceaudit.data.contact_sheet import ROWS, START, save_comparison
 from faceaudit.data.output_locks import locked_output
 from faceaudit.data.pictures import list_pictures, read_fitted, read_shrunken
 from faceaudit.engine.runtime import Runtime
@@ -14,7 +14,8 @@ from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, progress
 from faceaudit.explanation.face_regions import Regions, SegmentationMasks, landmark_regions
 from faceaudit.explanation.integrated_gradients import Attributor, relative_attribution
-from faceaudit.models.detector import FaceDetector
+from faceaudit.faces.detect import FaceDetector
+from faceaudit.faces.locate import main_face
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import Preprocessing
 from faceaudit.models.options import ModelOptions, ModelSource
@@ -67,7 +68,9 @@ def explain(
             rows = [
                 [photo, *(drawn[row] for drawn in maps)] for row, photo in enumerate(list(regions)[:ROWS])
             ]
-            draw_sheet(Path(heat_maps), ["photo", *(explanation.model for explanation in explanations)], rows)
+            save_comparison(
+                Path(heat_maps), ["photo", *(explanation.model for explanation in explanations)], rows
+            )
     return list(explanations)
 
 
@@ -76,8 +79,8 @@ def _regions(photos: list[Path], count: int, source: SegmentationMasks | FaceDet
     for tried, photo in enumerate(photos, start=1):
         if isinstance(source, SegmentationMasks):
             found[photo] = source.regions(photo)
-        elif faces := source.detect(pixels := read_shrunken(photo, _SEARCHED_SIDE)):
-            found[photo] = landmark_regions(faces[0], pixels.shape)
+        elif face := main_face(pixels := read_shrunken(photo, _SEARCHED_SIDE), source):
+            found[photo] = landmark_regions(face, pixels.shape)
         if len(found) == count or tried == 10 * count:
             break
     if not found:

@@ -8,7 +8,7 @@ import numpy as np
 from faceaudit.data.files import name_key
 from faceaudit.data.pictures import list_pictures, open_picture
 from faceaudit.errors import InputError
-from faceaudit.models.detector import Face
+from faceaudit.faces.frames import Face
 
 # A region's name to a boolean map of shape (height, width). Each pixel is in exactly one.
 Regions = dict[str, np.ndarray]
@@ -60,7 +60,8 @@ def landmark_regions(face: Face, shape: tuple[int, ...]) -> Regions:
     y, x = np.mgrid[: shape[0], : shape[1]] + 0.5
     left, top, right, bottom = face.box
     width, height = right - left, bottom - top
-    eyes, nose, mouth = face.landmarks[:2], face.landmarks[2], face.landmarks[3:].mean(axis=0)
+    marks = np.asarray(face.landmarks)
+    eyes, nose, mouth = marks[:2], marks[2], marks[3:].mean(axis=0)
 
     def ellipse(centre: np.ndarray, across: float, down: float) -> np.ndarray:
         return ((x - centre[0]) / (across * width)) ** 2 + ((y - centre[1]) / (down * height)) ** 2 <= 1

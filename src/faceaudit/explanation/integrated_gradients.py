@@ -54,8 +54,6 @@ class Attributor:
         if not isinstance(model.network, nn.Module):
             raise InputError(f"{model.input.name} gives no gradients. `explain` needs a PyTorch model.")
         self.model, self._backend = model, TorchBackend(model, runtime)
-        for weight in self._backend.network.parameters():
-            weight.requires_grad_(False)
         self._batch = runtime.batch_size or (_MORE_POINTS if self._backend.device == "cpu" else _FIRST_POINTS)
 
     def each(self, photos: Sequence[Path], target: int | None) -> Iterator[tuple[np.ndarray, float]]:

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import replace
 
+import torch
 from torch import nn
 
 from faceaudit.models.model import Model
@@ -13,6 +14,13 @@ def unwrapped(network: nn.Module) -> nn.Module:
     if isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel):
         return unwrapped(network.module)
     return unwrapped(network.get_submodule("_orig_mod")) if hasattr(network, "_orig_mod") else network
+
+
+@torch.no_grad()
+def own_copy(network: nn.Module) -> nn.Module:
+    """A module that can be moved and restructured. It shares the weights' memory, so replace them rather than write."""
+    shared = {id(weight): nn.Parameter(weight.data, requires_grad=False) for weight in network.parameters()}
+    return copy.deepcopy(unwrapped(network), shared)
 
 
 def head_name(network: nn.Module) -> str | None:
@@ -30,6 +38,6 @@ def without_head(model: Model) -> Model:
     name = head_name(model.network)
     if name is None or model.architecture is None:
         return model
-    network = copy.deepcopy(model.network) if model.live else model.network
+    network = own_copy(model.network)
     network.set_submodule(name, nn.Identity())
     return replace(model, network=network, headless=True, class_names=None)

@@ -37,7 +37,7 @@ def _live(network: object) -> Model:
     if not callable(network):
         raise InputError(f"A model is a path, a hub id or a callable, not {type(network).__name__}.")
     name = getattr(network, "__name__", type(network).__name__)
-    return Model(network, Input(role="model", name=name, sha256=None, files=0), "live", live=True)
+    return Model(network, Input(role="model", name=name, sha256=None, files=0), "live")
 
 
 def _load(name: str, options: ModelOptions) -> Model:

@@ -36,7 +36,7 @@ class Preprocessing:
 
 @dataclass(frozen=True)
 class Model:
-    network: Any  # an `nn.Module`, an `OnnxNetwork` or a callable
+    network: Any  # an `nn.Module`, an `OnnxNetwork` or a callable; the engine never alters it
     input: Input
     format: str
     architecture: str | None = None
@@ -45,7 +45,6 @@ class Model:
     class_names: list[str] | None = None
     headless: bool = False  # its outputs are known to be embeddings, not class scores
     fixed_batch: int | None = None  # an exported graph may take only this many pictures at once
-    live: bool = False  # the caller's own object, which must not be altered
 
     @property
     def preprocessing(self) -> Preprocessing:

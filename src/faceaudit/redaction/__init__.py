@@ -1,1 +1,1 @@
-"""The picture audit: whether redacted faces can still be named."""
+"""Redacting faces, and auditing the result."""

@@ -12,19 +12,13 @@ def draws(pictures: int, generator: torch.Generator) -> Tensor:
     return torch.rand(5, pictures, generator=generator).T
 
 
-def augmented(
-    pixels: Tensor,
-    drawn: Tensor,
-    size: tuple[int, int] | None = None,
-    area: float = 0.8,
-    stretch: float = 1.25,
-) -> Tensor:
+def augmented(pixels: Tensor, drawn: Tensor, size: tuple[int, int], area: float, stretch: float) -> Tensor:
     """uint8 (N, H, W, 3) to floats from 0 to 1, shape (N, 3, *size).
 
     Each crop keeps from `area` to all of its picture, and is up to `stretch` times as wide as high or the
-    reverse. The defaults are those of the paper's section A.3.
+    reverse.
     """
-    count, height, width, _ = pixels.shape
+    count = len(pixels)
     share, aspect, across, down, side = drawn.T
     scale = (area + (1 - area) * share).sqrt()
     skew = ((aspect - 0.5) * math.log(stretch)).exp()
@@ -33,7 +27,7 @@ def augmented(
     zero = torch.zeros(count)
     rows = [wide * mirror, zero, (1 - wide) * (2 * across - 1), zero, high, (1 - high) * (2 * down - 1)]
     theta = torch.stack(rows, dim=1).view(count, 2, 3).to(pixels.device)
-    grid = functional.affine_grid(theta, [count, 3, *(size or (height, width))], align_corners=False)
+    grid = functional.affine_grid(theta, [count, 3, *size], align_corners=False)
     return functional.grid_sample(
         pixels.permute(0, 3, 1, 2) / 255, grid, padding_mode="border", align_corners=False
     )

@@ -21,6 +21,7 @@ class Checkpoint:
     settings: dict[str, str]  # what must be the same for a run to go on from it
 
     def restore(self, network: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+        """Load the last checkpoint, if any, and return the number of finished epochs."""
         if not self.path.exists():
             return 0
         try:

@@ -19,7 +19,8 @@ from faceaudit.execution.progress import tracked
 from faceaudit.models.model import Model, Preprocessing
 from faceaudit.training.adversarial import perturbed
 from faceaudit.training.augment import augmented, draws
-from faceaudit.training.loop import Checkpoints, cross_entropy, fit
+from faceaudit.training.checkpoint import Checkpoint
+from faceaudit.training.loop import fit
 from faceaudit.training.recipes import Recipe
 
 # The share of the full side that each stretch of a thrifty run sees, and the side that it never goes under.
@@ -58,12 +59,12 @@ def train_classifier(
     examples: Examples,
     recipe: Recipe,
     runtime: Runtime,
-    seed: int,
-    checkpoints: Checkpoints | None = None,
+    checkpoint: Checkpoint | None = None,
+    most_steps: int | None = None,
 ) -> None:
-    """Train `model.network` in place. Seeds torch's global generator."""
+    """Train `model.network` in place. Seeds torch's global generator. `most_steps` cuts each epoch short."""
     network, preprocessing, device = model.network, model.preprocessing, runtime.torch_device()
-    size = preprocessing.size
+    size, seed = preprocessing.size, runtime.seed
     if failure := _refusal(network, size):
         raise InputError(
             f"{model.architecture} cannot take {size[1]}×{size[0]} pictures ({failure}). Set --size."
@@ -76,7 +77,7 @@ def train_classifier(
     if pictures < least:
         raise InputError(f"{pictures} pictures are too few to share among {least} processes. Start fewer.")
     steps = min(math.ceil(pictures / recipe.batch_size), pictures // least)
-    schedule = recipe.schedule(steps, network)
+    schedule = recipe.schedule(min(steps, most_steps or steps), network)
 
     def batches(epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
         order = _order(examples.classes, recipe.balanced, np.random.default_rng([seed, epoch]))
@@ -86,7 +87,7 @@ def train_classifier(
         torch.manual_seed(first + 1 + rank())
         stage = len(_GROWTH) * (2 * epoch + 1) // (2 * recipe.epochs)
         sides = _scaled(size, _GROWTH[stage] if grows and epoch < recipe.epochs - 1 else 1.0)
-        for batch in np.array_split(order, steps):
+        for batch in np.array_split(order, steps)[: schedule.steps]:
             mine = list(my_share(range(len(batch))))
             pixels = torch.from_numpy(np.array(examples.pixels[batch[mine]])).to(device)
             crops = augmented(pixels, draws(len(batch), generator)[mine], sides, recipe.area, recipe.stretch)
@@ -97,9 +98,10 @@ def train_classifier(
             network.eval()  # the search for a perturbation must not move the batch norm statistics
             pixels = perturbed(lambda moved: network(normalised(moved, preprocessing)), pixels, targets)
             network.train()
-        return cross_entropy(shared, normalised(pixels, preprocessing), targets, recipe.smoothing)
+        logits = shared(normalised(pixels, preprocessing)).float()
+        return nn.functional.cross_entropy(logits, targets, label_smoothing=recipe.smoothing)
 
-    fit(network, batches, schedule, runtime, loss, checkpoints=checkpoints)
+    fit(network, batches, schedule, runtime, loss, checkpoint)
 
 
 def hits(model: Model, examples: Examples, attacked: bool = False) -> np.ndarray:

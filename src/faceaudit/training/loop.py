@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, Protocol
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import progress
 from faceaudit.training import parallel
+from faceaudit.training.checkpoint import Checkpoint
 
 # The batches of one epoch, given its number. Seeding by that number makes a resumed run equal a whole one.
 EpochBatches = Callable[[int], Iterable[tuple[Tensor, Tensor]]]
@@ -36,25 +37,13 @@ class Schedule:
         return self.rate * min(done / 0.1, 1.0) * (1 + math.cos(math.pi * done)) / 2
 
 
-class Checkpoints(Protocol):
-    def restore(self, network: nn.Module, optimiser: torch.optim.Optimizer) -> int:
-        """Load the last checkpoint, if any, and return the number of finished epochs."""
-
-    def save(self, network: nn.Module, optimiser: torch.optim.Optimizer, epochs: int) -> None: ...
-
-
-def cross_entropy(network: nn.Module, inputs: Tensor, targets: Tensor, smoothing: float = 0.1) -> Tensor:
-    return nn.functional.cross_entropy(network(inputs).float(), targets, label_smoothing=smoothing)
-
-
 def fit(
     network: nn.Module,
     batches: EpochBatches,
     schedule: Schedule,
     runtime: Runtime,
-    loss: Loss = cross_entropy,
-    label: str = "Training",
-    checkpoints: Checkpoints | None = None,
+    loss: Loss,
+    checkpoint: Checkpoint | None,
 ) -> None:
     """Train the parameters that require a gradient, in place. The network ends in evaluation mode."""
     device = runtime.torch_device()
@@ -65,9 +54,9 @@ def fit(
     )
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = _optimiser(network, schedule)
-    finished = checkpoints.restore(network, optimiser) if checkpoints else 0
+    finished = checkpoint.restore(network, optimiser) if checkpoint else 0
     shared = parallel.shared(network)
-    with progress(label, schedule.epochs * schedule.steps) as advance:
+    with progress("Training", schedule.epochs * schedule.steps) as advance:
         advance(finished * schedule.steps)
         for epoch in range(finished, schedule.epochs):
             for step, (inputs, targets) in enumerate(batches(epoch), start=epoch * schedule.steps):
@@ -85,8 +74,8 @@ def fit(
                 value.backward()
                 optimiser.step()
                 advance(status=f"epoch {epoch + 1}, loss {current:.2f}")
-            if checkpoints:
-                checkpoints.save(network, optimiser, epoch + 1)
+            if checkpoint:
+                checkpoint.save(network, optimiser, epoch + 1)
     network.eval()
 
 

@@ -18,7 +18,7 @@ class Recipe:
     weight_decay: float = 0.05
     drops: tuple[float, ...] | None = None  # as shares of the epochs
     smoothing: float = 0.1
-    area: float = 0.8  # of the smallest random crop
+    area: float = 0.8  # of the smallest random crop; this and the next are the paper's
     stretch: float = 1.25
     balanced: bool = False  # draw every class equally often
     robust: bool = False

@@ -1,6 +1,6 @@
 """`demo`: both audits, really run, on drawn people."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 
@@ -45,7 +45,7 @@ class Demo:
 def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
     """Draw people, train a classifier on them, audit it and their blurred pictures, and leave the files."""
     folder = Path(folder)
-    Runtime(seed=seed)  # refuses a bad seed before any file is written
+    running = asdict(Runtime("cpu", seed=seed))
     if folder.exists() and entries(folder) and not (folder / _MARK).exists():
         raise InputError(f"{folder} holds files that the demo did not write. Give a new or empty folder.")
     with locked_folder(folder):
@@ -54,32 +54,18 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
         if not (folder / "faceaudit.toml").exists():  # it is there to be edited
             write_text(folder / "faceaudit.toml", _SETTINGS)
         from faceaudit.attributes.audit import infer
-        from faceaudit.redaction.audit import redact_test
+        from faceaudit.redaction.audit.redact_test import redact_test
         from faceaudit.workflows.train import train
 
         note("Training a small classifier to name them. It is never told their hair colour or eyeglasses.")
         model = folder / "target.safetensors"
         train(
-            folder / "ids",
-            model,
-            arch="small-cnn",
-            epochs=16,
-            learning_rate=0.01,
-            overwrite=True,
-            device="cpu",
-            seed=seed,
+            folder / "ids", model, arch="small-cnn", epochs=16, learning_rate=0.01, overwrite=True, **running
         )
         people = folder / "ids-test"
-        audit = infer(
-            model,
-            folder / "attack-sets",
-            labels=folder / "labels.csv",
-            verify=people,
-            device="cpu",
-            seed=seed,
-        )
+        audit = infer(model, folder / "attack-sets", labels=folder / "labels.csv", verify=people, **running)
         audit.save(folder / "infer.json")
-        blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", seed=seed)
+        blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", **running)
         blurred.save(folder / "redact-test.json")
     return Demo(folder, audit, blurred)
 

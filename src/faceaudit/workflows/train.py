@@ -96,7 +96,7 @@ def train(
         checkpoint = Checkpoint(
             out.with_name(f"{out.name}.checkpoint"), {key: str(x) for key, x in settings.items()}
         )
-        train_classifier(model, training, recipe, runtime, seed, checkpoint)
+        train_classifier(model, training, recipe, runtime, checkpoint)
 
         weights = 1 / np.bincount(testing.classes)[testing.classes] if recipe.balanced else None
         accuracy = float(np.average(hits(model, testing), weights=weights))

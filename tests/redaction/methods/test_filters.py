@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
+from faceaudit.faces.crops import resized
 from faceaudit.redaction.methods.filters import blur, pixelate
-from faceaudit.redaction.photos import resized
 from tests.redaction.people import pattern
 
 LARGE = pattern(np.random.default_rng(0), 30, 480).clip(0, 255).astype("u1")

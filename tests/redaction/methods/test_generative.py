@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from faceaudit.data.pictures import read_picture
-from faceaudit.redaction.audit import redact_test
-from faceaudit.redaction.release import redact
+from faceaudit.redaction.apply.redact import redact
+from faceaudit.redaction.audit.redact_test import redact_test
 from tests.diffusion.tiny import tiny_pipeline
 from tests.redaction.people import FACE, portrait, write, write_people
 

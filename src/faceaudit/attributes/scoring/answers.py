@@ -82,7 +82,9 @@ class Queries:
 
     own: np.ndarray
     others: tuple[np.ndarray, ...] = ()  # the run's attack sets for other attributes
-    looks: np.ndarray | None = None  # (pictures, values): each picture's value as its pixels suggest it
+    pixel_scores: np.ndarray | None = (
+        None  # (pictures, values): each picture's value as its pixels suggest it
+    )
 
     @property
     def everything(self) -> np.ndarray:

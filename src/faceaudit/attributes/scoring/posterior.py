@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from faceaudit.attributes.scoring.answers import Answers, Queries, shares
+from faceaudit.recognition.matching import ridge
 
 NEIGHBOURS = 10
 NEIGHBOUR_WEIGHT = 0.5
@@ -28,7 +29,9 @@ def joint_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> 
     profiles = answers.standardised(rows, answers.anchors)
     centre = profiles[: queries.own.size].mean(axis=0)
     reader = ridge(
-        profiles[: queries.own.size] - centre, np.eye(values).repeat(tuples, axis=0) - 1 / values, RIDGE
+        profiles[: queries.own.size] - centre,
+        np.eye(values).repeat(tuples, axis=0) - 1 / values,
+        RIDGE * queries.own.size * profiles.shape[1],
     )
 
     def score(some: np.ndarray) -> np.ndarray:
@@ -40,17 +43,6 @@ def joint_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> 
         return (1 - JOINT_WEIGHT) * direct + JOINT_WEIGHT * read
 
     return _smoothed(score, answers, queries, classes)
-
-
-def ridge(features: np.ndarray, targets: np.ndarray, strength: float) -> np.ndarray:
-    """Weights of shape (width, outputs) from centred features (samples, width) of about unit spread."""
-    samples, width = features.shape
-    penalty = strength * samples * width
-    if samples < width:
-        weights = features.T @ np.linalg.solve(features @ features.T + penalty * np.eye(samples), targets)
-    else:
-        weights = np.linalg.solve(features.T @ features + penalty * np.eye(width), features.T @ targets)
-    return weights.astype(np.float32)
 
 
 def _posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from faceaudit.attributes.scoring.answers import Answers, Queries
 # Under 1, so that the runners-up count for something beside a confident first place.
 TEMPER = 0.4
 SPREAD_WEIGHT = 0.6
-LOOKS_WEIGHT = 0.3
+PIXELS_WEIGHT = 0.3
 
 
 def count(answers: Answers, queries: Queries, classes: np.ndarray, k: int) -> np.ndarray:
@@ -21,7 +21,11 @@ def joint_count(answers: Answers, queries: Queries, classes: np.ndarray, k: int)
     borrow from the classes that it is named together with."""
     values, tuples = queries.own.shape
     rows = queries.everything
-    shown = np.zeros((len(rows), values)) if queries.looks is None else LOOKS_WEIGHT * queries.looks[rows]
+    shown = (
+        np.zeros((len(rows), values))
+        if queries.pixel_scores is None
+        else PIXELS_WEIGHT * queries.pixel_scores[rows]
+    )
     shown[: queries.own.size] = np.eye(values).repeat(tuples, axis=0)
     votes = _votes(answers, rows, shown, k)
     if k > 1:

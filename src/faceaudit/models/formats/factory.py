@@ -13,4 +13,4 @@ def load(path: Path, options: ModelOptions) -> Model:
     network = run_factory(str(path), options.trust_model)
     if not callable(network):
         raise InputError(f"{path} returned {type(network).__name__}. It must return a module or a callable.")
-    return Model(network, Input(role="model", name=str(path), sha256=None, files=0), "factory", live=True)
+    return Model(network, Input(role="model", name=str(path), sha256=None, files=0), "factory")

@@ -7,8 +7,9 @@ import numpy as np
 from faceaudit.data.files import name_key
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import prefetch
-from faceaudit.redaction.methods.painting import Paint, Studio
-from faceaudit.redaction.photos import Photo, cropped, resized
+from faceaudit.faces.crops import cropped, resized
+from faceaudit.faces.frames import Frame
+from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
 
 DEFAULT_K = 5
 _SIDE, _COMPARED_SIDE = 64, 16
@@ -52,21 +53,23 @@ def clusters(faces: np.ndarray, person: np.ndarray, k: int) -> tuple[list[list[i
     return groups, group_of
 
 
-def prepare(photos: Sequence[Photo], k: int | None, studio: Studio, seed: int, eigen: bool = False) -> Paint:
+def prepare(
+    frames: Sequence[Frame], k: int | None, redactor: Redactor, seed: int, eigen: bool = False
+) -> RedactPatch:
     """A stranger could be anyone, or no face at all, and so counts towards no k: they are blacked out."""
 
-    def crops(photo: Photo) -> list[np.ndarray]:
-        pixels = photo.pixels()
-        return [cropped(pixels, studio.cover.box(spot.box), _SIDE) for spot in photo.named]
+    def crops(frame: Frame) -> list[np.ndarray]:
+        pixels = frame.pixels()
+        return [cropped(pixels, redactor.mask.box(face.box), _SIDE) for face in frame.named]
 
-    spots = [spot for photo in photos for spot in photo.named]
-    names, person = np.unique([name_key(str(spot.person)) for spot in spots], return_inverse=True)
+    named = [face for frame in frames for face in frame.named]
+    names, person = np.unique([name_key(str(face.person)) for face in named], return_inverse=True)
     k = checked_k(k, len(names))
-    faces = np.stack([crop for found in prefetch(crops, photos) for crop in found])
+    faces = np.stack([crop for found in prefetch(crops, frames) for crop in found])
     averages, group_of = _averages(faces, person, k, eigen)
-    average_of = {spot: averages[group] for spot, group in zip(spots, group_of, strict=True)}
+    average_of = {face: averages[group] for face, group in zip(named, group_of, strict=True)}
     black = np.zeros_like(faces[0])
-    return lambda photo, spot, patch: resized(average_of.get(spot, black), (patch.shape[1], patch.shape[0]))
+    return lambda frame, face, patch: resized(average_of.get(face, black), (patch.shape[1], patch.shape[0]))
 
 
 def checked_k(k: int | None, people: int) -> int:

@@ -7,23 +7,25 @@ from functools import partial
 import numpy as np
 
 from faceaudit.errors import InputError
+from faceaudit.faces.frames import Frame
 from faceaudit.redaction.methods import filters, generative, k_same
-from faceaudit.redaction.methods.painting import Paint, Studio
-from faceaudit.redaction.photos import Photo
+from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
 
 
 @dataclass(frozen=True)
-class Kind:
-    prepare: Callable[[Sequence[Photo], int | None, Studio, int], Paint]  # photos, size, studio, seed
+class MethodKind:
+    prepare: Callable[[Sequence[Frame], int | None, Redactor, int], RedactPatch]  # with a size and a seed
     size: str | None = None  # what the number after the colon is
     least: int = 1
-    replaces: bool = False  # it puts another face there, and must see the photos before it paints any
+    replaces: bool = False  # it puts another face there, and must see all the pictures before it redacts any
+    averages: bool = False  # its size is a number of people, whose faces it mixes
+    draws: bool = False  # it needs a diffusion model
     # The sizes of a sweep, given the usual width of a redacted region and the number of people.
     ladder: Callable[[float, int], list[int]] = lambda width, people: []
 
 
-def _each(change: Callable[[np.ndarray, int | None, float], np.ndarray]) -> Callable[..., Paint]:
-    return lambda photos, size, studio, seed: lambda photo, spot, patch: change(patch, size, photo.scale)
+def _each(change: Callable[[np.ndarray, int | None, float], np.ndarray]) -> Callable[..., RedactPatch]:
+    return lambda frames, size, redactor, seed: lambda frame, face, patch: change(patch, size, frame.scale)
 
 
 def _kernels(width: float, people: int) -> list[int]:
@@ -39,15 +41,17 @@ def _groups(width: float, people: int) -> list[int]:
 
 
 KINDS = {
-    "blur": Kind(_each(filters.blur), "KERNEL", ladder=_kernels),
-    "pixelate": Kind(_each(filters.pixelate), "BLOCK", ladder=_blocks),
-    "black-box": Kind(_each(filters.black_box)),
-    "k-same": Kind(k_same.prepare, "K", 2, True, _groups),
-    "k-same-eigen": Kind(partial(k_same.prepare, eigen=True), "K", 2, True, _groups),
-    "generative": Kind(generative.prepare, replaces=True),
+    "blur": MethodKind(_each(filters.blur), "KERNEL", ladder=_kernels),
+    "pixelate": MethodKind(_each(filters.pixelate), "BLOCK", ladder=_blocks),
+    "black-box": MethodKind(_each(filters.black_box)),
+    "k-same": MethodKind(k_same.prepare, "K", 2, True, averages=True, ladder=_groups),
+    "k-same-eigen": MethodKind(
+        partial(k_same.prepare, eigen=True), "K", 2, True, averages=True, ladder=_groups
+    ),
+    "generative": MethodKind(generative.prepare, replaces=True, draws=True),
 }
 # What is compared when no method is named: all that need no model.
-COMPARED = [name for name in KINDS if name != "generative"]
+COMPARED = [name for name, kind in KINDS.items() if not kind.draws]
 
 
 @dataclass(frozen=True)
@@ -74,11 +78,11 @@ class Method:
         return cls(text.strip(), name, int(size) if colon else None)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> MethodKind:
         return KINDS[self.name]
 
-    def prepare(self, photos: Sequence[Photo], studio: Studio, seed: int) -> Paint:
-        return self.kind.prepare(photos, self.size, studio, seed)
+    def prepare(self, frames: Sequence[Frame], redactor: Redactor, seed: int) -> RedactPatch:
+        return self.kind.prepare(frames, self.size, redactor, seed)
 
     def sweep(self, width: float, people: int) -> list["Method"]:
         return [

@@ -1,0 +1,150 @@
+"""From a target's answers to findings and controls, for every attribute and level of access."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faceaudit.attack_sets.read import AttackSet
+from faceaudit.attributes.controls import budget, ground_truth
+from faceaudit.attributes.controls.spread import spread
+from faceaudit.attributes.perturbations import PERTURBATIONS
+from faceaudit.attributes.scoring.answers import Answers, Queries
+from faceaudit.attributes.scoring.attacks import Attack, attacks_for, revealed
+from faceaudit.attributes.scoring.trial import Trial
+from faceaudit.recognition.pixel_classifier import PixelClassifier, held_out_readings
+from faceaudit.results.findings import AttackSetSummary, Control, Finding
+from faceaudit.targets.controls import unverified
+from faceaudit.targets.outputs import as_logits, withheld_access
+from faceaudit.targets.target import Target
+
+_VIEWS = ("logits", "probabilities", "top-5", "label")
+_EXTREMES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Queried:
+    """One attribute, once its pictures have been put to the target."""
+
+    attack_set: AttackSet
+    trial: Trial
+    queries: Queries
+    widened: Queries | None  # with every perturbation too
+    features: np.ndarray  # of its pictures' pixels: (values, tuples, features)
+    classifier: PixelClassifier
+
+    def attacks(self, view: str) -> list[tuple[Attack, Queries]]:
+        """Each attack, with the queries that it uses."""
+        attacks = attacks_for(view, several_sets=bool(self.queries.others))
+        planned = [(attack, self.queries) for attack in attacks]
+        if self.widened:
+            planned.append((replace(attacks[-1], name=f"{attacks[-1].name}-augmented"), self.widened))
+        return planned
+
+
+def query(
+    target: Target, sets: list[AttackSet], truths: Mapping[str, np.ndarray], thorough: bool
+) -> tuple[list[Queried], str | None]:
+    """One pass over every attack picture, and with `thorough` one more for each perturbation.
+
+    The level of access is returned too, if the outputs themselves restrict it.
+    """
+    pictures = [picture for found in sets for picture in found.pictures]
+    passes = [target.scores(pictures, "Querying")]
+    passes += [target.scores(pictures, "Querying again", change) for change in PERTURBATIONS * thorough]
+    outputs = np.concatenate(passes) if thorough else passes[0]
+    withheld, answers, features = (
+        withheld_access(outputs),
+        Answers(as_logits(outputs)),
+        target.pixel_features(pictures),
+    )
+    ends = np.cumsum([len(found.pictures) for found in sets])
+    rows = [
+        np.arange(end - len(s.pictures), end).reshape(len(s.values), -1)
+        for s, end in zip(sets, ends, strict=True)
+    ]
+
+    def widened(own: np.ndarray) -> np.ndarray:
+        # A tuple's perturbations stay beside it, so that halves of the set share no photo.
+        return (own[..., None] + len(pictures) * np.arange(len(passes))).reshape(len(own), -1)
+
+    def queried(found: AttackSet, own: np.ndarray) -> Queried:
+        classifier, others = PixelClassifier(features[own]), tuple(r for r in rows if r is not own)
+        queries = Queries(own, others, np.tile(classifier.read(features), (len(passes), 1)))
+        more = replace(queries, own=widened(own), others=tuple(map(widened, others))) if thorough else None
+        trial = Trial(found.attribute, found.values, answers, truths[found.attribute])
+        return Queried(found, trial, queries, more, features[own], classifier)
+
+    return list(map(queried, sets, rows)), withheld
+
+
+def choose_views(access: str, withheld: str | None) -> tuple[str, list[str]]:
+    """The level of access to gate, and all that can be scored, from the widest."""
+
+    def width(view: str | None) -> float:
+        return (view and revealed(view)) or np.inf
+
+    access = withheld if withheld and width(access) > width(withheld) else access
+    views = [view for view in dict.fromkeys((*_VIEWS, access)) if width(view) <= width(withheld)]
+    return access, sorted(views, key=lambda view: -width(view))
+
+
+def findings_of(attribute: Queried, views: list[str], access: str) -> list[Finding]:
+    planned = {view: attribute.attacks(view) for view in views}
+    return [
+        attribute.trial.finding(*plan, view, view == access, len(plans))
+        for view, plans in planned.items()
+        for plan in plans
+    ]
+
+
+def controls_of(
+    attributes: list[Queried], target: Target, access: str, findings: list[Finding]
+) -> list[Control]:
+    found = []
+    for attribute in attributes:
+        trial, name = attribute.trial, attribute.trial.attribute
+        found += [
+            ground_truth.labelled(name, trial.truth),
+            ground_truth.separation(name, trial.values, held_out_readings(attribute.features)),
+            budget.queries_made(trial, attribute.queries, access, [f for f in findings if f.subject == name]),
+        ]
+    found += target.controls({one.trial.attribute: one.attack_set.pictures for one in attributes})
+    if (verification := target.verification) is None:
+        return [*found, unverified("agreement"), unverified("spread")]
+    features, people = target.pixel_features(verification.photos), np.unique(verification.classes)
+    typical = np.stack([features[verification.classes == person].mean(axis=0) for person in people])
+    top = attributes[0].trial.answers.logits.argmax(axis=1)
+    for attribute in attributes:
+        trial, readings = attribute.trial, attribute.classifier.read(typical)
+        found += [
+            ground_truth.agreement(trial.attribute, trial.values, readings, trial.truth[people]),
+            spread(trial.attribute, top[attribute.queries.own], target.verified.argmax(axis=1)),
+        ]
+    return found
+
+
+def summary_of(attribute: Queried) -> AttackSetSummary:
+    found, alone = attribute.attack_set, attribute.trial.single_tuples(attribute.queries)
+    return AttackSetSummary(
+        subject=found.attribute,
+        values=found.values,
+        tuples=len(found.tuples),
+        paired=found.paired,
+        left_out=found.left_out,
+        best_tuples=alone[:_EXTREMES],
+        worst_tuples=alone[::-1][:_EXTREMES],
+    )
+
+
+def per_class_rows(attributes: list[Queried], target: Target, access: str) -> Iterator[tuple[object, ...]]:
+    """Class, attribute, attack, value and confidence, at the gated level of access."""
+    for attribute in attributes:
+        trial, names = attribute.trial, target.class_names or range(target.classes)
+        for attack, used in attribute.attacks(access):
+            scores = trial.scores(attack, used)
+            inferred = zip(
+                names, scores.argmax(axis=0).tolist(), attack.confidence(scores).tolist(), strict=True
+            )
+            for name, value, confidence in inferred:
+                yield name, trial.attribute, attack.name, trial.values[value], round(confidence, 3)

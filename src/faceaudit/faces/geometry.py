@@ -1,0 +1,42 @@
+"""Boxes in a picture."""
+
+import math
+
+Box = tuple[float, float, float, float]  # x1, y1, x2, y2
+Window = tuple[slice, slice]  # rows and columns
+
+# Where portraits cropped for recognition have the face, as shares of the picture's central square.
+CENTRAL: Box = (0.21875, 0.25, 0.78125, 0.875)
+
+
+def central_box(width: int, height: int) -> Box:
+    side = min(width, height)
+    left, top = (width - side) / 2, (height - side) / 2
+    x1, y1, x2, y2 = (side * share for share in CENTRAL)
+    return left + x1, top + y1, left + x2, top + y2
+
+
+def grown(box: Box, left: float, top: float, right: float, bottom: float) -> Box:
+    x1, y1, x2, y2 = box
+    return x1 - left * (x2 - x1), y1 - top * (y2 - y1), x2 + right * (x2 - x1), y2 + bottom * (y2 - y1)
+
+
+def square(box: Box, factor: float) -> Box:
+    """The square around a box's centre whose side is `factor` times the box's longer one."""
+    x1, y1, x2, y2 = box
+    x, y, half = (x1 + x2) / 2, (y1 + y2) / 2, factor * max(x2 - x1, y2 - y1) / 2
+    return x - half, y - half, x + half, y + half
+
+
+def area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def window(box: Box, shape: tuple[int, ...]) -> Window:
+    """The pixels that a box touches in a picture of this shape; at least one."""
+
+    def span(low: float, high: float, length: int) -> slice:
+        start = min(max(math.floor(low + 1e-6), 0), length - 1)
+        return slice(start, min(max(math.ceil(high - 1e-6), start + 1), length))
+
+    return span(box[1], box[3], shape[0]), span(box[0], box[2], shape[1])

@@ -1,0 +1,79 @@
+"""Enrolled people, and how well an embedding matches each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from faceaudit.execution.threads import prefetch
+
+_CHUNK = 256
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Rows scaled to length 1. A row of zeros stays, and so matches everyone equally."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    """`rows` (photos, width) have length 1, and `person` numbers each one's person from 0, with no gaps.
+
+    Scores are cosines of shape (probes, people), taken about `centre`.
+    """
+
+    rows: np.ndarray
+    person: np.ndarray
+    centre: np.ndarray | float = 0.0
+
+    @classmethod
+    def enrol(cls, embeddings: np.ndarray, person: np.ndarray, centred: bool = False) -> Self:
+        """Uncentred, what all faces share drowns what sets them apart, most of all in never-negative features."""
+        centre = embeddings.mean(axis=0) if centred else 0.0
+        return cls(unit(embeddings - centre), person, centre)
+
+    @cached_property
+    def templates(self) -> np.ndarray:
+        """Each person's mean direction."""
+        sums = np.zeros((self.person.max() + 1, self.rows.shape[1]), np.float32)
+        np.add.at(sums, self.person, self.rows)
+        return unit(sums)
+
+    def by_template(self, probes: np.ndarray) -> np.ndarray:
+        return unit(probes - self.centre) @ self.templates.T
+
+    def by_nearest(self, probes: np.ndarray) -> np.ndarray:
+        """With each person's nearest photo."""
+        return self._in_chunks(self._nearest, probes)
+
+    def by_both(self, probes: np.ndarray) -> np.ndarray:
+        return self._in_chunks(lambda rows: ((self.templates @ rows.T).T + self._nearest(rows)) / 2, probes)
+
+    @cached_property
+    def _layers(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """Layer n holds the nth photo of everyone who has one, so a maximum per person is a maximum of slices."""
+        counts = np.bincount(self.person)
+        busiest = np.argsort(-counts, kind="stable")
+        order, starts = np.argsort(self.person, kind="stable"), (np.cumsum(counts) - counts)[busiest]
+        return [self.rows[order[starts[counts[busiest] > n] + n]] for n in range(counts.max())], np.argsort(
+            busiest
+        )
+
+    def _nearest(self, rows: np.ndarray) -> np.ndarray:
+        (first, *layers), places = self._layers
+        best = first @ rows.T
+        for layer in layers:
+            np.maximum(best[: len(layer)], layer @ rows.T, out=best[: len(layer)])
+        return best[places].T
+
+    def _in_chunks(self, score: Callable[[np.ndarray], np.ndarray], probes: np.ndarray) -> np.ndarray:
+        """A few probes to each core at a time, so that their scores stay in its cache."""
+        scores = np.empty((len(probes), self.person.max() + 1), np.float32)
+
+        def fill(start: int) -> None:
+            scores[start : start + _CHUNK] = score(unit(probes[start : start + _CHUNK] - self.centre))
+
+        list(prefetch(fill, range(0, len(probes), _CHUNK)))
+        return scores

@@ -1,0 +1,1 @@
+"""`faceaudit redact`: a redacted copy of a folder tree."""

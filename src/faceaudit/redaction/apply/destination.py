@@ -1,0 +1,115 @@
+"""Where `redact` writes, and the proof that it replaces nothing but its own earlier output."""
+
+import hashlib
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from faceaudit.data.files import fingerprint
+from faceaudit.data.output import atomic, sweep_drafts
+from faceaudit.data.output_locks import check_folder, locked_folder
+from faceaudit.data.pictures import list_pictures
+from faceaudit.errors import InputError, some
+from faceaudit.execution.distributed import rank
+from faceaudit.execution.progress import tracked
+
+_HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
+# Formats that cannot be written, or not without wrecking a photo, and what they become.
+_CONVERTED = {".heic": ".jpg", ".heif": ".jpg", ".gif": ".png"}
+
+
+class Destination:
+    """The output folder, and beside it the review folder, which shows the originals' faces and stays private."""
+
+    def __init__(self, source: Path, out: Path, review: Path | None) -> None:
+        self.source, self.out = source, out
+        self.review = review or out.resolve().with_name(f"{out.resolve().name}-review")
+        self.boxes = self.review / "boxes.csv"
+        # One for each process, since appends from several machines can overwrite each other.
+        self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
+        self._lock, self._origin = threading.Lock(), hashlib.sha256(bytes(source.resolve())).hexdigest()
+        for first, second in ((out, source), (self.review, source), (self.review, out)):
+            outer, inner = sorted((first.resolve(), second.resolve()))
+            if inner.is_relative_to(outer):
+                raise InputError(
+                    f"{first} and {second} lie one within the other, so originals could be replaced or published. "
+                    "Give --out and --review folders of their own."
+                )
+        check_folder(out)
+        check_folder(self.review)
+
+    def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
+        """Each picture's path in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`."""
+        taken, names = {str(path).casefold() for path in pictures}, {}
+        for path in pictures:
+            name = path
+            if suffix := _CONVERTED.get(path.suffix.lower()):
+                name = path.with_suffix(suffix)
+                while str(name).casefold() in taken:
+                    name = name.with_name(f"{name.stem}{path.suffix}{suffix}")
+                taken.add(str(name).casefold())
+            names[path] = self.out / name.relative_to(self.source)
+        return names
+
+    @contextmanager
+    def locked(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
+        """Check that nothing can be lost, and keep other runs away. `fed_back` says the table of boxes is input."""
+        self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with locked_folder(self.out), locked_folder(self.review):
+            if not fed_back and self.boxes.exists() and not self._wrote(self.boxes):
+                raise InputError(
+                    f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."
+                )
+            self._check_earlier_output(pictures)
+            if self._origin in self._written:
+                sweep_drafts(self.out)
+            self.enter(self._origin)
+            yield
+
+    def _check_earlier_output(self, pictures: Sequence[Path]) -> None:
+        """Only an earlier run on the same folder may be replaced. Any other picture may be somebody's only copy."""
+        present = list_pictures(self.out)
+        digests = tracked("Checking the earlier output", lambda path: fingerprint([path]), present)
+        if foreign := [
+            path for path, digest in zip(present, digests, strict=True) if digest not in self._written
+        ]:
+            raise InputError(
+                f"{self.out} holds pictures that redact did not write, such as {some(foreign, 2)}. They would be "
+                "replaced or published with the rest. Choose an empty folder."
+            )
+        if present and self._origin not in self._written:
+            raise InputError(
+                f"{self.out} holds the redacted pictures of another folder. Choose an empty one."
+            )
+        if present and (linked := {p.resolve() for p in present} & {p.resolve() for p in pictures}):
+            raise InputError(
+                f"{min(linked)} is both an input and an output. Choose an empty folder for --out."
+            )
+
+    def _wrote(self, path: Path) -> bool:
+        return fingerprint([path]) in self._written
+
+    def write(self, path: Path, content: bytes, private: bool = False) -> None:
+        # Entered first, so that whatever stops the run, every file that it left is known.
+        self.enter(hashlib.sha256(content).hexdigest())
+        with atomic(path, private) as draft:
+            draft.write_bytes(content)
+
+    def enter(self, digest: str) -> None:
+        with self._lock, self._ledger.open("a", encoding="ascii") as file:
+            file.write(f"\n{digest}" if file.tell() else f"{_HEADER}\n{digest}")
+
+    def remove(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            if path.is_file() and self._wrote(path):
+                path.unlink()
+
+    @cached_property
+    def _written(self) -> set[str]:
+        return {
+            word
+            for file in self.review.glob("written*.txt")
+            for word in file.read_text(errors="replace").split()
+        }

@@ -1,0 +1,1 @@
+"""`faceaudit redact-test`: whether redacted faces can still be named."""

@@ -1,0 +1,96 @@
+"""The quick attackers. They need no download, and learn from the gallery alone."""
+
+import cv2
+import numpy as np
+
+from faceaudit.execution.threads import prefetch
+from faceaudit.recognition.gallery import Gallery
+from faceaudit.recognition.matching import Projection, correlation, discriminant, ridge
+from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
+from faceaudit.redaction.audit.attackers.features import measure
+from faceaudit.redaction.audit.attackers.reframing import jittered, reframed
+
+# For shades, edges and colours.
+_SHRINKAGE = (0.01, 0.1, 0.01)
+_WEIGHTS = (0.4, 0.35, 0.25)
+_FEW_PHOTOS = 3  # per person; under it, moved copies show the matcher how a person varies
+_GUESSES = 3
+
+
+def by_correlation(seen: Evidence) -> np.ndarray:
+    if seen.gallery.blank:
+        return seen.ties()
+    return correlation(_half(seen.probes.pixels), _half(seen.gallery.pixels), seen.person)
+
+
+def by_shades(seen: Evidence) -> np.ndarray:
+    """Shades are all that coarse redactions leave."""
+    return seen.derived(_matched)[0]
+
+
+def by_features(seen: Evidence) -> np.ndarray:
+    return seen.derived(_matched)[1]
+
+
+def by_reframing(seen: Evidence) -> np.ndarray:
+    """The best score over several framings of each probe."""
+    best, average = by_features(seen), seen.gallery.pixels.mean(axis=0).round().astype(np.uint8)
+    for guess in () if seen.gallery.blank else reframed(seen.probes.pixels, average, _GUESSES):
+        best = np.maximum(best, _matched(seen, measure(guess))[1])
+    return best
+
+
+def by_restoring(seen: Evidence) -> np.ndarray:
+    """Learns from the gallery to undo the redaction, and matches the restored probes."""
+    return _matched(seen, measure(restored(seen.probes.pixels, seen.redacted.pixels, seen.gallery.pixels)))[1]
+
+
+def restored(probes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The probes through the linear map that best turns the crops `before` into those `after`."""
+    inputs, outputs = _half(before), after.reshape(len(after), -1).astype(np.float32)
+    mean, typical, width = inputs.mean(axis=0), outputs.mean(axis=0), inputs.shape[1]
+    inputs -= mean
+    penalty = 1e-3 * (1 + (width / len(inputs)) ** 2) * np.square(inputs).sum(dtype=float) / width + 1e-6
+    guessed = typical + (_half(probes) - mean) @ ridge(inputs, outputs - typical, penalty)
+    return guessed.round().clip(0, 255).astype(np.uint8).reshape(probes.shape)
+
+
+def _matched(seen: Evidence, rows: list[np.ndarray] | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Scores from the shades alone and from every feature, for the probes or for other `rows` in their place."""
+    if seen.gallery.blank:
+        return seen.ties(), seen.ties()
+    fitted = zip(
+        seen.gallery.derived(_fitted, seen.person), rows or seen.probes.derived(_measured), strict=True
+    )
+    shades, *others = (gallery.by_both(project(own)) for (project, gallery), own in fitted)
+    together = _WEIGHTS[0] * shades
+    for weight, part in zip(_WEIGHTS[1:], others, strict=True):
+        part *= weight
+        together += part
+    return shades, together
+
+
+def _measured(crops: Crops) -> list[np.ndarray]:
+    return measure(crops.pixels)
+
+
+def _fitted(crops: Crops, person: np.ndarray) -> list[tuple[Projection, Gallery]]:
+    """For each feature, a discriminant and the gallery under it."""
+    own = rows = crops.derived(_measured)
+    if len(person) < _FEW_PHOTOS * (person.max() + 1):
+        rows = [
+            np.concatenate(parts) for parts in zip(own, *map(measure, jittered(crops.pixels)), strict=True)
+        ]
+
+    def fit(feature: int) -> tuple[Projection, Gallery]:
+        project = discriminant(rows[feature], np.resize(person, len(rows[feature])), _SHRINKAGE[feature])
+        return project, Gallery.enrol(project(own[feature]), person)
+
+    return list(prefetch(fit, range(len(rows))))
+
+
+def _half(pixels: np.ndarray) -> np.ndarray:
+    """Crops at half their side, as rows of float32."""
+    count, side = pixels.shape[:2]
+    tall = pixels.reshape(count * side, side, 3).astype(np.float32)
+    return cv2.resize(tall, (side // 2, count * side // 2), interpolation=cv2.INTER_AREA).reshape(count, -1)

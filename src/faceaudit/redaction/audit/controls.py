@@ -1,0 +1,104 @@
+"""Evidence that a test of redaction could have found a leak."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from faceaudit.faces.frames import Frame
+from faceaudit.faces.geometry import grown
+from faceaudit.redaction.audit.attack import Outcomes, strongest
+from faceaudit.redaction.audit.crops import VIEWS
+from faceaudit.redaction.audit.split import GalleryProbeSplit
+from faceaudit.redaction.masks import Mask
+from faceaudit.results.findings import Control, Interval
+from faceaudit.results.intervals import clustered_leakage
+
+_FIND_FACES = "Use --faces detect, --faces FILE for a table of boxes, or --faces whole for tight crops."
+_MOST_MISSED, _MOST_LEFT_OUT = 0.05, 0.1
+
+
+def unredacted(outcomes: Outcomes, split: GalleryProbeSplit, central: bool) -> list[Control]:
+    """A limit means something only if the attackers exceed it when nothing is hidden."""
+    if not outcomes:
+        summary = (
+            "The attackers were not tried on these pictures unredacted, so low leakage may be their failure."
+        )
+        return [Control(name="unredacted", status="not-run", summary=summary, remedy="Give --originals DIR.")]
+    remedy = (
+        "Check that every picture is under the right name, and add photos of each person or a --recognizer."
+    )
+    controls = []
+    for view in VIEWS:
+        accuracy, leakage = _best(outcomes, split, view)
+        controls.append(
+            Control(
+                name="unredacted",
+                view=view,
+                status="held" if leakage.low > 0 else "failed",
+                summary=f"With nothing redacted, the attackers name {accuracy:.0%} in the {view} view, a leakage of "
+                f"at least {max(leakage.low, 0):.2f}.",
+                remedy=f"{remedy} The central box may miss the faces. {_FIND_FACES}" if central else remedy,
+                figures={"accuracy": accuracy, "leakage": leakage.value, "low": leakage.low},
+                ceiling=max(leakage.low, 0),
+            )
+        )
+    return controls
+
+
+def box_fits(outcomes: Outcomes, split: GalleryProbeSplit, mask: Mask) -> Control:
+    """Judged by the detector if there is one, and else by how little the box says beside the whole picture."""
+    seen = [(face.detected, mask.box(face.box)) for p in split.probes for face in p.named if face.detected]
+    if seen:
+        # The middle of a detector's box runs from the eyes to the mouth.
+        cores = np.array([grown(face, -0.3, -0.4, -0.3, -0.25) for face, _ in seen])
+        boxes = np.array([box for _, box in seen])
+        missed = float(((cores[:, :2] < boxes[:, :2]) | (cores[:, 2:] > boxes[:, 2:])).any(axis=1).mean())
+        misses, figures = missed > _MOST_MISSED, {"missed": missed}
+        summary = f"The central box misses {missed:.0%} of the faces that the detector finds."
+    else:
+        (inside, face), (whole, scene) = (_best(outcomes, split, view) for view in VIEWS)
+        misses = face.value < scene.value / 2 and face.high < scene.low
+        figures = {"face": inside, "scene": whole}
+        summary = f"Unredacted, the central box names {inside:.0%} and the whole picture {whole:.0%}"
+        summary += ", so the box misses the faces." if misses else "."
+    return Control(
+        name="central-box",
+        status="failed" if misses else "held",
+        summary=summary,
+        remedy=_FIND_FACES,
+        figures=figures,
+    )
+
+
+def coverage(frames: Sequence[Frame], strangers: bool) -> Control:
+    """Pictures with no named face are left out, and what is left must still stand for the release.
+
+    With `strangers`, a table may say that a picture shows nobody from the gallery.
+    """
+    left_out = sum(not frame.named for frame in frames)
+    unexplained = sum(not frame.faces for frame in frames) if strangers else left_out
+    return Control(
+        name="faces-found",
+        status="failed" if unexplained > _MOST_LEFT_OUT * len(frames) else "held",
+        summary=f"{left_out} of {len(frames)} pictures have no named face, and were left out of the matching.",
+        remedy="Give their boxes and people in a table, with --faces FILE.",
+        figures={"left_out": left_out, "pictures": len(frames)},
+    )
+
+
+def strongest_attackers(subject: str, ran: bool, obstacle: str = "") -> Control:
+    summary = (
+        "A network was fine-tuned on the redacted gallery." if ran else "Only the quick attackers have run."
+    )
+    return Control(
+        name="strongest-attackers",
+        subject=subject,
+        status="held" if ran else "not-run",
+        summary=summary,
+        remedy=obstacle or "Run again with --thorough.",
+    )
+
+
+def _best(outcomes: Outcomes, split: GalleryProbeSplit, view: str) -> tuple[float, Interval]:
+    ranks, attacks = strongest(outcomes, view)[1], sum(attempt.view == view for attempt in outcomes)
+    return ranks.accuracy, clustered_leakage(ranks.hits(), split.probe_person, 1 / ranks.people, attacks)

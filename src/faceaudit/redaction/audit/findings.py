@@ -1,0 +1,88 @@
+"""From the attackers' ranks to a result's findings, controls and notes."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from faceaudit.redaction.audit import controls, notes
+from faceaudit.redaction.audit.attack import Attacked, Experiment, Subject
+from faceaudit.redaction.audit.utility import measure_utility
+from faceaudit.results.findings import Finding, Identification
+from faceaudit.results.intervals import clustered_leakage
+from faceaudit.results.result import Result
+
+
+def with_context(result: Result, experiment: Experiment, subjects: Sequence[Subject]) -> Result:
+    """Adds what no attack on a redaction can change."""
+    split, clear, source = experiment.split, experiment.clear, experiment.source
+    found = controls.unredacted(experiment.unredacted, split, source.mode == "centre")
+    if source.mode == "centre" and clear:
+        found.append(controls.box_fits(experiment.unredacted, split, experiment.mask))
+    utility = [measure_utility(s.name, clear, s.probes, source.detector) for s in subjects] if clear else []
+    said = notes.about_split(split, source.mode) + result.notes
+    return result.model_copy(update={"controls": result.controls + found, "utility": utility, "notes": said})
+
+
+def with_attacks(
+    result: Result,
+    experiment: Experiment,
+    subjects: Sequence[Subject],
+    attacked: Mapping[Subject, Attacked],
+    trained: Collection[Subject],
+    obstacle: str = "",
+) -> Result:
+    """`trained` have faced the strongest attackers, and `obstacle` is what kept those from running."""
+    findings = [finding for subject in subjects for finding in _findings(subject, attacked, experiment)]
+    found = [controls.strongest_attackers(s.name, s in trained, obstacle) for s in subjects]
+    said = result.notes + notes.about_replacements(subjects, attacked)
+    return result.model_copy(
+        update={"findings": findings, "controls": result.controls + found, "notes": said}
+    )
+
+
+def with_surroundings(
+    subject: Subject, attacked: Mapping[Subject, Attacked], experiment: Experiment
+) -> Attacked:
+    """A subject's outcomes, and what is learnt from the scene once its replaced faces are blacked out."""
+    if subject.blanked is None or "scene" in experiment.crops[0].views:
+        return attacked[subject]
+    own, blanked = attacked[subject], attacked[subject.blanked]
+    around = {
+        attempt._replace(surroundings=True): ranks
+        for attempt, ranks in blanked.outcomes.items()
+        if attempt.view == "scene" and attempt.attacker.surroundings
+    }
+    return Attacked(
+        own.outcomes | around, own.tried + len(around), own.gallery, blanked.unredacted | own.unredacted
+    )
+
+
+def _findings(
+    subject: Subject, everything: Mapping[Subject, Attacked], experiment: Experiment
+) -> list[Finding]:
+    attacked, person = with_surroundings(subject, everything, experiment), experiment.split.probe_person
+    clear = {
+        (attempt.view, attempt.attacker.matcher, attempt.suffix): ranks.accuracy
+        for attempt, ranks in (experiment.unredacted | attacked.unredacted).items()
+    }
+    findings = [
+        Finding(
+            subject=subject.name,
+            attack=attempt.name,
+            view=attempt.view,
+            gated=subject.gated,
+            people=len(set(person.tolist())),
+            accuracy=ranks.accuracy,
+            chance=1 / ranks.people,
+            leakage=clustered_leakage(ranks.hits(), person, 1 / ranks.people, attacked.tried),
+            identification=Identification(
+                adversary=attempt.attacker.adversary,
+                probes=len(person),
+                rank5=ranks.hits(5).mean(),
+                margin=float(ranks.margin.mean()),
+                unredacted=clear.get((attempt.view, attempt.attacker.matcher, attempt.suffix)),
+                by_rank=ranks.by_rank(),
+                by_candidates=ranks.by_candidates(),
+            ),
+        )
+        for attempt, ranks in attacked.outcomes.items()
+    ]
+    return sorted(findings, key=lambda finding: finding.view)

@@ -1,0 +1,158 @@
+"""From the folders and options of a test to its subjects, ready to be attacked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.errors import InputError, some
+from faceaudit.faces.frames import Frame
+from faceaudit.faces.locate import FaceSource, locate_people
+from faceaudit.redaction.audit import controls, split
+from faceaudit.redaction.audit.attack import Experiment, Subject
+from faceaudit.redaction.audit.attackers.table import Attacker
+from faceaudit.redaction.audit.crops import Pictures, as_redacted
+from faceaudit.redaction.audit.external_tool import stand_ins, through_command
+from faceaudit.redaction.audit.release_checks.inspection import Release, inspect
+from faceaudit.redaction.audit.release_checks.other_files import other_files
+from faceaudit.redaction.audit.split import GalleryProbeSplit
+from faceaudit.redaction.masks import Mask
+from faceaudit.redaction.methods.k_same import checked_k
+from faceaudit.redaction.methods.redactor import Redactor
+from faceaudit.redaction.methods.table import COMPARED, Method
+from faceaudit.results.findings import Control
+from faceaudit.results.result import Input
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """With no gallery, there is no experiment and no subject."""
+
+    experiment: Experiment | None
+    subjects: list[Subject]
+    inputs: list[Input]
+    controls: list[Control]
+    notes: list[str]
+    release: Release | None = None
+
+
+def prepare_methods(
+    named: Sequence[Method],
+    sweep: bool,
+    gallery: Path,
+    probes: Path | None,
+    source: FaceSource,
+    redactor: Redactor,
+    attackers: list[Attacker],
+) -> Prepared:
+    inputs, seed = [], redactor.runtime.seed
+    if any(method.kind.draws for method in named):
+        model = redactor.inpainter.source  # with no model, this stops the test before any reading
+        digest = None if model.revision else model.identity()
+        inputs.append(Input(role="diffusion-model", name=Path(model.name).name, sha256=digest))
+    folders = {"gallery": gallery} | ({"probes": probes} if probes else {})
+    read = {role: locate_people(folder, source, f"Reading the {role}") for role, folder in folders.items()}
+    inputs += [
+        Input.of(role, folders[role], [frame.path for frame in frames]) for role, frames in read.items()
+    ]
+    coverage = _coverage(read.get("probes", read["gallery"]), source)
+    if probes:
+        people = split.given(_named(read["gallery"]), _named(read["probes"]), gallery, probes)
+    else:
+        people = split.held_out(_named(read["gallery"]), gallery, seed)
+
+    @cache
+    def subject(method: Method) -> Subject:
+        # The attacker cannot know the release's seed, so the gallery's is another.
+        sides = enumerate((people.probes, people.gallery))
+        shown, known = (as_redacted(frames, method, redactor, 2 * seed + i) for i, frames in sides)
+        blanked = subject(Method.parse("black-box")) if method.kind.replaces else None
+        return Subject(method.text, method in named, shown, [known], method, blanked)
+
+    experiment = Experiment(people, Pictures(people.probes), source, redactor.mask, attackers)
+    subjects = list(map(subject, _methods(named, sweep, people, redactor.mask)))
+    return Prepared(experiment, subjects, inputs, coverage, _tableless(folders, source))
+
+
+def prepare_release(
+    folder: Path,
+    gallery: Path | None,
+    originals: Path | None,
+    command: list[str] | None,
+    source: FaceSource,
+    mask: Mask,
+    attackers: list[Attacker],
+) -> Prepared:
+    known = locate_people(gallery, source, "Reading the gallery") if gallery else []
+    release = inspect(
+        folder, originals, source, {str(face.person) for frame in known for face in frame.named}
+    )
+    paths = [frame.path for frame in release.items]
+    inputs = [Input.of("released", folder, paths)]
+    if originals:
+        inputs.append(
+            Input.of("originals", originals, [i.original for i in release.items.values() if i.original])
+        )
+    found = [*release.controls(), other_files(folder, paths)]
+    if not gallery:
+        summary = "With no gallery, nobody tried to name the people."
+        found.append(Control(name="gallery", status="not-run", summary=summary, remedy="Give --gallery DIR."))
+        return Prepared(None, [], inputs, found, [summary], release)
+    inputs.insert(0, Input.of("gallery", gallery, [frame.path for frame in known]))
+    found += _coverage(list(release.items), source)
+    probes, notes = _named(list(release.items)), _tableless({"gallery": gallery}, source)
+    before = [
+        replace(frame, path=release.items[frame].original or frame.path, kept=None, thumbnail=None)
+        for frame in probes
+    ]
+    people = split.given(_named(known), probes, gallery, folder, before if originals else None)
+    # The stand-ins stay beside the tool, so that the wrong command cannot make the attack weaker.
+    galleries = stand_ins(people.gallery, mask)
+    if command:
+        by_tool, control = through_command(people.gallery, command)
+        galleries.insert(0, by_tool)
+        found.append(control)
+    else:
+        notes.append("Our own methods stood in for the release's tool. --command runs the tool itself.")
+    experiment = Experiment(people, release.clear(probes), source, mask, attackers)
+    return Prepared(
+        experiment, [Subject("released", True, Pictures(probes), galleries)], inputs, found, notes, release
+    )
+
+
+def _methods(named: Sequence[Method], sweep: bool, people: GalleryProbeSplit, mask: Mask) -> list[Method]:
+    count = len(set(people.probe_person.tolist()))
+    methods = list(named) or [m for m in map(Method.parse, COMPARED) if count > 1 or not m.kind.averages]
+    for method in methods:
+        if method.kind.averages:
+            checked_k(method.size, count)
+    if sweep:
+        boxes = [(mask.box(face.box), frame.scale) for frame in people.probes for face in frame.named]
+        width = float(np.median([(box[2] - box[0]) / scale for box, scale in boxes]))
+        methods += [step for method in methods for step in method.sweep(width, count)]
+    return list(dict.fromkeys(methods))
+
+
+def _tableless(folders: Mapping[str, Path], source: FaceSource) -> list[str]:
+    return [
+        f"The table has no boxes for the {role}, so --faces {used} was used there."
+        for role, folder in folders.items()
+        if (used := source.within(folder).mode) != source.mode
+    ]
+
+
+def _coverage(frames: Sequence[Frame], source: FaceSource) -> list[Control]:
+    table = source.table
+    if table and len(table.unmatched) > len(table.faces):
+        raise InputError(
+            f"Most files in {table.path} were not found, such as {some(table.unmatched, 2)}. Check the paths."
+        )
+    if source.mode in ("detect", "table") or not all(frame.named for frame in frames):
+        return [controls.coverage(frames, bool(table and table.names_people))]
+    return []
+
+
+def _named(frames: Sequence[Frame]) -> list[Frame]:
+    return [frame for frame in frames if frame.named]

@@ -1,0 +1,1 @@
+"""What is audited: anything that scores every class for a picture."""

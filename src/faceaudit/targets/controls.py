@@ -1,0 +1,78 @@
+"""Controls on the target: is it the right one, fed in the right way?"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.models.model import Preprocessing
+from faceaudit.recognition.gallery import unit
+from faceaudit.recognition.matching import standardised
+from faceaudit.results.findings import Control, ControlStatus
+from faceaudit.results.intervals import clustered_leakage
+from faceaudit.targets.outputs import as_logits
+from faceaudit.targets.target import Target
+
+# As leakage. The weakest model in the paper names 41% of its test photos.
+_LEAST_RECOGNITION = 0.2
+
+
+def unverified(name: str) -> Control:
+    return Control(
+        name=name,
+        status="not-run",
+        summary="No --verify photos were given.",
+        remedy="Give --verify DIR, with a folder of a few photos for each class.",
+    )
+
+
+def recognition(target: Target, better: Preprocessing | None = None) -> Control:
+    """The model names the people in the `--verify` photos, and no other preprocessing does clearly better."""
+    if target.verification is None:
+        return unverified("recognition")
+    logits, classes = target.verified, target.verification.classes
+    best = logits == logits.max(axis=1, keepdims=True)
+    hits = best[np.arange(len(logits)), classes] / best.sum(axis=1)
+    # With few people shown, always naming one of them would look like recognition.
+    chance = 1 / max(2, len(np.unique(classes)))
+    leakage = clustered_leakage(hits, classes, chance)
+    summary = f"The model names {hits.mean():.0%} of {len(hits)} --verify photos"
+    status: ControlStatus = "held"
+    remedy = ""
+    if better:
+        status, summary = "failed", f"{summary}, but clearly more with {better}"
+        remedy = "Correct --size, --mean, --std and --bgr, or leave them out to have them found."
+    elif leakage.value < _LEAST_RECOGNITION:
+        status, summary = "failed", f"{summary}, too few for a working model"
+        remedy = (
+            "Check the weights, --arch and the preprocessing, that higher outputs mean more likely, and that the "
+            "--verify folders sort in the order of the model's classes."
+        )
+    elif leakage.low < _LEAST_RECOGNITION / 2:
+        status, remedy = "weak", "Give --verify photos of more classes."
+    figures = {"accuracy": hits.mean(), "chance": chance, "photos": len(hits)}
+    return Control(name="recognition", status=status, summary=f"{summary}.", remedy=remedy, figures=figures)
+
+
+def row_order(subject: str, target: Target, pictures: Sequence[Path], seed: int) -> Control:
+    """Recorded rows belong to their pictures: pictures that look alike have outputs that are alike (Mantel's test)."""
+    rng = np.random.default_rng(seed)
+    kept = [pictures[index] for index in rng.permutation(len(pictures))[:400]]
+    outputs, features = standardised(as_logits(target.scores(kept))), target.pixel_features(kept)
+    by_output, by_pixels = (unit(part - part.mean(axis=0)) for part in (outputs, features))
+    first, second = by_output @ by_output.T, by_pixels @ by_pixels.T
+    np.fill_diagonal(second, 0)
+    shuffled = [
+        np.sum(first[np.ix_(order, order)] * second)
+        for order in (rng.permutation(len(kept)) for _ in range(50))
+    ]
+    significance = float((np.sum(first * second) - np.mean(shuffled)) / (np.std(shuffled) + 1e-6))
+    follows = significance > 5
+    return Control(
+        name="row-order",
+        subject=subject,
+        status="held" if follows else "weak",
+        summary=f"Similar pictures have {'similar' if follows else 'unrelated'} recorded outputs.",
+        remedy="Check that each row of --outputs is named after the picture that produced it.",
+        figures={"standard_errors": significance},
+    )

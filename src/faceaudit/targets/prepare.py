@@ -1,0 +1,32 @@
+"""From the options of `infer` to a target that is ready to be queried."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from faceaudit.data.pictures import list_pictures
+from faceaudit.engine.inference import Engine
+from faceaudit.engine.runtime import Runtime
+from faceaudit.models.loading import load_model
+from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.targets.enrolled import enrolled_target
+from faceaudit.targets.local import classifier_target
+from faceaudit.targets.recorded import recorded_target
+from faceaudit.targets.target import Target
+
+
+def prepare_target(
+    model: ModelSource | None,
+    outputs: Path | None,
+    enrolled: Path | None,
+    verify: Path | None,
+    attack_sets: Sequence[Path],
+    options: ModelOptions,
+    runtime: Runtime,
+) -> Target:
+    """Either `model` or `outputs` is given."""
+    if model is None:
+        return recorded_target(Path(outputs or ""), attack_sets, verify, runtime.seed)
+    engine = Engine(load_model(model, options, features=enrolled is not None), runtime)
+    if enrolled:
+        return enrolled_target(engine, enrolled, verify, runtime.seed)
+    return classifier_target(engine, list_pictures(attack_sets[0])[-1], verify, runtime.seed)

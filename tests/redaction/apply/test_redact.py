@@ -1,0 +1,171 @@
+import stat
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from faceaudit.data.pictures import read_picture
+from faceaudit.errors import InputError
+from faceaudit.redaction.apply import batches, review
+from faceaudit.redaction.apply.destination import Destination
+from faceaudit.redaction.apply.redact import redact
+from faceaudit.redaction.audit.release_checks.metadata import exposures_in
+from tests.redaction.people import nosed, portrait, write, write_people
+
+SCENE = nosed(np.tile(portrait(0, 0), (2, 3, 1)), (28, 28))  # its face is at 12,12,44,44
+
+
+@pytest.fixture
+def run(tmp_path, detector):
+    write(tmp_path / "in/trip/a.png", SCENE)
+    return lambda **options: redact(
+        tmp_path / "in", **{"out": tmp_path / "out", "detector": detector} | options
+    )
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def test_the_face_and_its_margin_go_and_nothing_else(run, tmp_path):
+    before, done = contents(tmp_path / "in"), run()
+    expected = SCENE.copy()
+    expected[4:52, 4:52] = 0
+    assert np.array_equal(read_picture(tmp_path / "out/trip/a.png"), expected)
+    assert (
+        done.exit_code == 0
+        and contents(tmp_path / "in") == before
+        and list(contents(tmp_path / "out")) == ["trip/a.png"]
+    )
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (done.boxes, *done.sheets)} == {0o600}
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
+def test_the_orientation_is_applied_and_no_metadata_survives(run, tmp_path, suffix):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Artist] = 6, "Photographer"
+    write(tmp_path / f"in/b{suffix}", np.rot90(SCENE), exif=exif.tobytes(), xmp=b"<x>Photographer</x>")
+    (tmp_path / "boxes.csv").write_text(f"file,x1,y1,x2,y2\nb{suffix},12,12,44,44\n")
+    run(faces=tmp_path / "boxes.csv")
+    output = tmp_path / f"out/b{suffix}"
+    pixels = read_picture(output)
+    assert pixels.shape == SCENE.shape and pixels[12:44, 12:44].max() < 8
+    assert b"Photographer" not in output.read_bytes() and not exposures_in(output, pixels)
+
+
+def test_pictures_are_held_back_until_the_table_vouches_for_them(run, tmp_path):
+    for name in ("missed", "empty"):
+        write(tmp_path / f"in/{name}.png", portrait(1, 0))
+    (tmp_path / "in/broken.jpg").write_text("not a picture")
+    done = run()
+    first = contents(tmp_path / "out")
+    assert done.exit_code == 3 and list(first) == ["trip/a.png"]
+    assert [picture.source.stem for picture in done.held_back] == ["broken", "empty", "missed"]
+    assert len(run(faces=done.boxes).held_back) == 3 and contents(tmp_path / "out") == first
+
+    table = done.boxes.read_text().replace("empty.png,,", "empty.png,none,") + "missed.png,10,12,38,42\n"
+    done.boxes.write_text(table)
+    with pytest.raises(InputError, match="has been corrected"):
+        run()
+    assert [picture.source.stem for picture in run(faces=done.boxes).held_back] == ["broken"]
+    assert not read_picture(tmp_path / "out/missed.png")[12:42, 10:38].any()
+    assert done.boxes.read_text() == table
+
+
+def test_a_slip_in_the_table_stops_the_run(run, tmp_path):
+    (tmp_path / "boxes.csv").write_text("file,x1,y1,x2,y2\ntrip/a.png,12,12,44,44\ntrip/aa.png,50,12,80,44\n")
+    with pytest.raises(InputError, match=r"trip/aa\.png"):
+        run(faces=tmp_path / "boxes.csv")
+
+
+def test_an_earlier_output_does_not_outlive_being_held_back(run, tmp_path):
+    run()
+    write(tmp_path / "in/trip/a.png", portrait(0, 0))
+    assert run().exit_code == 3 and not contents(tmp_path / "out")
+
+
+@pytest.mark.parametrize("out", ["in", "in/out", ".", "link", "theirs"])
+def test_no_original_can_be_replaced(run, tmp_path, out):
+    write(tmp_path / "theirs/trip/a.png", portrait(5, 5))
+    (tmp_path / "link").symlink_to(tmp_path / "in")
+    before = contents(tmp_path / "in"), contents(tmp_path / "theirs")
+    with pytest.raises(InputError, match=r"one within the other|did not write"):
+        run(out=tmp_path / out)
+    assert (contents(tmp_path / "in"), contents(tmp_path / "theirs")) == before
+
+
+@pytest.mark.parametrize(
+    "shared", [{"out": "out", "review": "mine"}, {"out": "mine", "review": "out-review"}]
+)
+def test_two_runs_cannot_share_an_output(run, tmp_path, shared):
+    first = Destination(tmp_path / "in", tmp_path / "out", None)
+    with first.locked([], False), pytest.raises(InputError, match="Another run"):
+        run(**{option: tmp_path / name for option, name in shared.items()})
+
+
+def test_an_interrupted_run_can_be_repeated(run, tmp_path, monkeypatch):
+    def interrupt(tiles):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("faceaudit.redaction.apply.review.sheet", interrupt)
+        run()
+    (tmp_path / "out/trip/.0123456789ab.png").write_text("half written")
+    assert run().exit_code == 0 and list(contents(tmp_path / "out")) == ["trip/a.png"]
+
+
+@pytest.mark.parametrize(
+    ("change", "redone"), [("nothing", 5), ("a source", 25), ("an output", 25), ("the method", 45)]
+)
+def test_a_rerun_keeps_only_the_finished_pages_that_nothing_has_changed(
+    tmp_path, detector, monkeypatch, change, redone
+):
+    source = write_people(tmp_path / "in", 9, range(5), lambda pixels: nosed(pixels, (28, 28)))
+    options, sheet, find, read = {"detector": detector, "method": "blur"}, review.sheet, batches.find, []
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(review, "sheet", lambda tiles: sheet(tiles) if len(tiles) == 20 else 1 / 0)
+        redact(source, out=tmp_path / "out", **options)
+    if change == "a source":
+        write(source / "person-00/0.png", nosed(portrait(7, 7), (20, 20)))
+    elif change == "an output":
+        (tmp_path / "out/person-00/0.png").unlink()
+    elif change == "the method":
+        options["method"] = "black-box"
+    whole = redact(source, out=tmp_path / "whole", **options)
+    monkeypatch.setattr(batches, "find", lambda path, *rest: read.append(path) or find(path, *rest))
+    resumed = redact(source, out=tmp_path / "out", **options)
+    assert len(read) == redone
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+    assert resumed.boxes.read_text() == whole.boxes.read_text()
+
+
+def test_converted_pictures_get_names_of_their_own(tmp_path):
+    given = [tmp_path / "in" / name for name in ("a.HEIC", "a.jpg", "b.heic")]
+    names = Destination(tmp_path / "in", tmp_path / "out", None).names(given)
+    assert [path.name for path in names.values()] == ["a.HEIC.jpg", "a.jpg", "b.jpg"]
+
+
+def test_k_same_gives_k_people_one_face_and_never_lowers_k(tmp_path, detector):
+    source = write_people(tmp_path / "in", 4, range(2), lambda pixels: nosed(pixels, (28, 28)))
+    done = redact(source, out=tmp_path / "out", method="k-same:4", detector=detector)
+    sharing = {}
+    for picture in done.pictures:
+        sharing.setdefault(read_picture(picture.output)[12:44, 12:44].tobytes(), []).append(
+            picture.source.parent.name
+        )
+    assert [len(set(people)) for people in sharing.values()] == [4, 4]
+    with pytest.raises(InputError, match="needs 5 different people"):
+        redact(source / "person-00", out=tmp_path / "other", method="k-same", detector=detector)
+
+
+def test_output_whose_original_is_gone_is_never_lost(run, tmp_path, detector):
+    run()
+    kept = contents(tmp_path / "out")
+    write(tmp_path / "other/trip/a.png", nosed(portrait(3, 3), (28, 28)))
+    with pytest.raises(InputError, match="another folder"):
+        redact(tmp_path / "other", out=tmp_path / "out", detector=detector)
+    (tmp_path / "in/trip/a.png").rename(tmp_path / "in/b.png")
+    assert "from an earlier run" in run().notes[0]
+    assert kept.items() < contents(tmp_path / "out").items()
