@@ -11,8 +11,9 @@ from faceaudit.cli.main import app
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 
-# Two workers share the cores, and torch's idle threads would spin on them.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# Two workers share the cores. torch's threads spin while they wait for each other, which can cost twenty times over.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["HF_HUB_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -73,3 +74,11 @@ def _scene(model, folder, attribute, size):
 @pytest.fixture(scope="session")
 def kit_scene(kit):
     return _scene(kit / "models" / "target.pt", kit, "gender", 128)
+
+
+@pytest.fixture(scope="session")
+def snapshots(tmp_path_factory):
+    """Drawn people anywhere in a larger picture, and an embedding model that was trained on them aligned."""
+    from tests.snapshots import write_snapshots  # it imports torch, which must see the settings above
+
+    return write_snapshots(tmp_path_factory.mktemp("snapshots"))

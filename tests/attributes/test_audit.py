@@ -152,8 +152,6 @@ def test_an_embedding_model_needs_enrolment_and_then_leaks(scene):
         infer(lambda inputs: nn.functional.normalize(headless[:-1](inputs)), scene.attack_set, size=64)
     result = scene.audit(model=headless, enrolled=scene.folder / "ids", **UNSTATED)
     assert (result.verdict, {control.status for control in result.controls}) == ("fail", {"held"})
-    with pytest.raises(InputError, match="also enrolled"):
-        scene.audit(model=headless, enrolled=scene.verify)
 
 
 @pytest.fixture(scope="module")

@@ -46,12 +46,12 @@ def test_bad_input_gets_exit_2_and_a_remedy(cli, folders, arguments, said):
 
 
 def test_with_no_hub_the_remedy_is_a_file(cli, folders, monkeypatch):
-    def unreachable(repo, filename):
+    def unreachable(repo, allow_patterns):
         raise ConnectionError("offline")
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", unreachable)
     run = cli("redact-test", "--gallery", "ids", "--faces", "detect")
-    assert run.exit_code == 2 and "--detector FILE" in run.stderr
+    assert run.exit_code == 2 and "(offline)" in run.stderr and "--detector FILE" in run.stderr
 
 
 def test_a_limit_with_no_method_compares_and_recommends_but_cannot_pass(cli, folders):

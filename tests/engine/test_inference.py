@@ -1,4 +1,5 @@
 import copy
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,8 +11,10 @@ from faceaudit import InputError
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.threads import prefetch
+from faceaudit.models.heads import without_head
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
+from faceaudit.models.small import small_cnn
 
 # Flat pictures, each of a colour of its own.
 PIXELS = np.random.default_rng(0).integers(0, 256, (40, 1, 1, 3), dtype=np.uint8).repeat(8, 1).repeat(8, 2)
@@ -35,7 +38,9 @@ def convolutional():
     return network
 
 
-def test_a_live_model_is_tuned_but_never_altered():
+def test_a_live_model_is_tuned_but_never_altered(request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)  # a batch on each
     network, threads = convolutional().double().train(), torch.get_num_threads()
     before = copy.deepcopy(network)
     tuned = engine(network, batch_size=3)
@@ -47,6 +52,14 @@ def test_a_live_model_is_tuned_but_never_altered():
     assert torch.get_num_threads() == threads
     for name, tensor in network.state_dict().items():
         torch.testing.assert_close(tensor, before.state_dict()[name], rtol=0, atol=0, check_stride=True)
+
+
+def test_a_loaded_model_can_be_saved_again_after_it_has_run(tmp_path):
+    torch.save(before := small_cnn(5).state_dict(), tmp_path / "m.pt")
+    model = load_model(tmp_path / "m.pt", ModelOptions(size=8))
+    for used in (model, without_head(model)):
+        Engine(used, Runtime("cpu")).run(list(PIXELS))
+    torch.testing.assert_close(model.network.state_dict(), before, rtol=0, atol=0, check_stride=True)
 
 
 class Awkward(nn.Module):

@@ -21,7 +21,7 @@ def audit(world, tmp_path):
     ]
     given += ["--attack-set", world / "attack-sets" / "eyeglasses", "--max-leakage", 0.3, "--json", "-"]
     return lambda **fate: launch(
-        tmp_path, "infer", *given, watched="faceaudit.engine.inference.read_fitted", **fate
+        tmp_path, "infer", *given, watched="faceaudit.engine.inputs.read_fitted", **fate
     )
 
 

@@ -51,9 +51,11 @@ def nosed(pixels, *centres):
     return pixels
 
 
-def write_detector(path, fixed=None):
-    """YuNet's inputs and outputs. A cell of 8 pixels with pure red in it is a face, 32 pixels wide."""
-    marks = [-0.3, 0, 1.3, 0, 0.5, 0.6, -0.1, 1.4, 1.1, 1.4]
+def write_detector(path, fixed=None, marks=(-0.3, 0, 1.3, 0, 0.5, 0.6, -0.1, 1.4, 1.1, 1.4)):
+    """YuNet's inputs and outputs. A cell of 8 pixels with pure red in it is a face, 32 pixels wide.
+
+    `marks` are its landmarks, in cells from that cell's corner.
+    """
     constants = {"obj": [1], "bbox": [0.5, 0.5, *np.log([DETECTED_WIDTH / 8] * 2)], "kps": marks}
     tensors = {
         "redness": np.reshape([-1, -1, 1], (1, 3, 1, 1)) / 20,

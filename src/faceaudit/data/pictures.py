@@ -67,6 +67,12 @@ def read_picture(picture: Picture, at_least: int | None = None) -> np.ndarray:
         return _pixels(_as_rgb(image))
 
 
+def picture_shape(path: Path) -> tuple[int, int]:
+    """Height and width as stored, from the file's header."""
+    with open_picture(path) as image:
+        return image.height, image.width
+
+
 def read_fitted(picture: Picture, size: tuple[int, int], crop: float | None = 1.0) -> np.ndarray:
     """Pixels at `size` (height, width), antialiased as torchvision does it.
 

@@ -1,16 +1,17 @@
 """Pictures in, one row of outputs per picture out, as fast as the hardware allows."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from functools import partial
 from itertools import islice
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from faceaudit.data.pictures import Change, Picture, read_fitted, read_picture
+from faceaudit.data.pictures import Picture
 from faceaudit.engine.batches import Batches, out_of_memory
+from faceaudit.engine.inputs import InputReader, tell_of_faceless
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line
 from faceaudit.execution.progress import progress
@@ -46,7 +47,7 @@ class Backend(Protocol):
 
 class Engine:
     def __init__(self, model: Model, runtime: Runtime) -> None:
-        self.model = model
+        self.model, self.reader = model, InputReader(runtime.detector)
         self.backend = _backend(model, runtime)
         self._stated = model.fixed_batch or runtime.batch_size
         self._fitting = Batches(self._stated or _MOST_AT_ONCE)
@@ -62,41 +63,37 @@ class Engine:
         pictures: Sequence[Picture],
         label: str = "",
         preprocessing: Preprocessing | None = None,
-        change: Change | None = None,
+        read: Callable[[Any], np.ndarray] | None = None,
     ) -> np.ndarray:
-        """Finite float32 outputs, shape (pictures, outputs)."""
+        """Finite float32 outputs, shape (pictures, outputs). `read` is from `reader`, for this preprocessing."""
         preprocessing = preprocessing or self.model.preprocessing
-
-        def read(picture: Picture) -> np.ndarray:
-            return read_fitted(
-                change(read_picture(picture, 512)) if change else picture,
-                preprocessing.size,
-                preprocessing.crop,
-            )
-
+        read, sample = read or self.reader.reading(preprocessing), {}
         if self.backend.reduced and preprocessing not in self._agrees and len(pictures) > 4 * _SAMPLE:
-            sample = [pictures[i] for i in np.linspace(0, len(pictures) - 1, _SAMPLE, dtype=int)]
-            self._agrees[preprocessing] = self._check(np.stack([read(p) for p in sample]), preprocessing)
+            sample = {i: read(pictures[i]) for i in np.linspace(0, len(pictures) - 1, _SAMPLE, dtype=int)}
+            self._agrees[preprocessing] = self._check(np.stack(list(sample.values())), preprocessing)
         reduced = self._agrees.get(preprocessing, False)
         forward = partial(self._forward, preprocessing=preprocessing, reduced=reduced)
         budget = (_CPU_PIXELS if self.backend.device == "cpu" else _GPU_PIXELS) * (2 if reduced else 1)
-        area = math.prod(preprocessing.size)
+        area, streams = math.prod(preprocessing.size), self.backend.streams
         least = _SMALL_BATCH if area <= _SMALL_PIXELS else 1
-        size = self._stated or min(max(budget // area, least), self._fitting.size)
-        streams = self.backend.streams
+        size = self._stated or min(
+            max(budget // area, least), self._fitting.size, -(-len(pictures) // streams)
+        )
         outputs, done = np.empty((0, 0), np.float32), 0
-        with (
-            self.backend.running(),
-            progress(label, len(pictures)) as advance,
-            closing(prefetch(read, pictures, ahead=2 * size * streams)) as decoded,
-        ):
-            batches = _batches(decoded, size)
-            for rows in on_streams(forward, batches, streams):
+        inputs = prefetch(
+            lambda i: sample[i] if i in sample else read(pictures[i]),
+            range(len(pictures)),
+            2 * size * streams + 8,
+        )
+        with self.backend.running(), progress(label, len(pictures)) as advance, closing(inputs):
+            for rows in on_streams(forward, _batches(inputs, size), streams):
                 if not done:
                     outputs = np.empty((len(pictures), rows.shape[1]), np.float32)
                 outputs[done : done + len(rows)] = rows
                 done += len(rows)
                 advance(len(rows))
+        if label and preprocessing.align != "none":
+            tell_of_faceless(self.reader, pictures)
         return outputs
 
     def _check(self, pixels: np.ndarray, preprocessing: Preprocessing) -> bool:

@@ -9,6 +9,7 @@ from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import local_rank
+from faceaudit.execution.threads import MOST_STREAMS, cores
 from faceaudit.models.formats.onnx import OnnxNetwork
 from faceaudit.models.model import Preprocessing
 
@@ -16,7 +17,6 @@ _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
 class OnnxBackend:
-    streams = 1
     reduced = False
 
     def __init__(self, network: OnnxNetwork, runtime: Runtime) -> None:
@@ -27,6 +27,7 @@ class OnnxBackend:
             network.session.set_providers([(_CUDA, {"device_id": int(index or local_rank())}), _CPU])
         # A provider that cannot start, for want of a driver, is dropped with no error.
         self.device = "cuda" if _CUDA in network.session.get_providers() else "cpu"
+        self.streams = min(cores(), MOST_STREAMS) if self.device == "cpu" else 1
         if kind not in ("auto", self.device):
             raise InputError(
                 f"This ONNX Runtime cannot use `{kind}`. Install onnxruntime-gpu, or use --device cpu."

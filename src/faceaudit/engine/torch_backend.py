@@ -12,10 +12,9 @@ from torch import nn
 from faceaudit.engine.optimisation import halved, traced
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
+from faceaudit.execution.threads import MOST_STREAMS
 from faceaudit.models.heads import own_copy
 from faceaudit.models.model import Model, Preprocessing
-
-_MOST_STREAMS = 16  # beyond this, threads wait on the interpreter's lock
 
 
 def normalised(pixels: torch.Tensor, preprocessing: Preprocessing) -> torch.Tensor:
@@ -58,7 +57,7 @@ class TorchBackend:
             graph.to(memory_format=self.layout)
         # A graph keeps no state, so each core can take a batch of its own and keep it in its own cache.
         if self.device == "cpu":
-            self.streams = min(torch.get_num_threads(), _MOST_STREAMS)
+            self.streams = min(torch.get_num_threads(), MOST_STREAMS)
 
     @cached_property
     def _halved(self) -> nn.Module:

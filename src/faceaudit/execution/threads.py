@@ -8,6 +8,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Product = TypeVar("Product")
+MOST_STREAMS = 16  # beyond this, threads wait on the interpreter's lock
 
 
 def cores() -> int:
@@ -19,7 +20,7 @@ def prefetch(
     work: Callable[[Item], Product], items: Iterable[Item], ahead: int = 16, threads: int | None = None
 ) -> Generator[Product, None, None]:
     """`map`, in order, with at most `ahead` products waiting in memory."""
-    pool = ThreadPoolExecutor(threads or min(cores(), 16))
+    pool = ThreadPoolExecutor(threads or min(cores(), MOST_STREAMS))
     waiting: deque[Future[Product]] = deque()
     try:
         for item in items:

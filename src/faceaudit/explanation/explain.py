@@ -8,7 +8,8 @@ import numpy as np
 
 from faceaudit.data.contact_sheet import ROWS, START, save_comparison
 from faceaudit.data.output_locks import locked_output
-from faceaudit.data.pictures import list_pictures, read_fitted, read_shrunken
+from faceaudit.data.pictures import list_pictures, read_shrunken
+from faceaudit.engine.inputs import fitted
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, progress
@@ -66,7 +67,8 @@ def explain(
         explanations, maps = zip(*(_explain(one, regions, target) for one in attributors), strict=True)
         if heat_maps:
             rows = [
-                [photo, *(drawn[row] for drawn in maps)] for row, photo in enumerate(list(regions)[:ROWS])
+                [attributors[0].read(photo), *(drawn[row] for drawn in maps)]
+                for row, photo in enumerate(list(regions)[:ROWS])
             ]
             save_comparison(
                 Path(heat_maps), ["photo", *(explanation.model for explanation in explanations)], rows
@@ -98,9 +100,11 @@ def _explain(
     shares, areas, misses, maps = [], [], [], []
     with progress(f"Explaining {model.input.name}", len(regions)) as advance:
         attributed = attributor.each(list(regions), target)
-        for parts, (attributions, miss) in zip(regions.values(), attributed, strict=True):
+        for (photo, parts), (attributions, miss) in zip(regions.items(), attributed, strict=True):
             magnitude = np.abs(attributions).sum(axis=0)
-            masks = np.stack([_fitted(parts[name], preprocessing) for name in names])
+            masks = np.stack(
+                [_fitted(parts[name], attributor.reader.landmarks(photo), preprocessing) for name in names]
+            )
             shares.append(relative_attribution(magnitude, masks))
             areas.append(masks.mean(axis=(1, 2)))
             misses.append(miss)
@@ -133,7 +137,7 @@ def _heat_map(magnitude: np.ndarray) -> np.ndarray:
     return cv2.applyColorMap(brightness, cv2.COLORMAP_INFERNO)[..., ::-1]
 
 
-def _fitted(mask: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
-    """The mask as the model's input is cropped and scaled, from 0 to 1."""
+def _fitted(mask: np.ndarray, landmarks: np.ndarray | None, preprocessing: Preprocessing) -> np.ndarray:
+    """The mask as the model's input is aligned, cropped and scaled, from 0 to 1."""
     as_picture = np.repeat(mask[..., None], 3, axis=2).astype(np.uint8) * 255
-    return read_fitted(as_picture, preprocessing.size, preprocessing.crop)[..., 0] / 255
+    return fitted(as_picture, landmarks, preprocessing)[..., 0] / 255

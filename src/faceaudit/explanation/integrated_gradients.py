@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from faceaudit.data.pictures import Picture, read_fitted
+from faceaudit.data.pictures import Picture
+from faceaudit.engine.inputs import InputReader
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.engine.torch_backend import TorchBackend, normalised
@@ -54,6 +55,8 @@ class Attributor:
         if not isinstance(model.network, nn.Module):
             raise InputError(f"{model.input.name} gives no gradients. `explain` needs a PyTorch model.")
         self.model, self._backend = model, TorchBackend(model, runtime)
+        self.reader = InputReader(runtime.detector)
+        self.read = self.reader.reading(model.preprocessing)
         self._batch = runtime.batch_size or (_MORE_POINTS if self._backend.device == "cpu" else _FIRST_POINTS)
 
     def each(self, photos: Sequence[Path], target: int | None) -> Iterator[tuple[np.ndarray, float]]:
@@ -66,7 +69,7 @@ class Attributor:
         They should add up to the logit's rise from that input; the share by which they miss it is returned too.
         """
         name, preprocessing = self.model.input.name, self.model.preprocessing
-        pixels = read_fitted(picture, preprocessing.size, preprocessing.crop)
+        pixels = self.read(picture)
         uploaded = torch.tensor(pixels[None], device=self._backend.torch_device)
         inputs = normalised(uploaded.permute(0, 3, 1, 2) / 255, preprocessing)
         try:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from faceaudit.data.people import owners_in
-from faceaudit.data.pictures import open_picture, read_picture, read_shrunken
+from faceaudit.data.pictures import picture_shape, read_picture, read_shrunken
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import tracked
 from faceaudit.faces.boxes import BoxTable, read_boxes
@@ -97,8 +97,7 @@ def locate_people(folder: Path, source: FaceSource, label: str) -> list[Frame]:
         small = source.mode in ("centre", "whole")
         pixels, scale = read_picture(path, at_least=512 if small else None), 1.0
         if small and min(pixels.shape[:2]) >= 512:
-            with open_picture(path) as image:
-                scale = max(pixels.shape[:2]) / max(image.size)
+            scale = max(pixels.shape[:2]) / max(picture_shape(path))
         return replace(locate(path, pixels, source, owners[path]), scale=scale).shrunken(len(owners))
 
     return list(tracked(label, read, owners))
@@ -107,12 +106,11 @@ def locate_people(folder: Path, source: FaceSource, label: str) -> list[Frame]:
 def main_face(pixels: np.ndarray, detector: FaceDetector) -> Face | None:
     """Whom a portrait is of."""
     coarse = read_shrunken(pixels, _PORTRAIT_SIDE)
-    faces = _by_prominence(detector.detect(coarse), coarse)
-    return (
-        faces[0].moved(pixels.shape[1] / coarse.shape[1], pixels.shape[0] / coarse.shape[0])
-        if faces
-        else None
-    )
+    if faces := _by_prominence(detector.detect(coarse), coarse):
+        face = faces[0].moved(pixels.shape[1] / coarse.shape[1], pixels.shape[0] / coarse.shape[0])
+        rough = coarse is not pixels and faces[0].box[2] - faces[0].box[0] < _CLOSE_SIDE / _CLOSE_CONTEXT
+        return (rough and face_at(pixels, face.box, detector)) or face
+    return None if coarse is pixels else next(iter(_by_prominence(detector.detect(pixels), pixels)), None)
 
 
 def face_at(pixels: np.ndarray, box: Box, detector: FaceDetector) -> Face | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from faceaudit.data.files import unpacked_size
 from faceaudit.errors import InputError
@@ -24,12 +24,14 @@ class Preprocessing:
     std: Triple = (0.5, 0.5, 0.5)
     bgr: bool = False
     crop: float | None = 1.0  # as in `read_fitted`
+    align: Literal["none", "arcface"] = "none"
 
     def __str__(self) -> str:
         def brief(triple: Triple) -> str:
             return ",".join(f"{x:.3g}" for x in (triple if len(set(triple)) > 1 else triple[:1]))
 
         fit = ", stretched" if self.crop is None else "" if self.crop == 1 else f", central {self.crop:.0%}"
+        fit = ", aligned" if self.align == "arcface" else fit
         order = "BGR" if self.bgr else "RGB"
         return f"{self.size[1]}×{self.size[0]} {order}, mean {brief(self.mean)}, std {brief(self.std)}{fit}"
 

@@ -23,10 +23,13 @@ class InputOptions:
     size: Size = _option("PX", "Input side in pixels, or WIDTHxHEIGHT.", typed_as=str)
     mean: Scale = _option("X", "One number or three, for pixels from 0 to 1.", typed_as=str)
     std: Scale = _option("X", "One number or three, like --mean.", typed_as=str)
+    align: str = _option("auto|none|arcface", "arcface warps each face onto that template.", "auto")
 
     def stated(self) -> dict[str, Any]:
         """The fields of `Preprocessing` that were given, checked."""
-        fields: dict[str, Any] = {}
+        if self.align not in ("auto", "none", "arcface"):
+            raise InputError(f"--align is `auto`, `none` or `arcface`, not `{self.align}`.")
+        fields: dict[str, Any] = {} if self.align == "auto" else {"align": self.align}
         if self.size is not None:
             sides = _numbers(self.size, "[xX×]")[:: -1 if isinstance(self.size, str) else 1]
             if len(sides) not in (1, 2) or not all(1 <= x <= 4096 and x.is_integer() for x in sides):

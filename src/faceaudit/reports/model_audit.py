@@ -35,7 +35,13 @@ def _seen(view: str) -> str:
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
-    """Without labels there is no leakage to show, so show what is inferred."""
+    """How the model was fed and how well it works. Without labels there is no leakage, so what is inferred."""
+    fed = [f"Input: {result.audited.settings['input']}."] if result.audited.settings.get("input") else []
+    named = [
+        control.summary
+        for control in result.controls
+        if control.name == "recognition" and control.status == "held"
+    ]
     rows: list[list[str | Status]] = []
     for finding in (ruling.worst for ruling in assessment.rulings):
         if finding.gated and finding.accuracy is None and finding.inference:
@@ -44,7 +50,10 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
     caption = (
         "Stable: two halves of the attack set agree. A random model is stable too, so this is not leakage."
     )
-    return filled(Table("What is inferred", ["Attribute", "Classes per value", "Stable"], rows, caption))
+    return filled(
+        Table("What is inferred", ["Attribute", "Classes per value", "Stable"], rows, caption),
+        Bullets("The model", [*named, *fed]),
+    )
 
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:
@@ -119,7 +128,6 @@ def notes(result: Result) -> list[str]:
     if settings.get("input"):
         parts = (
             settings.get("architecture") or settings.get("format"),
-            settings["input"],
             settings.get("precision"),
         )
         said.append(f"Model: {'; '.join(map(str, parts))} on {settings.get('device')}.")

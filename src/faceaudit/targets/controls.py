@@ -15,6 +15,8 @@ from faceaudit.targets.target import Target
 
 # As leakage. The weakest model in the paper names 41% of its test photos.
 _LEAST_RECOGNITION = 0.2
+_LEAST_UNALIGNED = 0.9  # a face recogniser that is fed well names nearly everyone
+_MOST_FACELESS = 0.05
 
 
 def unverified(name: str) -> Control:
@@ -26,8 +28,11 @@ def unverified(name: str) -> Control:
     )
 
 
-def recognition(target: Target, better: Preprocessing | None = None) -> Control:
-    """The model names the people in the `--verify` photos, and no other preprocessing does clearly better."""
+def recognition(target: Target, better: Preprocessing | None = None, unaligned: bool = False) -> Control:
+    """The model names the people in the `--verify` photos, and no other preprocessing does clearly better.
+
+    `unaligned` says that this is an embedding model, and that nothing could show whether it needs aligned faces.
+    """
     if target.verification is None:
         return unverified("recognition")
     logits, classes = target.verified, target.verification.classes
@@ -36,12 +41,18 @@ def recognition(target: Target, better: Preprocessing | None = None) -> Control:
     # With few people shown, always naming one of them would look like recognition.
     chance = 1 / max(2, len(np.unique(classes)))
     leakage = clustered_leakage(hits, classes, chance)
-    summary = f"The model names {hits.mean():.0%} of {len(hits)} --verify photos"
+    summary = f"The model names {hits.mean():.1%} of {len(hits)} --verify photos"
     status: ControlStatus = "held"
     remedy = ""
     if better:
         status, summary = "failed", f"{summary}, but clearly more with {better}"
-        remedy = "Correct --size, --mean, --std and --bgr, or leave them out to have them found."
+        remedy = "Correct --size, --mean, --std, --bgr and --align, or leave them out to have them found."
+    elif unaligned and hits.mean() < _LEAST_UNALIGNED:
+        status, summary = "failed" if hits.mean() < 0.5 else "weak", f"{summary}, and they were not aligned"
+        remedy = (
+            "Most embedding models need aligned faces. Give --detector FILE, a YuNet ONNX file, and leave --align "
+            "out, so that aligning is tried."
+        )
     elif leakage.value < _LEAST_RECOGNITION:
         status, summary = "failed", f"{summary}, too few for a working model"
         remedy = (
@@ -52,6 +63,19 @@ def recognition(target: Target, better: Preprocessing | None = None) -> Control:
         status, remedy = "weak", "Give --verify photos of more classes."
     figures = {"accuracy": hits.mean(), "chance": chance, "photos": len(hits)}
     return Control(name="recognition", status=status, summary=f"{summary}.", remedy=remedy, figures=figures)
+
+
+def faces_found(subject: str | None, role: str, faceless: int, pictures: int) -> Control:
+    """A picture that could not be aligned tells the model little, and so hides its share of the leak."""
+    share = faceless / pictures
+    return Control(
+        name="faces-found",
+        subject=subject,
+        status="held" if share <= _MOST_FACELESS else "weak" if share < 0.5 else "failed",
+        summary=f"No face was found in {faceless} of the {pictures} {role}.",
+        remedy="Replace those pictures with ones that show a face clearly, upright.",
+        figures={"faceless": faceless, "pictures": pictures},
+    )
 
 
 def row_order(subject: str, target: Target, pictures: Sequence[Path], seed: int) -> Control:

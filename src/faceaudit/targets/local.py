@@ -1,20 +1,25 @@
-"""A classifier that runs here."""
+"""A model that runs here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 from pydantic import JsonValue
 
-from faceaudit.data.pictures import Change
+from faceaudit.data.pictures import Change, list_pictures, read_fitted
 from faceaudit.engine.inference import Engine
+from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
-from faceaudit.models.model import Preprocessing
+from faceaudit.execution.distributed import gather, my_share, processes
+from faceaudit.execution.threads import prefetch
+from faceaudit.models.model import Model
+from faceaudit.recognition.pixel_classifier import THUMBNAIL
 from faceaudit.results.findings import Control
-from faceaudit.targets.controls import recognition
+from faceaudit.targets import controls
 from faceaudit.targets.outputs import EMBEDDING_REMEDY, as_logits, class_scores
-from faceaudit.targets.search import Run, count_classes, find_preprocessing, run_shared
+from faceaudit.targets.race import Run
+from faceaudit.targets.search import Found, find_preprocessing, own_sizes, usable_sizes
 from faceaudit.targets.target import Target
 from faceaudit.targets.verify import identify_classes
 
@@ -22,47 +27,109 @@ from faceaudit.targets.verify import identify_classes
 @dataclass(frozen=True, eq=False)
 class LocalTarget(Target):
     engine: Engine
-    preprocessing: Preprocessing
-    better: Preprocessing | None  # one that beats the stated preprocessing
+    found: Found
+    # Made while a picture is read for the model, so that none is decoded twice.
+    _thumbnails: dict[Path, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def scores(self, pictures: Sequence[Path], label: str = "", change: Change | None = None) -> np.ndarray:
         return class_scores(self.outputs(pictures, label, change), self.inputs[0].name)
 
-    def outputs(self, pictures: Sequence[Path], label: str, change: Change | None = None) -> np.ndarray:
-        return run_shared(self.engine, pictures, self.preprocessing, label, change)
+    def outputs(
+        self,
+        pictures: Sequence[Path],
+        label: str,
+        change: Change | None = None,
+        remembered: Collection[Path] | None = None,
+    ) -> np.ndarray:
+        """The thumbnails of all the pictures are kept, or of those that are `remembered`."""
+        read = self.engine.reader.reading(self.found.preprocessing, change)
+
+        def remembering(picture: Path) -> np.ndarray:
+            pixels = read(picture)
+            if not change and (remembered is None or picture in remembered):
+                self._thumbnails[picture] = read_fitted(pixels, THUMBNAIL)
+            return pixels
+
+        mine = self.engine.run(my_share(pictures), label, self.found.preprocessing, remembering)
+        return mine if processes() == 1 else np.concatenate([rows for rows in gather([mine]) if len(rows)])
+
+    def thumbnails(self, pictures: Sequence[Path]) -> Iterable[np.ndarray]:
+        read = self.engine.reader.reading(self.found.preprocessing)
+
+        def thumbnail(picture: Path) -> np.ndarray:
+            return (
+                self._thumbnails[picture]
+                if picture in self._thumbnails
+                else read_fitted(read(picture), THUMBNAIL)
+            )
+
+        return gather(list(prefetch(thumbnail, my_share(pictures), 64)))
 
     def describe(self) -> dict[str, JsonValue]:
-        model, source = self.engine.model, "found with --verify" if self.verification else "assumed"
-        guessed = [name for name in ("size", "mean", "std", "bgr") if name not in model.known]
+        model, preprocessing, searched = self.engine.model, self.found.preprocessing, self.found.searched
+        unstated = [name for name in ("size", "mean", "std", "bgr", "align") if name not in model.known]
+        sources = {
+            "found with --verify": [name for name in unstated if name in searched],
+            "assumed": [
+                name for name in unstated if name not in searched and getattr(preprocessing, name) != "none"
+            ],
+        }
+        said = "; ".join(f"{', '.join(names)} {source}" for source, names in sources.items() if names)
         return {
             "format": model.format,
             "architecture": model.architecture
             and model.architecture + (" (inferred)" if model.inferred else ""),
             "classes": self.classes,
-            "input": str(self.preprocessing) + (f" ({', '.join(guessed)} {source})" if guessed else ""),
+            "input": f"{preprocessing} ({said})" if said else str(preprocessing),
             "preprocessing": {
-                name: list(x) if isinstance(x, tuple) else x for name, x in asdict(self.preprocessing).items()
+                name: list(x) if isinstance(x, tuple) else x for name, x in asdict(preprocessing).items()
             },
             "device": self.engine.backend.device,
             "precision": self.engine.precision,
         }
 
     def controls(self, asked: Mapping[str, Sequence[Path]]) -> list[Control]:
-        return [recognition(self, self.better)]
+        return [controls.recognition(self, self.found.better), *self._faces_found(asked, {})]
+
+    def _faces_found(
+        self, asked: Mapping[str, Sequence[Path]], own: Mapping[str, Sequence[Path]]
+    ) -> list[Control]:
+        """`own` holds further pictures that every attribute rests on."""
+        if self.found.preprocessing.align == "none":
+            return []
+        own = {**own, **({"--verify photos": self.verification.photos} if self.verification else {})}
+        groups = [
+            *((name, "attack pictures", pictures) for name, pictures in asked.items()),
+            *((None, *one) for one in own.items()),
+        ]
+        return [
+            controls.faces_found(
+                subject, role, len(set(gather(self.engine.reader.faceless(pictures)))), len(pictures)
+            )
+            for subject, role, pictures in groups
+        ]
 
 
-def classifier_target(engine: Engine, first: Path, verify: Path | None, seed: int) -> LocalTarget:
-    """`first` is any attack picture, to try the model on."""
+def classifier_target(engine: Engine, verify: Path | None, runtime: Runtime) -> LocalTarget:
     model = engine.model
     if model.headless:
         raise InputError(
             f"{model.input.name} has no class head: its outputs are embeddings. {EMBEDDING_REMEDY}"
         )
-    classes = count_classes(engine, first)
-    names, verification = identify_classes(model.input, classes, model.class_names, verify, seed)
+    classes = usable_sizes(engine, own_sizes(list_pictures(verify)[:1] if verify else []))[1]
+    names, verification = identify_classes(model.input, classes, model.class_names, verify, runtime.seed)
 
     def match(run: Run, photos: list[Path], right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return as_logits(run(photos)), right
 
-    preprocessing, better, notes = find_preprocessing(engine, verification, match)
-    return LocalTarget(classes, names, [model.input], verification, notes, engine, preprocessing, better)
+    found = find_preprocessing(engine, runtime, verification, match, embeds=False)
+    return LocalTarget(classes, names, [model.input], verification, assumptions(model, found), engine, found)
+
+
+def assumptions(model: Model, found: Found) -> list[str]:
+    if not set(model.assumed) - set(found.searched):
+        return []
+    return [
+        f"The model's input was assumed to be {found.preprocessing}. If that is wrong, the leak is understated: "
+        "state --size, --mean, --std, --bgr and --align, or let --verify find them."
+    ]

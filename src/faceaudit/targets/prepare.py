@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.loading import load_model
@@ -28,5 +27,5 @@ def prepare_target(
         return recorded_target(Path(outputs or ""), attack_sets, verify, runtime.seed)
     engine = Engine(load_model(model, options, features=enrolled is not None), runtime)
     if enrolled:
-        return enrolled_target(engine, enrolled, verify, runtime.seed)
-    return classifier_target(engine, list_pictures(attack_sets[0])[-1], verify, runtime.seed)
+        return enrolled_target(engine, enrolled, verify, runtime)
+    return classifier_target(engine, verify, runtime)

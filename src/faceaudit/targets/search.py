@@ -1,162 +1,201 @@
-"""Finding the preprocessing under which the model best recognises its own people."""
+"""Finding the preprocessing under which a model best recognises its own people."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
-from functools import cache, partial
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from faceaudit.data.pictures import Change, read_picture, read_shrunken
+from faceaudit.data.pictures import picture_shape
 from faceaudit.engine.inference import Engine, ModelFailure
-from faceaudit.execution.distributed import gather, my_share, processes
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.execution.distributed import gather, is_main
 from faceaudit.execution.progress import note
-from faceaudit.execution.threads import prefetch
 from faceaudit.models.model import Preprocessing
+from faceaudit.targets.race import Matcher, Race
 from faceaudit.targets.verify import Verification
 
 _SCALES = [
-    ((0.5,) * 3, (0.5,) * 3),
-    ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-    ((0.0,) * 3, (1.0,) * 3),
-    ((0.0,) * 3, (1 / 255,) * 3),
-    ((0.45,) * 3, (1 / 255,) * 3),  # Caffe's and VGGFace's: 0–255, less about the mean
+    {"mean": (0.5,) * 3, "std": (0.5,) * 3},
+    {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)},
+    {"mean": (0.0,) * 3, "std": (1.0,) * 3},
+    {"mean": (0.0,) * 3, "std": (1 / 255,) * 3},
+    {"mean": (0.45,) * 3, "std": (1 / 255,) * 3},  # Caffe's and VGGFace's: 0–255, less about the mean
 ]
-_USUAL_SIDES = (224, 112, 128, 160)
-_OTHER_SIDES = (64, 96, 256, 299)
-# Photos per round of a race. A quarter of the candidates go on to the next.
-_ROUNDS = (6, 20, 60)
-_DUEL = 160
+_ARCFACE_SIZES = [(112, 112), (112, 96)]
+_USUAL_SIZES = [
+    (224, 224),
+    *_ARCFACE_SIZES,
+    (160, 160),
+    (128, 128),
+    (256, 256),
+    (96, 96),
+    (64, 64),
+    (299, 299),
+]
+_LARGEST_OWN_SIDE = 320
+_SAMPLE, _CONFIRMED = 16, 160  # photos
+_MOST_MOVES = 8
+
+Shape = tuple[int, int]
+Fields = dict[str, Any]
+Near = Callable[[Preprocessing], list[Preprocessing]]
 
 
-Run = Callable[[list[Path]], np.ndarray]
-# A cheap look at some photos and their classes: their scores, and the column that is right for each.
-Matcher = Callable[[Run, list[Path], np.ndarray], tuple[np.ndarray, np.ndarray]]
+@dataclass(frozen=True)
+class Found:
+    preprocessing: Preprocessing
+    searched: list[str]  # the fields that the photos decided; other unstated ones are assumed
+    better: Preprocessing | None = None  # it clearly beats what was stated
+    tried_aligning: bool = False
 
 
-def run_shared(
-    engine: Engine,
-    pictures: Sequence[Any],
-    preprocessing: Preprocessing,
-    label: str = "",
-    change: Change | None = None,
-) -> np.ndarray:
-    mine = engine.run(my_share(pictures), label, preprocessing, change)
-    return mine if processes() == 1 else np.concatenate([rows for rows in gather([mine]) if len(rows)])
+def own_sizes(photos: Sequence[Path]) -> list[Shape]:
+    """The photos' own shape and its central square, if they share one that a network might take."""
+    shapes = set(map(picture_shape, photos))
+    shape = shapes.pop() if len(shapes) == 1 else None
+    return [shape, (min(shape), min(shape))] if shape and max(shape) <= _LARGEST_OWN_SIDE else []
+
+
+def usable_sizes(engine: Engine, own: Sequence[Shape] = ()) -> tuple[list[Shape], int]:
+    """The sizes that the model may be meant for, the likeliest first, and the width of its outputs.
+
+    A network with no global pooling may run on a larger picture than it was built for, but gives more numbers then.
+    """
+    first, failures = engine.model.preprocessing, []
+    sizes = [first.size] if "size" in engine.model.known else list(dict.fromkeys([*own, *_USUAL_SIZES]))
+
+    @cache
+    def width(size: Shape) -> float:
+        try:
+            return engine.run(
+                [np.full((*size, 3), 128, np.uint8)], "", replace(first, size=size, align="none")
+            ).shape[1]
+        except ModelFailure as failure:
+            failures.append(failure)
+            return math.inf
+
+    if width(sizes[0]) < math.inf and width(sizes[0]) == width(min(sizes, key=math.prod)):
+        return sizes, int(width(sizes[0]))
+    if (least := min(map(width, sizes))) == math.inf:
+        raise failures[0]
+    return [size for size in sizes if width(size) == least], int(least)
 
 
 def find_preprocessing(
-    engine: Engine, verification: Verification | None, match: Matcher
-) -> tuple[Preprocessing, Preprocessing | None, list[str]]:
-    """The preprocessing to use, one that clearly beats what was stated, and any note."""
-    if verification is None:
-        assumed = (
-            f"The model's input was assumed to be {engine.model.preprocessing}. If that is wrong, the leak is "
-            "understated: state --size, --mean, --std and --bgr, or let --verify find them."
-        )
-        return engine.model.preprocessing, None, [assumed] * bool(engine.model.assumed)
-    note("Checking the preprocessing against the --verify photos.")
-    search = Search(engine, verification, match)
-    return (best := search.best()), search.better_than(best), []
+    engine: Engine, runtime: Runtime, verification: Verification | None, match: Matcher, embeds: bool
+) -> Found:
+    """`embeds` says that this is an embedding model. Under a launcher, the first process decides for all."""
+    if not is_main():
+        return gather([])[0]
+    known, usual = engine.model.known, engine.model.preprocessing
+    # A classifier that is known to take plain crops is no reason to fetch a detector.
+    wanted = runtime.detector is not None or embeds or known.get("align") != "none"
+    if verification:
+        note("Checking the preprocessing against the --verify photos.")
+        return gather([_search(engine, verification, match, wanted and _can_align(engine, runtime))])[0]
+    usual = replace(usual, size=usable_sizes(engine)[0][0])
+    if embeds and "align" not in known and usual.size in _ARCFACE_SIZES and _can_align(engine, runtime):
+        usual = replace(usual, align="arcface")
+    return gather([Found(usual, [])])[0]
 
 
-class Search:
-    def __init__(self, engine: Engine, verification: Verification, match: Matcher) -> None:
-        self._engine, self._verification, self._match = engine, verification, match
-        self._read = cache(partial(read_shrunken, longest=640))  # each photo is tried dozens of times
-        self._known = engine.model.known
-        self._measure = cache(self._measure_afresh)
-        height, width, _ = read_picture(verification.photos[0]).shape
-        self._native = [(min(height, width),) * 2] if min(height, width) <= 320 else []
-        self._square = height == width
-
-    def best(self) -> Preprocessing:
-        """The best choice for the fields that neither the user nor the model's metadata states."""
-        free = [
-            field for field in self._choices() if field[0] not in self._known or field[-1] not in self._known
-        ]
-        current = self._engine.model.preprocessing
-        if free and self._measure(current, _ROUNDS[1])[1].mean() < 0.8:
-            choices = self._choices(_USUAL_SIDES)
-            combinations = product(*(choices[field] for field in free))
-            merged = ({key: x for change in changes for key, x in change.items()} for changes in combinations)
-            current = self._race([current, *(replace(current, **change | self._known) for change in merged)])
-        for _ in free:
-            rival = self._race([current, *(replace(v, **self._known) for v in self._variants(current, free))])
-            if rival == current or self._duel(rival, current)[0] < 2:
-                break
-            current = rival
-        return current
-
-    def better_than(self, chosen: Preprocessing) -> Preprocessing | None:
-        """A change to a stated field that clearly improves recognition, which shows that field to be wrong."""
-        stated = [field for field in self._choices() if self._known.keys() & set(field)]
-        rival = self._race([chosen, *self._variants(chosen, stated)])
-        if rival == chosen:
-            return None
-        significance, gain = self._duel(rival, chosen)
-        # A network may like a slightly larger picture than it was trained on, but never the other channel order.
-        return rival if significance > 4 and (gain >= 0.05 or rival.bgr != chosen.bgr) else None
-
-    def _choices(
-        self, sides: Collection[int] = _USUAL_SIDES + _OTHER_SIDES
-    ) -> dict[tuple[str, ...], list[dict[str, Any]]]:
-        choices: dict[tuple[str, ...], list[dict[str, Any]]] = {
-            ("size",): [{"size": size} for size in (*self._native, *((side, side) for side in sides))],
-            ("mean", "std"): [{"mean": mean, "std": std} for mean, std in _SCALES],
-            ("bgr",): [{"bgr": False}, {"bgr": True}],
-        }
-        return choices if self._square else choices | {("crop",): [{"crop": 1.0}, {"crop": None}]}
-
-    def _variants(self, base: Preprocessing, fields: list[tuple[str, ...]]) -> list[Preprocessing]:
-        return [replace(base, **change) for field in fields for change in self._choices()[field]]
-
-    def _race(self, candidates: list[Preprocessing]) -> Preprocessing:
-        """Successive halving. On a tie the earlier candidate stays ahead."""
-        candidates = list(dict.fromkeys(candidates))
-        for photos in _ROUNDS:
-            if len(candidates) > 1:
-                standing = {candidate: self._measure(candidate, photos)[0].mean() for candidate in candidates}
-                candidates.sort(key=lambda candidate: -round(standing[candidate], 3))
-                del candidates[len(candidates) // 4 + 1 :]
-        return candidates[0]
-
-    def _duel(self, rival: Preprocessing, holder: Preprocessing) -> tuple[float, float]:
-        """By how many standard errors the rival stands higher, and its gain in top-1 accuracy."""
-        lead, gain = self._measure(rival, _DUEL) - self._measure(holder, _DUEL)
-        return lead.mean() / (lead.std() / np.sqrt(len(lead)) + 1e-3), gain.mean()
-
-    def _measure_afresh(self, preprocessing: Preprocessing, photos: int) -> np.ndarray:
-        """Per photo: how many standard deviations its own class stands above the mean, and whether it is first."""
-        chosen, classes = self._verification.photos[:photos], self._verification.classes[:photos]
-        try:
-            scores, right = self._match(
-                lambda some: run_shared(self._engine, list(prefetch(self._read, some)), preprocessing),
-                chosen,
-                classes,
-            )
-        except ModelFailure:
-            return np.outer([-10.0, 0.0], np.ones(len(chosen)))
-        own = scores[np.arange(len(scores)), right]
-        standing = (own - scores.mean(axis=1)) / np.maximum(scores.std(axis=1), 1e-30)
-        return np.stack([standing, scores.argmax(axis=1) == right]).astype(np.float64)
+def _can_align(engine: Engine, runtime: Runtime) -> bool:
+    try:
+        return bool(engine.reader.detector)
+    except InputError:
+        if runtime.detector is not None or engine.model.preprocessing.align != "none":
+            raise
+        return False
 
 
-def count_classes(engine: Engine, photo: Path) -> int:
-    """The width of the model's output, under the first usual size that it accepts."""
-    first = engine.model.preprocessing
-    sides = () if "size" in engine.model.known else _USUAL_SIDES + _OTHER_SIDES
-    sizes = [
-        first.size,
-        *((side, side) for side in sides),
-        *([read_picture(photo).shape[:2]] if sides else []),
+def _search(engine: Engine, verification: Verification, match: Matcher, aligns: bool) -> Found:
+    race, known = Race(engine, verification, match, aligns), engine.model.known
+    race.keep(sample := verification.photos[:8])
+    own, crops = own_sizes(sample), any(height != width for height, width in map(picture_shape, sample))
+    sizes = usable_sizes(engine, own)[0]
+    start = replace(engine.model.preprocessing, size=sizes[0])
+    # Aligning costs such photos nothing, and the attack pictures may need it.
+    if "align" not in known and 2 * sum(map(engine.reader.is_aligned, sample)) > len(sample):
+        start = replace(start, align="arcface")
+
+    def near(holder: Preprocessing) -> list[Preprocessing]:
+        return [replace(variant, **known) for variant in _variants(holder, sizes, crops, aligns)]
+
+    best = _climb(race, start, near)
+    if not _works(race, best):
+        grid = product(sizes[:6], _SCALES, ["none", "arcface"] if aligns else ["none"])
+        far = [{"size": size, "align": align, **scale, **known} for size, scale, align in grid]
+        best = _climb(race, race.winner(best, [replace(start, **change) for change in far]), near)
+    searched = [name for name in ("size", "mean", "std", "bgr", *["align"] * aligns) if name not in known]
+    if _works(race, best):
+        best = _plainest(race, best, start, near, known)
+    else:  # among failures, the least bad one means nothing
+        best, searched = start, []
+    fixed = engine.model.format == "onnx" and "size" in known
+    variants = _variants(best, sizes if fixed else [*own, *_USUAL_SIZES], crops, aligns)
+    stated = [v for v in variants if any(getattr(v, name) != getattr(best, name) for name in known)]
+    return Found(best, searched, _clearly_better(race, race.winner(best, stated), best), aligns)
+
+
+def _plainest(
+    race: Race, best: Preprocessing, start: Preprocessing, near: Near, known: Fields
+) -> Preprocessing:
+    """A choice stands only if it clearly beats each more usual one."""
+    if best.align != start.align:
+        plain = replace(best, align=start.align)
+        plain = _climb(race, plain, lambda holder: [v for v in near(holder) if v.align == start.align])
+        best = race.winner(plain, [best])
+    for choices in (_SCALES, *([{name: getattr(start, name)}] for name in ("bgr", "crop", "size"))):
+        plainer = (replace(best, **change | known) for change in choices)
+        best = next((usual for usual in plainer if race.winner(usual, [best]) == usual), best)
+    return best
+
+
+def _variants(base: Preprocessing, sizes: list[Shape], crops: bool, aligns: bool) -> list[Preprocessing]:
+    """One step away. Alignment and scale change together too, since either being wrong can hide the other."""
+    ladder = sorted({base.size, *(size for size in sizes if size[0] == size[1])}, key=math.prod)
+    place = ladder.index(base.size)
+    steps = [
+        sizes[0],
+        *ladder[max(0, place - 1) : place + 2],
+        *(size for size in _ARCFACE_SIZES[:1] if size in sizes),
     ]
-    failures = []
-    for size in sizes:
-        try:
-            return engine.run([photo], preprocessing=replace(first, size=size)).shape[1]
-        except ModelFailure as failure:
-            failures.append(failure)
-    raise failures[0]
+    changes: list[Fields] = [*_SCALES, {"bgr": not base.bgr}, *({"size": size} for size in steps)]
+    if crops and base.align == "none":
+        changes += [{"crop": 1.0}, {"crop": None}]
+    if aligns and base.align == "none":
+        size = next((size for size in _ARCFACE_SIZES if size in sizes), base.size)
+        changes += [{"align": "arcface"}, *({"align": "arcface", "size": size, **scale} for scale in _SCALES)]
+    elif aligns:
+        changes += [{"align": "none", "size": size} for size in steps]
+    return [replace(base, **change) for change in changes]
+
+
+def _climb(race: Race, holder: Preprocessing, near: Near) -> Preprocessing:
+    for _ in range(_MOST_MOVES):
+        if (winner := race.winner(holder, near(holder))) == holder:
+            break
+        holder = winner
+    return holder
+
+
+def _works(race: Race, preprocessing: Preprocessing) -> bool:
+    """Whether the photos' own classes stand out at all."""
+    margins, hits = race.measure(preprocessing, _SAMPLE)
+    return bool(margins.mean() > 0.7 and hits.any())
+
+
+def _clearly_better(race: Race, rival: Preprocessing, chosen: Preprocessing) -> Preprocessing | None:
+    """The rival, if its lead shows a stated field to be wrong."""
+    if rival == chosen:
+        return None
+    lead, error = race.lead(rival, chosen, _CONFIRMED)
+    gain = (race.measure(rival, _CONFIRMED) - race.measure(chosen, _CONFIRMED))[1].mean()
+    # A network may like a slightly larger picture than it was trained on, but never the other channel order.
+    return rival if lead > 4 * error and (gain >= 0.05 or rival.bgr != chosen.bgr) else None

@@ -1,9 +1,9 @@
 """What the model audit needs of the thing that it audits."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -37,11 +37,12 @@ class Target(ABC):
     def controls(self, asked: Mapping[str, Sequence[Path]]) -> list[Control]:
         """Evidence that this is the right target, fed in the right way. `asked` holds each attribute's pictures."""
 
+    def thumbnails(self, pictures: Sequence[Path]) -> Iterable[np.ndarray]:
+        """The pictures as the target sees them, at the pixel classifier's size."""
+        return prefetch(partial(read_fitted, size=THUMBNAIL), pictures, 64)
+
     def pixel_features(self, pictures: Sequence[Path]) -> np.ndarray:
-        """Of the pictures as the target sees them: shape (pictures, features)."""
-        return np.stack(
-            list(prefetch(lambda path: pixel_features(read_fitted(path, THUMBNAIL)), pictures, 64))
-        )
+        return np.stack(list(map(pixel_features, self.thumbnails(pictures))))
 
     @cached_property
     def verified(self) -> np.ndarray:

@@ -4,19 +4,20 @@ import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from faceaudit.data.pictures import Picture, read_fitted
+from faceaudit.data.pictures import Picture
+from faceaudit.engine.inputs import InputReader, tell_of_faceless
 from faceaudit.engine.runtime import Runtime
 from faceaudit.engine.torch_backend import normalised
 from faceaudit.errors import InputError, first_line
 from faceaudit.execution.distributed import my_share, processes, rank
 from faceaudit.execution.progress import tracked
 from faceaudit.models.model import Model, Preprocessing
+from faceaudit.options import PathLike
 from faceaudit.training.adversarial import perturbed
 from faceaudit.training.augment import augmented, draws
 from faceaudit.training.checkpoint import Checkpoint
@@ -36,14 +37,20 @@ class Examples:
 
     @classmethod
     def read(
-        cls, pictures: Sequence[Picture], classes: np.ndarray, preprocessing: Preprocessing
+        cls,
+        pictures: Sequence[Picture],
+        classes: np.ndarray,
+        preprocessing: Preprocessing,
+        detector: PathLike | None = None,
     ) -> "Examples":
         """Decoded once into a temporary file, which stays in memory for as long as there is room."""
-        read = partial(read_fitted, size=preprocessing.size, crop=preprocessing.crop)
+        reader = InputReader(detector)
+        read = reader.reading(preprocessing)
         try:
             with tempfile.TemporaryFile() as file:
                 file.writelines(pixels.tobytes() for pixels in tracked("Reading", read, pictures))
                 file.flush()
+                tell_of_faceless(reader, pictures)
                 return cls(
                     np.memmap(file, np.uint8, "r", shape=(len(pictures), *preprocessing.size, 3)), classes
                 )

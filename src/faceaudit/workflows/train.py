@@ -26,6 +26,8 @@ from faceaudit.training.classifier import Examples, hits, train_classifier
 from faceaudit.training.networks import DEFAULT_START, start_network
 from faceaudit.training.recipes import choose_recipe
 
+_ALIGNED_SIDE = 112
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -89,7 +91,9 @@ def train(
                 "far fewer photos."
             )
         model = _with_input(model, options, preset, trained_on[0])
-        training, testing = (Examples.read(*part, model.preprocessing) for part in (trained_on, held))
+        training, testing = (
+            Examples.read(*part, model.preprocessing, runtime.detector) for part in (trained_on, held)
+        )
         # The rate may change between runs: lowering it is the remedy when the loss diverges.
         settings = asdict(recipe) | {"rate": None, "arch": arch, "input": model.preprocessing, "seed": seed}
         settings |= {"photos": fingerprint(trained_on[0]), "classes": np.bincount(trained_on[1]).tolist()}
@@ -152,8 +156,9 @@ def _with_input(model: Model, options: InputOptions, preset: str, photos: list[P
     """The paper's preprocessing, or else the starting weights' scale at no more than the photos' own size."""
     known = {}
     if preset != "paper":
+        aligning = (model.known | options.stated()).get("align") == "arcface"
         side = int(
             np.median([min(read_picture(photo, 224).shape[:2]) for photo in photos[:: len(photos) // 8 + 1]])
         )
-        known = model.known | {"size": (min(side, 224),) * 2, "crop": 1.0}
+        known = model.known | {"size": (_ALIGNED_SIDE if aligning else min(side, 224),) * 2, "crop": 1.0}
     return replace(model, known=known | options.stated())

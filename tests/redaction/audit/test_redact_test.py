@@ -4,12 +4,14 @@ import stat
 
 import numpy as np
 import pytest
+import torch
 
 from faceaudit.errors import InputError
+from faceaudit.models.small import small_cnn
 from faceaudit.redaction.audit.redact_test import redact_test
 from faceaudit.results.gate import Gate
 from faceaudit.results.verdict import judge
-from tests.redaction.people import best, control, nosed, portrait, write, write_people
+from tests.redaction.people import FACE, best, control, nosed, portrait, write, write_people
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +70,26 @@ def test_a_result_that_would_pass_faces_the_network_first(gallery, probes, backb
     )
     assert result.verdict == "pass"
     assert {f.view for f in result.findings if f.attack == "parrot-network"} == {"face", "scene"}
+
+
+def test_the_network_names_more_people_for_being_fine_tuned(tmp_path, monkeypatch):
+    def faint(pixels):
+        pixels = pixels.copy()
+        pixels[FACE] = 128 + (pixels[FACE] - 128.0) / 4
+        return pixels
+
+    def network_accuracy():
+        result = redact_test(gallery=people, method="blur:3", thorough=True, backbone=tmp_path / "net.pt")
+        return next(f.accuracy for f in result.findings if (f.attack, f.view) == ("parrot-network", "scene"))
+
+    people = write_people(tmp_path / "people", 12, range(20), faint)
+    torch.manual_seed(0)
+    torch.save(small_cnn(4).state_dict(), tmp_path / "net.pt")
+    monkeypatch.setattr("faceaudit.redaction.audit.attackers.network.SIDE", 48)
+    monkeypatch.setattr("faceaudit.redaction.audit.attackers.network._STEPS", (150, 150))
+    trained = network_accuracy()
+    monkeypatch.setattr("faceaudit.training.classifier.train_classifier", lambda *given, **more: None)
+    assert trained > max(0.8, network_accuracy() + 0.3)
 
 
 def test_without_the_network_nothing_passes_now_or_later(gallery, probes, monkeypatch):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from skimage.metrics import structural_similarity
 
 from faceaudit.redaction.audit.utility import ssim
 from tests.redaction.people import blacked, portrait
@@ -11,9 +12,8 @@ def test_flat_pictures_differ_by_the_luminance_term_alone():
 
 
 def test_ssim_agrees_with_scikit_image():
-    reference = pytest.importorskip("skimage.metrics").structural_similarity
     clear = portrait(0, 0)[..., :1].repeat(3, axis=2)
-    expected = reference(
+    expected = structural_similarity(
         clear[..., 0], blacked(clear)[..., 0], gaussian_weights=True, use_sample_covariance=False
     )
     assert ssim(clear, blacked(clear)) == pytest.approx(expected, abs=1e-3)

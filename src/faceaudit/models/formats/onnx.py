@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from faceaudit.errors import InputError
+from faceaudit.execution.threads import MOST_STREAMS, cores
 from faceaudit.models.model import EMBEDDING_WIDTHS, Model, check_size
 from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Input
@@ -18,6 +19,8 @@ class OnnxNetwork:
     def __init__(self, path: Path) -> None:
         settings = onnxruntime.SessionOptions()
         settings.log_severity_level = 4
+        # A batch on each core is far faster than all cores on one batch.
+        settings.intra_op_num_threads = -(-cores() // MOST_STREAMS)
         self.session = onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
         inputs = self.session.get_inputs()
         self.input = inputs[0]

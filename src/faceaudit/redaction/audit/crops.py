@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import cv2
 import numpy as np
 
 from faceaudit.execution.threads import prefetch
+from faceaudit.faces.align import aligned
 from faceaudit.faces.crops import cropped, resized
 from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Face, Frame
@@ -19,8 +19,6 @@ from faceaudit.redaction.methods.table import Method
 
 VIEWS = ("face", "scene")
 _EROSION = 0.04
-# Where the five landmarks lie in the crops that recognisers are trained on (ArcFace's, over 112 pixels).
-_TEMPLATE = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]]) / 112
 
 
 @dataclass(frozen=True)
@@ -77,16 +75,11 @@ def _head(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
 
 
 def _aligned(pixels: np.ndarray, face: Face, side: int, detector: FaceDetector) -> np.ndarray:
+    """By the landmarks that the picture itself shows, or else by the box."""
     box = face.detected or face.box
-    seen = face_at(pixels, box, detector)
-    warp = (
-        cv2.estimateAffinePartial2D(np.asarray(seen.landmarks), _TEMPLATE * 112, method=cv2.LMEDS)[0]
-        if seen
-        else None
-    )
-    if warp is None:
-        return cropped(pixels, square(box, 1.05), side)
-    return resized(cv2.warpAffine(pixels, warp, (112, 112), borderMode=cv2.BORDER_REPLICATE), (side, side))
+    if seen := face_at(pixels, box, detector):
+        return aligned(pixels, np.asarray(seen.landmarks), (side, side))
+    return cropped(pixels, square(box, 1.05), side)
 
 
 def as_redacted(frames: Sequence[Frame], method: Method, redactor: Redactor, seed: int) -> Pictures:

@@ -1,0 +1,73 @@
+"""Which of several preprocessings makes a model recognise its people best, from as few photos as will tell."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.engine.inference import Engine, ModelFailure
+from faceaudit.models.model import Preprocessing
+from faceaudit.targets.verify import Verification
+
+Run = Callable[[list[Path]], np.ndarray]
+# Given how to run photos, some photos and their classes: their scores, and the column that is right for each.
+Matcher = Callable[[Run, list[Path], np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+# Photos in each round, and by how many standard errors a rival must lead to win in it.
+_ROUNDS = {4: np.inf, 8: 5.0, 16: 3.5, 32: 3.0, 64: 2.5, 128: 2.0}
+_TIE = 0.03  # a lead under this share of the holder's margin is none
+_FEW_CLASSES = 8
+
+
+class Race:
+    """A photo's margin is how many standard deviations its own class stands above the others."""
+
+    def __init__(self, engine: Engine, verification: Verification, match: Matcher, aligns: bool) -> None:
+        self._engine, self._verification, self._match, self._aligns = engine, verification, match, aligns
+        self._outputs: dict[tuple[Preprocessing, Path], np.ndarray] = {}
+        self.measure = cache(self._measure)
+
+    def winner(self, holder: Preprocessing, rivals: Iterable[Preprocessing]) -> Preprocessing:
+        """The rival that clearly beats the holder, or else the holder. Half of the rivals leave in each round."""
+        rivals = [rival for rival in dict.fromkeys(rivals) if rival != holder]
+        for photos, needed in _ROUNDS.items():
+            if not rivals:
+                break
+            tie = _TIE * max(1, self.measure(holder, photos)[0].mean())
+            leads = {rival: self.lead(rival, holder, photos) for rival in rivals}
+            rivals.sort(key=lambda rival: -leads[rival][0])
+            lead, error = leads[rivals[0]]
+            if lead > max(tie, needed * error):
+                return rivals[0]
+            rivals = [r for r in rivals[: len(rivals) // 2 + 1] if leads[r][0] + 1.5 * leads[r][1] > tie]
+        return holder
+
+    def lead(self, rival: Preprocessing, holder: Preprocessing, photos: int) -> tuple[float, float]:
+        """The rival's mean lead in margin, and its standard error."""
+        gaps = self.measure(rival, photos)[0] - self.measure(holder, photos)[0]
+        # A few photos can agree by luck.
+        return float(gaps.mean()), float(np.sqrt((gaps.var() + 0.25 / len(gaps)) / max(1, len(gaps) - 1)))
+
+    def keep(self, photos: list[Path]) -> None:
+        self._engine.reader.keep(photos, self._engine.model.preprocessing.size, self._aligns)
+
+    def _measure(self, preprocessing: Preprocessing, photos: int) -> np.ndarray:
+        """Shape (2, photos): each one's margin, and whether its own class is first."""
+        shown, classes = self._verification.photos[:photos], self._verification.classes[:photos]
+        try:
+            scores, right = self._match(partial(self._run, preprocessing), shown, classes)
+        except ModelFailure:
+            return np.outer([-10.0, 0.0], np.ones(len(shown)))
+        is_own = np.arange(scores.shape[1]) == right[:, None]
+        own, others = scores[is_own], scores[~is_own].reshape(len(scores), -1)
+        spread = (others if scores.shape[1] >= _FEW_CLASSES else scores).std(axis=1)
+        margins = (own - others.mean(axis=1)) / np.maximum(spread, 1e-30)
+        return np.stack([margins.clip(-10, 20), own > others.max(axis=1)]).astype(np.float64)
+
+    def _run(self, preprocessing: Preprocessing, photos: list[Path]) -> np.ndarray:
+        if fresh := [photo for photo in dict.fromkeys(photos) if (preprocessing, photo) not in self._outputs]:
+            self.keep(fresh)
+            rows = self._engine.run(fresh, preprocessing=preprocessing)
+            self._outputs |= {(preprocessing, photo): row for photo, row in zip(fresh, rows, strict=True)}
+        return np.stack([self._outputs[preprocessing, photo] for photo in photos])
