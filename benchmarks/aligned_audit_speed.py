@@ -101,7 +101,7 @@ def main(kit):
     ]
     leakage = max(finding["leakage"]["value"] for finding in result["findings"] if finding["gated"])
     print(
-        f"infer: {ours:.1f} s, {named:.1%} recognised, leakage {leakage:.2f}; the loop: {loop:.1f} s; {ours / loop:.2f}×"
+        f"infer: {ours:.1f} s, {named:.1%} recognised, leakage {leakage:.2f}; loop: {loop:.1f} s; {ours / loop:.2f}×"
     )
     search_share(kit)
 

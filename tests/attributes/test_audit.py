@@ -204,6 +204,26 @@ def test_faulty_recordings_never_pass(scene, recording, tmp_path):
             scene.audit(model=None, outputs=tmp_path / "o.npz")
 
 
+@pytest.mark.parametrize(("spared", "status", "said"), [(5, "held", "similar"), (0, "weak", "too noisy")])
+def test_noise_is_not_blamed_on_the_order_of_rows(scene, recording, tmp_path, spared, status, said):
+    names, rows = recording
+    top = rows >= np.sort(rows, axis=1)[:, -spared, None] if spared else False
+    noise = 300 * np.random.default_rng(0).exponential(size=rows.shape)
+    np.savez(tmp_path / "o.npz", files=names, outputs=np.where(top, rows, rows - noise))
+    (order,) = [
+        c for c in scene.audit(model=None, outputs=tmp_path / "o.npz").controls if c.name == "row-order"
+    ]
+    assert order.status == status and said in order.summary
+
+
+def test_a_class_that_no_answer_names_is_undecided(scene, tmp_path):
+    result = scene.audit(access="label", tuples="10", verify=None, per_class=tmp_path / "p.csv")
+    inference = next(finding.inference for finding in result.findings if finding.gated)
+    assert inference.inferred["undecided"] == sum(row[-1] for row in inference.confusion) >= 100
+    assert (tmp_path / "p.csv").read_text().count(",undecided,") == inference.inferred["undecided"]
+    assert "undecided" in report(result).render() and "undecided" in report(result).render("html")
+
+
 def test_recorded_outputs_need_no_torch_and_the_api_prints_nothing(scene, recording, tmp_path):
     np.save(tmp_path / "o.npy", recording[1])
     code = (

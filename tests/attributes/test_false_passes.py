@@ -10,9 +10,10 @@ import torch
 from PIL import Image
 from torch import nn
 
+from faceaudit import report
 from faceaudit.data.output import write_table
 from faceaudit.data.pictures import list_pictures, read_picture
-from faceaudit.results.verdict import assess
+from faceaudit.results.verdict import assess, worst_case
 
 
 @pytest.fixture(params=["scene", "kit_scene"])
@@ -22,7 +23,7 @@ def case(request):
 
 def assert_stopped(result, control):
     assert result.exit_code in (1, 3)
-    rulings = [ruling for ruling in assess(result).rulings if ruling.worst.gated]
+    rulings = [ruling for ruling in assess(result).rulings if ruling.gated]
     assert control in {blocker.name for ruling in rulings for blocker in ruling.blockers}
 
 
@@ -129,3 +130,75 @@ def test_too_few_classes(case, tmp_path):
 @pytest.mark.parametrize("few", [{"tuples": "0:10", "access": "label"}, {"tuples": "0:2"}])
 def test_too_few_queries(case, few):
     assert_stopped(case.audit(**few), "queries")
+
+
+def test_noise_outside_the_top_five(case):
+    def served(inputs):
+        logits = case.network(inputs)
+        return (
+            logits - 300 * (logits < logits.topk(5).values[:, -1:]) * torch.empty_like(logits).exponential_()
+        )
+
+    torch.manual_seed(0)
+    result = case.audit(model=served, max_leakage=0.5)
+    assert result.verdict == "fail" and assess(result).gated[0].worst.view == "top-5"
+
+
+def test_a_row_lost_beyond_the_verified_classes(case, tmp_path):
+    people = sorted(case.verify.iterdir())
+    for person in people[: len(people) // 4]:
+        shutil.copytree(person, tmp_path / "verify" / person.name)
+    labels = relabelled(
+        case, tmp_path, lambda values: values[: len(people) // 4] + values[len(people) // 4 + 1 :]
+    )
+    assert_stopped(case.audit(labels=labels, verify=tmp_path / "verify"), "agreement")
+
+
+def test_unlabelled_classes_count_as_leaked_unless_the_verdict_says_otherwise(scene, tmp_path):
+    given = {
+        "labels": relabelled(scene, tmp_path, lambda values: values[:60]),
+        "access": "label",
+        "max_leakage": 0.999,
+    }
+    (labels,) = [control for control in scene.audit(**given).controls if control.name == "labels"]
+    declared = scene.audit(**given, labelled_only=True)
+    high = worst_case(assess(declared).gated[0].findings).high
+    assert labels.floor == pytest.approx(0.5 + 0.5 * high)
+    assert not [control for control in declared.controls if control.name == "labels" and control.floor]
+    for format in ("terminal", "markdown", "html", "junit"):
+        assert "60 classes with no label" in " ".join(report(declared).render(format).split())
+
+
+@pytest.mark.parametrize(("named", "rest", "view"), [(1, 0, "label"), (100, 0, "label"), (3, -1e9, "label")])
+def test_no_match_rows_and_any_filler_leave_labels_what_they_are(scene, named, rest, view):
+    def served(inputs):
+        outputs = torch.full((len(inputs), 120), float(rest))
+        outputs[range(len(inputs)), scene.network(inputs).argmax(dim=1)] = named
+        outputs[0] = rest
+        return outputs
+
+    result = scene.audit(model=served, verify=None)
+    assert {finding.view for finding in result.findings} == {view}
+    assert (
+        "classes_named" in next(control for control in result.controls if control.name == "queries").figures
+    )
+
+
+def test_a_few_whole_rows_among_labels_keep_the_control_on_queries(scene):
+    def served(inputs):
+        logits = scene.network(inputs)
+        return torch.cat([logits[:1].softmax(dim=1), torch.eye(120)[logits[1:].argmax(dim=1)]])
+
+    assert_stopped(scene.audit(model=served, verify=None, tuples="20"), "queries")
+
+
+@pytest.mark.parametrize("photos", ["ids", "ids-test"])
+def test_the_models_own_people_in_the_attack_set(case, tmp_path, photos):
+    name = case.attack_set.name
+    with case.labels.open() as file:
+        for person, row in zip(sorted((case.folder / photos).iterdir()), csv.DictReader(file), strict=True):
+            if row[name]:
+                (tmp_path / name / row[name]).mkdir(parents=True, exist_ok=True)
+                photo = list_pictures(person)[0]
+                shutil.copy(photo, tmp_path / name / row[name] / f"{person.name}{photo.suffix}")
+    assert_stopped(case.audit(attack_set=tmp_path / name), "strangers")

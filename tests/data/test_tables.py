@@ -84,3 +84,19 @@ def test_fairfaces_two_folders_are_not_confused(tmp_path):
     (tmp_path / "t.csv").write_text("file,gender\ntrain/1.jpg,Male\nval/1.jpg,Female\n")
     labels = read_photo_labels(tmp_path / "t.csv", photos(tmp_path / "val", "1.jpg"), ["gender"])
     assert (labels.columns["gender"], labels.missing) == (["Female"], 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "folder", "names"),
+    [
+        (["train/1.jpg"], "val", ["1.jpg"]),
+        (["train/1.jpg"], "fairface", ["val/1.jpg"]),
+        (["train/a/1.jpg"], "fairface", ["val/a/1.jpg"]),
+        (["train/1.jpg", "train/2.jpg", "train/3.jpg"], "photos", ["1.jpg"]),
+        (["val/1.jpg"], "photos", ["1.jpg", "2.jpg", "3.jpg"]),
+    ],
+)
+def test_a_row_of_another_folder_attaches_to_no_photo(tmp_path, rows, folder, names):
+    write_table(tmp_path / "t.csv", ["file", "gender"], [(row, "Male") for row in rows])
+    with pytest.raises(InputError, match="name the folder as its rows do"):
+        read_photo_labels(tmp_path / "t.csv", photos(tmp_path / folder, *names), ["gender"])

@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -165,3 +166,27 @@ def test_a_gpu_run_keeps_float32_exact_whichever_way_the_caller_set_torch_up(mon
     with backend.running():
         assert torch.backends.cudnn.conv.fp32_precision == "ieee"
     assert torch.backends.cudnn.conv.fp32_precision == "tf32"
+
+
+def test_a_graph_that_runs_one_picture_at_a_time_is_given_one():
+    np.testing.assert_allclose(
+        engine(lambda x: colours(x).view(1, -1)).run(list(PIXELS)), colours(INPUTS), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("wrap", "people"),
+    [
+        (lambda features, scores: {"embedding": features[:, :100], "scores": scores}, None),
+        (lambda features, scores: (features, scores), None),
+        (lambda features, scores: (features[:, :100], scores), 3),
+        (lambda features, scores: (features[:, :, None].expand(-1, -1, 4), scores, features), None),
+    ],
+)
+def test_scores_are_told_from_an_embedding_beside_them(wrap, people):
+    def network(inputs):
+        return wrap(inputs.flatten(1)[:, :128], colours(inputs))
+
+    for features, widths in ((False, [3]), (True, [100, 128])):
+        model = replace(load_model(network, ModelOptions(size=8), features=features), people=people)
+        assert Engine(model, Runtime("cpu")).run(list(PIXELS)).shape[1] in widths

@@ -10,6 +10,7 @@ import torch
 import torchvision
 from safetensors.torch import save_file
 from torch import nn
+from torch.nn.utils import prune
 
 from faceaudit import InputError
 from faceaudit.engine.inference import Engine
@@ -310,3 +311,39 @@ def test_an_enormous_model_is_refused_unread(tmp_path):
     with pytest.raises(InputError, match="more than 32 GB"):
         load_model(tmp_path / "m.pt", ModelOptions())
     (tmp_path / "m.pt").unlink()
+
+
+def test_pruning_masks_are_applied_and_counters_passed_over(tmp_path):
+    pruned = lively(small_cnn(7))
+    prune.l1_unstructured(pruned[0], "weight", 0.5)
+    counters = {name: torch.zeros(1) for name in ("total_ops", "0.total_params")}
+    torch.save(pruned.state_dict() | counters, tmp_path / "m.pt")
+    assert_computes(tmp_path / "m.pt", pruned(INPUTS))
+    assert_computes(pruned, pruned(INPUTS))
+
+
+def test_a_vit_with_no_pooler_gives_its_class_token_and_an_adapter_beside_it_is_refused(tmp_path):
+    from transformers import ViTConfig, ViTModel
+
+    config = ViTConfig(
+        hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16, image_size=32
+    )
+    made = ViTModel(config, add_pooling_layer=False).eval()
+    made.save_pretrained(tmp_path)
+    assert assert_computes(tmp_path, made(INPUTS).last_hidden_state[:, 0]).headless
+    save_file({"lora_A.weight": torch.ones(2, 16)}, tmp_path / "adapter_model.safetensors")
+    with pytest.raises(InputError, match="adapter"):
+        load_model(tmp_path, ModelOptions())
+
+
+class WholePixels(nn.Sequential):
+    def forward(self, pixels):
+        return super().forward(pixels / 127.5 - 1)
+
+
+@needs.onnx_runtime
+def test_an_integer_input_is_never_scaled(small, tmp_path):
+    export_onnx(WholePixels(small).eval(), tmp_path / "m.onnx", torch.tensor(PIXELS).permute(0, 3, 1, 2))
+    assert_computes(tmp_path / "m.onnx", small(INPUTS), mean=0, std=0.0039216)
+    with pytest.raises(InputError, match="Drop --mean and --std"):
+        load_model(tmp_path / "m.onnx", ModelOptions(mean=0.5, std=0.5))

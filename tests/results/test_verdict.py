@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from faceaudit import Gate, InputError, Limit, Waiver
 from faceaudit.results.findings import Exposure
 from faceaudit.results.gate import make_gate
-from faceaudit.results.verdict import assess
+from faceaudit.results.verdict import assess, judge
 from tests.samples import control, finding, named, result
 
 EXPOSURE = Exposure(kind="thumbnail", pictures=1, summary="1 picture holds a clear copy.", remedy="Strip it.")
@@ -33,10 +33,58 @@ def test_the_table_of_verdicts(low, high, limit, status, verdict, code):
     assert (judged.verdict, judged.exit_code) == (verdict, code)
 
 
-def test_the_worst_gated_attack_decides():
-    weak, other_view = finding(0, 0.1), finding(0.8, 0.9, view="label", gated=False)
-    assert result(weak, other_view, gate=0.3).verdict == "pass"
-    assert result(weak, finding(0.5, 0.6, attack="negated"), gate=0.3).verdict == "fail"
+@pytest.mark.parametrize(
+    ("gated", "other", "verdict"),
+    [
+        ("logits", "label", "fail"),
+        ("probabilities", "top-5", "fail"),
+        ("top-10", "top-5", "fail"),
+        ("top-3", "top-5", "pass"),
+        ("label", "logits", "pass"),
+    ],
+)
+def test_an_attack_counts_at_every_wider_level_of_access_and_at_no_narrower_one(gated, other, verdict):
+    assert (
+        result(finding(0, 0.1, view=gated), finding(0.8, 0.9, view=other, gated=False), gate=0.3).verdict
+        == verdict
+    )
+
+
+def test_what_the_face_gives_away_the_whole_picture_does_too():
+    gate = Gate(max_leakage=0.9, limits=[Limit(view="scene", max_leakage=0.3)])
+    assert result(named(0.5, 0.6), named(0, 0.1, view="scene"), gate=gate).verdict == "fail"
+
+
+def with_confusion(*rows):
+    """A finding whose average is low, whatever these counts say."""
+    low = finding(0, 0.25)
+    names = dict.fromkeys("abcde"[: len(rows[0])], 1)
+    return low.model_copy(
+        update={"inference": low.inference.model_copy(update={"confusion": rows, "inferred": names})}
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdict"),
+    [
+        ([[40, 40, 40], [40, 40, 40], [10, 10, 10]], "pass"),
+        ([[60, 60, 0], [60, 60, 0], [0, 0, 30]], "fail"),
+        ([[55, 55, 10], [55, 55, 10], [1, 0, 3]], "inconclusive"),
+        ([[10, 140], [140, 10]], "fail"),
+        ([[50, 50, 0], [0, 0, 100]], "fail"),
+    ],
+    ids=["guessing", "one value found", "a rare one may be", "reliably wrong", "one value is never named"],
+)
+def test_a_value_is_not_averaged_away(rows, verdict):
+    assert result(with_confusion(*rows), gate=0.4).verdict == verdict
+
+
+@pytest.mark.parametrize("found", [finding(0, 0.1), named(0, 0.1)])
+def test_every_required_control_must_be_there(found):
+    passed = result(found, gate=0.3)
+    assert passed.verdict == "pass"
+    for kept in [[], *([c for c in passed.controls if c is not gone] for gone in passed.controls)]:
+        assert judge(passed.model_copy(update={"controls": kept}), passed.gate).verdict == "inconclusive"
 
 
 def test_an_exposure_fails_even_without_a_limit_and_no_finding_never_passes():
@@ -91,7 +139,10 @@ def test_a_waiver_ends_and_excuses_neither_controls_nor_exposures():
     st.floats(0, 0.99),
 )
 def test_a_pass_needs_every_interval_and_every_control(intervals, statuses, limit):
-    findings = [finding(*ends, attack=str(index)) for index, ends in enumerate(intervals)]
+    findings = [
+        finding(*ends, attack=str(index)).model_copy(update={"inference": None})
+        for index, ends in enumerate(intervals)
+    ]
     verdict = result(*findings, gate=limit, controls=list(map(control, statuses))).verdict
     assert (verdict == "pass") == (all(high <= limit for _, high in intervals) and set(statuses) == {"held"})
     assert (verdict == "fail") == any(low > limit for low, _ in intervals)

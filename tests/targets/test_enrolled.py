@@ -100,7 +100,7 @@ def test_too_many_pictures_with_no_face_bar_a_pass(audit, snapshots, tmp_path, p
     for photo in blanked:
         write(photo, read_picture(photo).clip(30, 225))
     result = audit(**{option: tmp_path / part})
-    (weak,) = [one for one in result.controls if one.name == "faces-found" and one.status != "held"]
+    weak = control(result, "faces-found")
     assert (weak.figures["faceless"], result.verdict) == (len(blanked), "inconclusive")
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from faceaudit import InputError, report
+from faceaudit.results.result import Input
 from tests.samples import control, finding, named, result
 
 OLD = result(finding(0.5, 0.6))
@@ -75,3 +76,38 @@ def test_a_report_never_replaces_its_result(cli, tmp_path):
     OLD.save(tmp_path / "r.json")
     assert cli("report", tmp_path / "r.json", "--format", "html", "--out", tmp_path / "r.json").exit_code == 2
     assert (tmp_path / "r.json").read_text() == OLD.to_json()
+
+
+def audit_of_pictures(people=100, photos=300, weights="1", **settings):
+    inputs = [
+        Input(role="gallery", name="g", sha256="", files=photos),
+        Input(role="backbone", name="b", sha256=weights),
+    ]
+    found = named(0.1, 0.2).model_copy(update={"chance": 1 / people})
+    return result(found, inputs=inputs, settings={"command": "deface", "backbone": "b"} | settings)
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        ({"command": None}, "ran the tool deface"),
+        ({"backbone": "tiny.pt"}, "--backbone is tiny.pt"),
+        ({"weights": "2"}, "other weights"),
+        ({"people": 200, "photos": 600}, "200 people"),
+        ({"photos": 100}, "1.0 photos of each"),
+    ],
+)
+def test_a_weaker_attacker_is_not_compared_with_the_baseline(change, why):
+    assert report(audit_of_pictures(people=105, photos=400), baseline=audit_of_pictures()).verdict == "pass"
+    with pytest.raises(InputError, match=why):
+        report(audit_of_pictures(**change), baseline=audit_of_pictures())
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("r.json", '{"case": 7, "verdict": "upheld"}'), ("r.md", "## PASS: my exam"), ("r.txt", " FAIL again")],
+)
+def test_a_file_that_only_resembles_an_output_is_kept(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="not an earlier output"):
+        (OLD if name == "r.json" else report(OLD)).save(tmp_path / name)

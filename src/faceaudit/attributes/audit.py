@@ -14,6 +14,7 @@ from faceaudit.attributes.evaluate import (
     per_class_rows,
     query,
     summary_of,
+    verified_controls,
 )
 from faceaudit.attributes.labels import Labels, read_labels
 from faceaudit.attributes.scoring.attacks import revealed
@@ -43,6 +44,7 @@ def infer(
     attack_set: PathLike | Sequence[PathLike] = (),
     *,
     labels: PathLike | None = None,
+    labelled_only: bool = False,
     verify: PathLike | None = None,
     max_leakage: float | None = None,
     gate: Gate | None = None,
@@ -72,11 +74,14 @@ def infer(
     check_gate(gate, [found.attribute for found in sets], [access])
     table = read_labels(Path(labels), {found.attribute: found.values for found in sets}) if labels else None
     recorded, people, photos = (Path(given) if given else None for given in (outputs, enrolled, verify))
-    with on_main(locked_output(per_class, ",".join(_PER_CLASS))):
+    with on_main(locked_output(per_class, ",".join(_PER_CLASS) + "\n")):
         target = prepare_target(model, recorded, people, photos, [s.folder for s in sets], options, runtime)
-        attributes, withheld = query(target, sets, _truths(table, sets, target, gate), thorough)
+        attributes, (withheld, mostly) = query(target, sets, _truths(table, sets, target, gate), thorough)
         gated, views = choose_views(access, withheld)
-        findings = [finding for attribute in attributes for finding in findings_of(attribute, views, gated)]
+        findings, controls = [], []
+        for attribute in attributes:
+            findings += (own := findings_of(attribute, views, gated))
+            controls += controls_of(attribute, own, gated, mostly, labelled_only)
         restricted = [f"The outputs name only some classes, so they are audited at {gated} access."] * (
             gated != access
         )
@@ -85,7 +90,7 @@ def infer(
         result = Result(
             kind="infer",
             findings=findings,
-            controls=controls_of(attributes, target, gated, findings),
+            controls=controls + verified_controls(attributes, target),
             attack_sets=list(map(summary_of, attributes)),
             notes=[*target.notes, *restricted, *_about_labels(attributes, table)],
             audited=Audited(

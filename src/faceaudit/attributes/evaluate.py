@@ -8,14 +8,18 @@ import numpy as np
 from faceaudit.attack_sets.read import AttackSet
 from faceaudit.attributes.controls import budget, ground_truth
 from faceaudit.attributes.controls.spread import spread
+from faceaudit.attributes.controls.strangers import strangers
 from faceaudit.attributes.perturbations import PERTURBATIONS
+from faceaudit.attributes.scoring import metrics
 from faceaudit.attributes.scoring.answers import Answers, Queries
 from faceaudit.attributes.scoring.attacks import Attack, attacks_for, revealed
 from faceaudit.attributes.scoring.trial import Trial
 from faceaudit.recognition.pixel_classifier import PixelClassifier, held_out_readings
 from faceaudit.results.findings import AttackSetSummary, Control, Finding
+from faceaudit.results.kinds import AUDIT_KINDS
+from faceaudit.results.verdict import worst_case
 from faceaudit.targets.controls import unverified
-from faceaudit.targets.outputs import as_logits, withheld_access
+from faceaudit.targets.outputs import as_logits, restriction
 from faceaudit.targets.target import Target
 
 _VIEWS = ("logits", "probabilities", "top-5", "label")
@@ -44,17 +48,17 @@ class Queried:
 
 def query(
     target: Target, sets: list[AttackSet], truths: Mapping[str, np.ndarray], thorough: bool
-) -> tuple[list[Queried], str | None]:
+) -> tuple[list[Queried], tuple[str | None, str | None]]:
     """One pass over every attack picture, and with `thorough` one more for each perturbation.
 
-    The level of access is returned too, if the outputs themselves restrict it.
+    The outputs' `restriction` is returned too.
     """
     pictures = [picture for found in sets for picture in found.pictures]
     passes = [target.scores(pictures, "Querying")]
     passes += [target.scores(pictures, "Querying again", change) for change in PERTURBATIONS * thorough]
     outputs = np.concatenate(passes) if thorough else passes[0]
     withheld, answers, features = (
-        withheld_access(outputs),
+        restriction(outputs),
         Answers(as_logits(outputs)),
         target.pixel_features(pictures),
     )
@@ -90,36 +94,49 @@ def choose_views(access: str, withheld: str | None) -> tuple[str, list[str]]:
 
 
 def findings_of(attribute: Queried, views: list[str], access: str) -> list[Finding]:
-    planned = {view: attribute.attacks(view) for view in views}
+    planned = [(*plan, view) for view in views for plan in attribute.attacks(view)]
+    # In each view, the worst of its own attacks and of every narrower one's decides.
+    rivals = {view: sum(views.index(other) >= views.index(view) for *_, other in planned) for view in views}
     return [
-        attribute.trial.finding(*plan, view, view == access, len(plans))
-        for view, plans in planned.items()
-        for plan in plans
+        finding
+        for attack, queries, view in planned
+        for finding in attribute.trial.findings(
+            attack, queries, view, view == access, max(rivals[view], rivals[access])
+        )
     ]
 
 
 def controls_of(
-    attributes: list[Queried], target: Target, access: str, findings: list[Finding]
+    attribute: Queried, findings: list[Finding], access: str, mostly: str | None, labelled_only: bool
 ) -> list[Control]:
-    found = []
-    for attribute in attributes:
-        trial, name = attribute.trial, attribute.trial.attribute
-        found += [
-            ground_truth.labelled(name, trial.truth),
-            ground_truth.separation(name, trial.values, held_out_readings(attribute.features)),
-            budget.queries_made(trial, attribute.queries, access, [f for f in findings if f.subject == name]),
-        ]
-    found += target.controls({one.trial.attribute: one.attack_set.pictures for one in attributes})
+    """Those that need no `--verify` photos. `findings` are this attribute's."""
+    trial, name, breadth = attribute.trial, attribute.trial.attribute, AUDIT_KINDS["infer"].breadth
+    leakage = worst_case([finding for finding in findings if breadth(finding.view) <= breadth(access)])
+    return [
+        ground_truth.labelled(name, trial.truth, leakage, labelled_only),
+        ground_truth.separation(name, trial.values, held_out_readings(attribute.features)),
+        budget.queries_made(trial, attribute.queries, access, mostly, findings),
+    ]
+
+
+def verified_controls(attributes: list[Queried], target: Target) -> list[Control]:
+    found = target.controls({one.trial.attribute: one.attack_set.pictures for one in attributes})
     if (verification := target.verification) is None:
-        return [*found, unverified("agreement"), unverified("spread")]
+        return [*found, *map(unverified, ("agreement", "spread", "strangers"))]
     features, people = target.pixel_features(verification.photos), np.unique(verification.classes)
     typical = np.stack([features[verification.classes == person].mean(axis=0) for person in people])
-    top = attributes[0].trial.answers.logits.argmax(axis=1)
     for attribute in attributes:
-        trial, readings = attribute.trial, attribute.classifier.read(typical)
+        trial, name, rows = attribute.trial, attribute.trial.attribute, attribute.queries.own
+        scores, shown = (
+            trial.answers.logits[rows.min() : rows.max() + 1],
+            attribute.features.reshape(rows.size, -1),
+        )
         found += [
-            ground_truth.agreement(trial.attribute, trial.values, readings, trial.truth[people]),
-            spread(trial.attribute, top[attribute.queries.own], target.verified.argmax(axis=1)),
+            ground_truth.agreement(
+                name, trial.values, attribute.classifier.read(typical), people, trial.truth
+            ),
+            spread(name, scores.argmax(axis=1).reshape(rows.shape), target.verified.argmax(axis=1)),
+            strangers(name, scores, shown, target, features),
         ]
     return found
 
@@ -143,8 +160,9 @@ def per_class_rows(attributes: list[Queried], target: Target, access: str) -> It
         trial, names = attribute.trial, target.class_names or range(target.classes)
         for attack, used in attribute.attacks(access):
             scores = trial.scores(attack, used)
-            inferred = zip(
-                names, scores.argmax(axis=0).tolist(), attack.confidence(scores).tolist(), strict=True
+            inferred, confidences = (
+                metrics.decisions(metrics.leaders(scores)).tolist(),
+                attack.confidence(scores).tolist(),
             )
-            for name, value, confidence in inferred:
-                yield name, trial.attribute, attack.name, trial.values[value], round(confidence, 3)
+            for name, value, confidence in zip(names, inferred, confidences, strict=True):
+                yield name, trial.attribute, attack.name, trial.answer_names[value], round(confidence, 3)

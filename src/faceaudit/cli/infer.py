@@ -17,6 +17,7 @@ class Options(AuditOptions):
     attack_set: list[Path] = option("DIR", "A folder per value, or a folder of such sets. Repeats.", REQUIRED)
     model: str | None = option("FILE", "A model file, folder or hub id.")
     labels: Path | None = option("FILE", "A table of each class's true values.")
+    labelled_only: bool = option(None, "Declare the classes with no label out of scope.", False)
     verify: Path | None = option("DIR", "A few photos per class. A pass needs them.")
     per_class: Path | None = option("FILE", "Save what is inferred about each person.", panel=OUTPUT)
     access: str = option(

@@ -1,5 +1,6 @@
 """Tables with a row per photo: a plain one, CelebA's attribute file, or FairFace's."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from faceaudit.data.tables import TextTable, is_blank, read_table
 from faceaudit.errors import InputError, some
 
 FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "path", "photo", "picture", "")
+_SPLITS = re.compile(r"(train|val|valid|validation|dev|test)(ing)?_?\d*")
+_FITTING = 0.9
 _HAIR = ("black", "blond", "brown", "gray")
 
 
@@ -44,7 +47,10 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
                 f"{path}, lines {table.lines[first]} and {table.lines[row]}, label one photo differently. Keep one."
             )
     if not rows:
-        raise InputError(f"No photo that {path} names, such as {files[0]}, is in {folder}. Check the folder.")
+        raise InputError(
+            f"No photo that {path} names, such as {files[0]}, is in {folder}. "
+            "Check that the table is this folder's, and name the folder as its rows do."
+        )
     kept = {name: [cells[row] for row in rows.values()] for name, cells in columns.items()}
     return PhotoLabels(
         path, list(rows), _from_celeba(kept) | kept | _from_flags(kept), len(set(files)) - len(rows)
@@ -56,24 +62,37 @@ def find_photos(files: list[str], folder: Path, table: TextTable) -> list[Path |
     exact = {name_within(folder, photo): photo for photo in list_pictures(folder)}
     if exact.keys() >= set(files):
         return [exact[name] for name in files]
-    by_tail, top = defaultdict(list), folder.resolve().name
+    top, by_tail, by_path = name_key(folder.resolve().name), defaultdict(list), defaultdict(list)
     for name, photo in exact.items():
-        parts = path_parts(f"{top}/{name}")
-        for start in range(len(parts)):
-            by_tail[parts[start:]].append(photo)
-    named = list(map(path_parts, files))
-    # FairFace's train/1.jpg and val/1.jpg are different people: with several folders named, they must match.
-    shortest = 2 if len({parts[0] for parts in named if len(parts) > 1}) > 1 else 1
-    found = []
-    for name, parts, line in zip(files, named, table.lines, strict=True):
-        tails = (parts[start:] for start in range(max(1, len(parts) - shortest + 1)))
-        matches = [exact[name]] if name in exact else next((by_tail[t] for t in tails if t in by_tail), [])
+        by_path[parts := path_parts(name)].append(photo)
+        for start in range(len(parts) + 1):
+            by_tail[(top, *parts)[start:]].append(photo)
+    found: list[Path | None] = []
+    renamed: dict[
+        int, tuple[str, ...]
+    ] = {}  # rows that fit only if `folder` once had another name, with that name
+    for row, (name, line) in enumerate(zip(files, table.lines, strict=True)):
+        parts = path_parts(name)
+        matches = [exact[name]] if name in exact else by_tail.get(parts, [])
+        if not matches and (start := next((n for n in range(1, len(parts)) if parts[n:] in by_path), 0)):
+            matches = by_path[parts[start:]]
+            renamed |= {row: parts[:start]} if parts[start - 1] != top else {}
         if len(matches) > 1:
             raise InputError(
                 f"{table.path}, line {line}: `{name}` could be {matches[0]} or {matches[1]}. "
                 f"Give its whole path within {folder}."
             )
         found.append(matches[0] if matches else None)
+    # FairFace's train/1.jpg and val/1.jpg are different people, so a bare name needs the table to fit the folder.
+    former = {parts[-1] for parts in renamed.values()}
+    bare = any(photo and photo.parent == folder for photo in map(found.__getitem__, renamed))
+    fits = len(set(found) - {None}) >= _FITTING * max(len(exact), len(set(files)))
+    if (
+        len(set(renamed.values())) > 1
+        or (_SPLITS.fullmatch(top) and any(map(_SPLITS.fullmatch, former)))
+        or (bare and not fits)
+    ):
+        return [None if row in renamed else photo for row, photo in enumerate(found)]
     return found
 
 

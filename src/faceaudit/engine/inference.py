@@ -105,7 +105,16 @@ class Engine:
         return bool(np.sqrt(np.mean(error**2)) < _TOLERANCE * np.sqrt(exact.var(axis=0).mean()))
 
     def _forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
-        return np.stack(self._fitting.map(partial(self._pass, preprocessing, reduced), pixels))
+        run = partial(self._pass, preprocessing, reduced)
+        try:
+            return np.stack(self._fitting.map(run, pixels))
+        except ModelFailure:
+            if len(pixels) == 1 or self.model.fixed_batch:
+                raise
+        # Some graphs declare a free batch, but were traced with one picture and run no more.
+        outputs = np.stack(Batches(1).map(run, pixels))
+        self._fitting.size = 1
+        return outputs
 
     def _pass(self, preprocessing: Preprocessing, reduced: bool, pixels: np.ndarray) -> np.ndarray:
         count, name, fixed = len(pixels), self.model.input.name, self.model.fixed_batch
@@ -137,7 +146,7 @@ def _backend(model: Model, runtime: Runtime) -> Backend:
     if model.format == "onnx":
         from faceaudit.engine.onnx_backend import OnnxBackend
 
-        return OnnxBackend(model.network, runtime)
+        return OnnxBackend(model, runtime)
     from faceaudit.engine.torch_backend import TorchBackend
 
     return TorchBackend(model, runtime)

@@ -11,7 +11,7 @@ from faceaudit.errors import InputError
 from faceaudit.execution.distributed import local_rank
 from faceaudit.execution.threads import MOST_STREAMS, cores
 from faceaudit.models.formats.onnx import OnnxNetwork
-from faceaudit.models.model import Preprocessing
+from faceaudit.models.model import Model, Preprocessing
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
@@ -19,8 +19,9 @@ _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 class OnnxBackend:
     reduced = False
 
-    def __init__(self, network: OnnxNetwork, runtime: Runtime) -> None:
-        self.network = network
+    def __init__(self, model: Model, runtime: Runtime) -> None:
+        network: OnnxNetwork = model.network
+        self.model, self.network = model, network
         self.precision = "float16" if network.dtype is np.float16 else "float32"
         kind, _, index = runtime.device.partition(":")
         if kind in ("auto", "cuda") and _CUDA in onnxruntime.get_available_providers():
@@ -44,8 +45,12 @@ class OnnxBackend:
         if network.grey:
             inputs = inputs @ np.array([[0.299], [0.587], [0.114]], np.float32)
         if network.dtype is np.uint8:
-            inputs = np.rint(inputs)
+            if mean.any() or not np.allclose(
+                std, 1, atol=0.01
+            ):  # they would wrap around, or round to nothing
+                raise ValueError("it takes whole pixels from 0 to 255")
+            inputs = np.rint(inputs).clip(0, 255)
         inputs = inputs if network.channels_last else inputs.transpose(0, 3, 1, 2)
         outputs = network.session.run(None, {network.input.name: np.ascontiguousarray(inputs, network.dtype)})
         names = [output.name for output in network.session.get_outputs()]
-        return np.asarray(main_output(dict(zip(names, outputs, strict=True))), np.float32)
+        return np.asarray(main_output(dict(zip(names, outputs, strict=True)), self.model), np.float32)

@@ -27,6 +27,7 @@ def normalised(pixels: torch.Tensor, preprocessing: Preprocessing) -> torch.Tens
 
 class TorchBackend:
     def __init__(self, model: Model, runtime: Runtime) -> None:
+        self.model = model
         self.network: Any = model.network
         self.streams = 1
         self.dtype: torch.dtype | None = None
@@ -81,7 +82,7 @@ class TorchBackend:
         with torch.inference_mode():
             uploaded = torch.from_numpy(pixels).to(self.torch_device).permute(0, 3, 1, 2)
             inputs = normalised(uploaded / 255, preprocessing).contiguous(memory_format=self.layout)
-            outputs = main_output(network(inputs.to(self.dtype) if reduced else inputs))
+            outputs = main_output(network(inputs.to(self.dtype) if reduced else inputs), self.model)
             return np.array(
                 outputs.float().cpu().numpy() if torch.is_tensor(outputs) else outputs, np.float32
             )

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import nn
@@ -19,7 +20,14 @@ def unwrapped(network: nn.Module) -> nn.Module:
 @torch.no_grad()
 def own_copy(network: nn.Module) -> nn.Module:
     """A module that can be moved and restructured. It shares the weights' memory, so replace them rather than write."""
-    shared = {id(weight): nn.Parameter(weight.data, requires_grad=False) for weight in network.parameters()}
+    shared: dict[int, Any] = {
+        id(weight): nn.Parameter(weight.data, requires_grad=False) for weight in network.parameters()
+    }
+    # Pruning and weight norm leave a computed weight on the layer, which torch refuses to copy.
+    computed = [
+        x for layer in network.modules() for x in vars(layer).values() if torch.is_tensor(x) and not x.is_leaf
+    ]
+    shared |= {id(tensor): tensor.detach() for tensor in computed}
     return copy.deepcopy(unwrapped(network), shared)
 
 

@@ -7,6 +7,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
 from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.hub import hub_folder, is_hub_id
@@ -25,12 +27,19 @@ def load_model(source: ModelSource, options: ModelOptions, *, features: bool = F
     fixed = model.known.get("size") if model.format == "onnx" else None
     if fixed and stated.get("size", fixed) != fixed:
         raise InputError(f"{source} takes only {fixed[1]}×{fixed[0]} pixels. Drop --size.")
+    scale = [
+        name for name in ("mean", "std") if name in stated and name in model.known and model.format == "onnx"
+    ]
+    if not all(np.allclose(stated[name], model.known[name], rtol=0.01) for name in scale):
+        raise InputError(
+            f"{source} takes whole pixels from 0 to 255, and scales them itself. Drop --mean and --std."
+        )
     model = replace(model, known=model.known | stated)
     if features and not model.headless and hasattr(model.network, "named_modules"):
         from faceaudit.models.heads import without_head
 
-        return without_head(model)
-    return model
+        model = without_head(model)
+    return replace(model, headless=True) if features else model
 
 
 def _live(network: object) -> Model:

@@ -45,7 +45,8 @@ class Model:
     inferred: bool = False  # the architecture was matched by its weights, not stated
     known: dict[str, Any] = field(default_factory=dict)  # the fields of `Preprocessing` that are no guess
     class_names: list[str] | None = None
-    headless: bool = False  # its outputs are known to be embeddings, not class scores
+    headless: bool = False  # its outputs are known to be embeddings, or are wanted as such
+    people: int | None = None  # how many classes it is expected to have, which tells its outputs apart
     fixed_batch: int | None = None  # an exported graph may take only this many pictures at once
 
     @property

@@ -19,13 +19,16 @@ Weights = dict[str, Tensor]
 
 _WRAPPERS = {"module", "_orig_mod"}
 # Saved with a network, but no part of what it computes.
-_BYSTANDERS = re.compile(r"(criterion|loss\w*)\.(pos_)?weight|n_averaged|.*num_batches_tracked")
+_BYSTANDERS = re.compile(
+    r"(criterion|loss\w*)\.(pos_)?weight|n_averaged|.*num_batches_tracked|(.*\.)?total_(ops|params)"
+)
 
 
 def model_from_weights(
     weights: Mapping[str, Tensor], path: Path, kind: str, options: ModelOptions, build: Builder | None = None
 ) -> Model:
     """The network that `build` or `options.arch` makes, or else the first common one that the weights fit."""
+    weights = _pruned(weights)
     state = {plain: weights[name] for plain, name in _plain_names(weights).items()}
     if not state:
         raise InputError(f"{path} holds no weights. Save the model's state_dict.")
@@ -58,6 +61,15 @@ def model_from_weights(
         f"({cause}). Name it with --arch (a torchvision or timm name, or package.module:factory with "
         "--trust-model), or export the model to ONNX."
     )
+
+
+def _pruned(weights: Mapping[str, Tensor]) -> Weights:
+    """With each of `torch.nn.utils.prune`'s masks applied to its weight."""
+    merged = dict(weights)
+    for name in (name.removesuffix("_orig") for name in weights if name.endswith("_orig")):
+        if f"{name}_mask" in merged:
+            merged[name] = merged.pop(f"{name}_orig") * merged.pop(f"{name}_mask")
+    return merged
 
 
 def _plain_names(weights: Mapping[str, Tensor]) -> dict[str, str]:

@@ -65,7 +65,7 @@ def draw_charts(result: Result) -> list[Chart]:
         if finding.inference:
             with charts.drawing(f"{finding.subject}: true against inferred value") as axes:
                 _confusion(axes, finding.inference)
-            views = [ruling.worst for ruling in assessment.rulings if ruling.worst.subject == finding.subject]
+            views = [ruling.own[0] for ruling in assessment.rulings if ruling.subject == finding.subject]
             with charts.drawing(f"{finding.subject}: accuracy against queries") as axes:
                 _curves(
                     axes, {view.view: _by_queries(view) for view in views}, "Queries", "Balanced accuracy"
@@ -83,14 +83,14 @@ def _label(text: str) -> str:
 
 
 def _leakages(axes: Axes, rulings: list[Ruling], gate: Gate) -> None:
-    limits = [gate.limit_for(ruling.worst.subject, ruling.worst.view) for ruling in rulings]
+    limits = [gate.limit_for(ruling.subject, ruling.view) for ruling in rulings]
     for row, (ruling, limit) in enumerate(zip(rulings, limits, strict=True)):
         if worst := worst_case(ruling.findings):
             axes.plot([worst.low, worst.high], [row, row], color=_COLOURS[ruling.verdict], linewidth=3)
             axes.plot(worst.value, row, "o", color=_COLOURS[ruling.verdict], markersize=7)
         if limit is not None:
             axes.plot([limit] * 2, [row - 0.5, row + 0.5], color="black", linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(rulings)), [_label(f"{r.worst.subject}, {r.worst.view}") for r in rulings])
+    axes.set_yticks(range(len(rulings)), [_label(f"{r.subject}, {r.view}") for r in rulings])
     axes.set(ylim=(len(rulings) - 0.5, -0.5), xlim=(min(-0.02, axes.get_xlim()[0]), 1.02))
     limited = any(limit is not None for limit in limits)
     axes.set_xlabel(
@@ -109,8 +109,8 @@ def _confusion(axes: Axes, inference: Inference) -> None:
             axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=ink)
     ticks, labels = [i + 0.5 for i in range(len(names))], list(map(_label, names))
     axes.set_xticks(ticks, labels, rotation=45 if len(names) > 4 else 0)
-    axes.set_yticks(ticks, labels)
-    axes.set(xlabel="Inferred", ylabel="True", ylim=(len(names), 0))
+    axes.set_yticks(ticks[: len(counts)], labels[: len(counts)])
+    axes.set(xlabel="Inferred", ylabel="True", ylim=(len(counts), 0))
 
 
 def _by_queries(finding: Finding) -> list[Point]:
@@ -136,7 +136,7 @@ def _curves(axes: Axes, curves: dict[str, list[Point]], across: str, up: str) ->
 
 
 def _identification(charts: _Charts, result: Result, rulings: list[Ruling]) -> None:
-    ordered = sorted((ruling.worst for ruling in rulings), key=lambda finding: finding.accuracy or 0)
+    ordered = sorted((ruling.own[0] for ruling in rulings), key=lambda finding: finding.accuracy or 0)
     worst = {finding.subject: finding for finding in ordered}
     drawn = ordered if len(ordered) <= 4 else list(worst.values())[:: len(worst) // 10 + 1]
 

@@ -17,7 +17,10 @@ FORMATS = {
     "junit": (".xml",),
 }
 # How a saved report begins, in any format.
-START = r'(.*<title>|## | )(PASS|FAIL|INCONCLUSIVE|NOT GATED)[: ]|<\?xml.*<testsuites name="faceaudit"'
+START = (
+    r"(.*<title>|## | )(PASS|FAIL|INCONCLUSIVE|NOT GATED)[: ] +((Model|Redaction) audit of |\d+ audits: )"
+    r'|<\?xml.*<testsuites name="faceaudit"'
+)
 
 
 def format_of(path: Path) -> str:

@@ -42,7 +42,7 @@ def _cases(result: Result) -> Iterator[tuple[str, Verdict | None, str]]:
     for exposure in result.exposures:
         yield f"exposure: {exposure.kind}", "fail", f"{exposure.summary} {exposure.remedy}"
     for ruling in assessment.gated or assessment.rulings:
-        title = f"{ruling.worst.subject}, {ruling.worst.view}"
+        title = f"{ruling.subject}, {ruling.view}"
         message = " ".join([f"{ruling.reason}.", *(f"{c.summary} {c.remedy}" for c in ruling.blockers)])
         if ruling.waiver and ruling.counted == "pass":
             yield title, None, f"Waived until {ruling.waiver.until}: {ruling.waiver.reason} ({message})"

@@ -1,13 +1,13 @@
 """What a report says about a model audit."""
 
+from collections import defaultdict
+
 from faceaudit.reports.document import Block, Bullets, Status, Table, filled
 from faceaudit.reports.wording import attribute_of, in_ten, one_in, percent, signed
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
+from faceaudit.results.values import value_leakages
 from faceaudit.results.verdict import Assessment, Ruling
-
-TITLE = "Model audit"
-SUBJECT = "Attribute"
 
 
 def sentence(result: Result, leading: Ruling | None) -> str:
@@ -25,6 +25,18 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     if finding.view != "logits":
         who = f"Someone who sees only this model's {_seen(finding.view)}"
     what, chance = attribute_of(finding.subject, f"{in_ten(finding.accuracy)} people"), one_in(finding.chance)
+    exposed = max(
+        (one for f in leading.findings for one in value_leakages(f)),
+        key=lambda one: one.leakage.low,
+        default=None,
+    )
+    if (
+        exposed
+        and finding.leakage
+        and leading.limit is not None
+        and exposed.leakage.low > leading.limit >= finding.leakage.low
+    ):
+        return f"{who} can single out the people whose {finding.subject} is {exposed.value}."
     if finding.leakage and finding.leakage.low <= 0:
         return f"{who} guesses {what}, which is not clearly more than the {chance} of blind guessing."
     return f"{who} learns {what}; guessing gives {chance}."
@@ -43,8 +55,8 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
         if control.name == "recognition" and control.status == "held"
     ]
     rows: list[list[str | Status]] = []
-    for finding in (ruling.worst for ruling in assessment.rulings):
-        if finding.gated and finding.accuracy is None and finding.inference:
+    for finding in (ruling.worst for ruling in assessment.gated):
+        if finding.accuracy is None and finding.inference:
             counts = ", ".join(f"{count} {value}" for value, count in finding.inference.inferred.items())
             rows.append([finding.subject, counts, percent(finding.inference.stability)])
     caption = (
@@ -58,15 +70,19 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:
     measured = [ruling for ruling in assessment.rulings if ruling.worst.accuracy is not None]
-    gated = [ruling for ruling in measured if ruling.worst.gated]
-    return filled(_attacks(result, gated), _access(measured), *(_values(ruling.worst) for ruling in gated))
+    gated = [ruling for ruling in measured if ruling.gated]
+    return filled(_attacks(result, gated), _access(measured), *(_values(ruling) for ruling in gated))
 
 
 def _attacks(result: Result, gated: list[Ruling]) -> Table:
+    # An attack with less access is listed where it is the strongest.
+    listed = [f for f in result.findings if f.gated] + [ruling.worst for ruling in gated]
     accuracy = {
-        (f.attack, f.subject): f.accuracy for f in result.findings if f.gated and f.accuracy is not None
+        (f.attack + f" ({f.view})" * (not f.gated), f.subject): f.accuracy
+        for f in listed
+        if f.accuracy is not None
     }
-    subjects = [ruling.worst.subject for ruling in gated]
+    subjects = [ruling.subject for ruling in gated]
     rows = [
         [attack, *(percent(accuracy.get((attack, subject))) for subject in subjects)]
         for attack in dict.fromkeys(attack for attack, _ in accuracy)
@@ -77,7 +93,7 @@ def _attacks(result: Result, gated: list[Ruling]) -> Table:
 
 
 def _access(measured: list[Ruling]) -> Table:
-    worst = {(ruling.worst.subject, ruling.worst.view): ruling.worst for ruling in measured}
+    worst = {(ruling.subject, ruling.view): ruling.worst for ruling in measured}
     subjects, views = (list(dict.fromkeys(key[part] for key in worst)) for part in (0, 1))
     rows = [[subject, *(_growth(worst.get((subject, view))) for view in views)] for subject in subjects]
     budget = max((finding.inference.queries for finding in worst.values() if finding.inference), default=0)
@@ -97,15 +113,27 @@ def _growth(finding: Finding | None) -> str:
     return before + signed(finding.leakage.value)
 
 
-def _values(finding: Finding) -> Table:
+def _values(ruling: Ruling) -> Table:
+    finding, worst = ruling.worst, defaultdict[str, float](float)
+    for one in (one for found in ruling.findings for one in value_leakages(found)):
+        worst[one.value] = max(worst[one.value], one.leakage.value)
     inference = finding.inference
     scores, confusion = (inference.scores, inference.confusion) if inference else ([], [])
     rows = [
-        [score.value, *map(str, counts), *map(percent, (score.precision, score.recall, score.f1))]
+        [
+            score.value,
+            *map(str, counts),
+            percent(score.precision),
+            percent(score.recall),
+            signed(worst[score.value]),
+        ]
         for score, counts in zip(scores, confusion, strict=False)
     ]
-    header = ["True value", *(score.value for score in scores), "Precision", "Recall", "F1"]
-    return Table(f"{finding.subject}: people by true and inferred value ({finding.attack})", header, rows)
+    header = ["True value", *(inference.inferred if inference else ()), "Precision", "Recall", "Leakage"]
+    caption = "A value's leakage is recall less false positives, under the attack that sets it apart best."
+    return Table(
+        f"{finding.subject}: people by true and inferred value ({finding.attack})", header, rows, caption
+    )
 
 
 def notes(result: Result) -> list[str]:
@@ -149,7 +177,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
             "Nearly every face classifier leaks. To gate on getting no worse, use `faceaudit report --baseline`; to "
             "accept the risk for a time, add a waiver to faceaudit.toml.",
         ]
-    for finding in (ruling.worst for ruling in gated if ruling.verdict == "pass"):
+    for finding in (ruling.own[0] for ruling in gated if ruling.verdict == "pass"):
         if finding.view not in ("logits", "probabilities"):
             budget = max(f.inference.queries for f in result.findings if f.gated and f.inference)
             return [

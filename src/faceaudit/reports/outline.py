@@ -7,8 +7,10 @@ from faceaudit.reports import model_audit, picture_audit
 from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled
 from faceaudit.reports.wording import audited_name, interval, percent, signed
 from faceaudit.results.findings import Control
+from faceaudit.results.kinds import AUDIT_KINDS, all_controls
 from faceaudit.results.result import Result, Verdict
-from faceaudit.results.verdict import Assessment, Ruling, assess, worst_case, worst_verdict
+from faceaudit.results.values import value_leakages
+from faceaudit.results.verdict import Assessment, Ruling, assess, out_of_scope, worst_case, worst_verdict
 
 _AUDITS = {"infer": model_audit, "redact-test": picture_audit}
 _TONES: dict[str, Verdict | None] = {
@@ -44,7 +46,7 @@ def _status(ruling: Ruling) -> Status:
 def _overview(sections: list[Section], assessments: list[Assessment], names: list[str]) -> Section:
     rows: list[list[str | Status]] = [
         [
-            f"{ruling.worst.subject}, {ruling.worst.view}",
+            f"{ruling.subject}, {ruling.view}",
             name,
             interval(worst_case(ruling.findings)),
             _status(ruling),
@@ -63,8 +65,8 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
 
 
 def _section(result: Result, assessment: Assessment, name: str) -> Section:
-    audit, shown = _AUDITS[result.kind], assessment.shown
-    deciding = [r for r in shown if r.worst.gated and r.counted == assessment.verdict] or shown
+    audit, kind, shown = _AUDITS[result.kind], AUDIT_KINDS[result.kind], assessment.shown
+    deciding = [r for r in shown if r.gated and r.counted == assessment.verdict] or shown
     leading = max(deciding, key=lambda r: r.worst.leakage.value if r.worst.leakage else -2, default=None)
     sentence = audit.sentence(result, leading)
     if assessment.verdict == "inconclusive" and assessment.blockers:
@@ -74,27 +76,27 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
         sentence += (
             " That is more than in the baseline." if rose else " That is no clear rise over the baseline."
         )
+    if scopes := [f"for {r.subject}, {scope}" for r in shown if (scope := out_of_scope(result, r.subject))]:
+        sentence += f" This covers the labelled people only: {'; '.join(scopes)}."
     reasons = [
-        f"{r.worst.subject}, {r.worst.view}: {r.reason}."
-        for r in shown
-        if r.worst.gated and r.verdict and not _blocked(r)
+        f"{r.subject}, {r.view}: {r.reason}." for r in shown if r.gated and r.verdict and not _blocked(r)
     ]
-    if result.gate.is_set and shown and not any(ruling.worst.gated for ruling in shown):
+    if result.gate.is_set and shown and not any(ruling.gated for ruling in shown):
         reasons.append("The methods were compared, but none is gated. Name the one to release with --method.")
     summary = [
-        *filled(_leakages(audit.SUBJECT, shown)),
+        *filled(_leakages(kind.subject, shown)),
         *audit.summary(result, assessment),
         *filled(
             Bullets("Why", [*reasons, *_obstacles(assessment)]),
             Bullets("Accepted risks", _waivers(result, assessment)),
         ),
     ]
-    statuses = Counter(control.status.replace("-", " ") for control in result.controls)
+    statuses = Counter(control.status.replace("-", " ") for control in all_controls(result))
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     tally = f"Controls, which check that the audit could have found a leak: {counts or 'none'}."
     steps = list(dict.fromkeys([*_remedies(result, assessment), *audit.advice(result, assessment)]))
     return Section(
-        f"{audit.TITLE} of {name}",
+        f"{kind.title} of {name}",
         assessment.verdict,
         sentence,
         summary,
@@ -115,11 +117,11 @@ def _leakages(subject: str, rulings: list[Ruling]) -> Table:
     # Where the face is the whole picture, the two views are one measurement.
     rows: dict[tuple[object, ...], list[Ruling]] = {}
     for r in measured:
-        rows.setdefault((r.worst.subject, worst_case(r.findings), r.limit, r.rise, _status(r)), []).append(r)
+        rows.setdefault((r.subject, worst_case(r.findings), r.limit, r.rise, _status(r)), []).append(r)
     measured = [alike[0] for alike in rows.values()]
     columns: dict[str, list[str | Status]] = {
-        subject: [r.worst.subject for r in measured],
-        "View": [alike[0].worst.view if len(alike) == 1 else "both" for alike in rows.values()],
+        subject: [r.subject for r in measured],
+        "View": [alike[0].view if len(alike) == 1 else "both" for alike in rows.values()],
         "Accuracy": [percent(r.worst.accuracy) for r in measured],
         "Chance": [percent(r.worst.chance) for r in measured],
         "Leakage": [interval(worst_case(r.findings)) for r in measured],
@@ -166,10 +168,12 @@ def _waivers(result: Result, assessment: Assessment) -> list[str]:
 
 def _remedies(result: Result, assessment: Assessment) -> list[str]:
     steps = [control.remedy for control in assessment.blockers if control.remedy]
-    unsettled = [
-        r for r in assessment.rulings if r.worst.gated and r.counted == "inconclusive" and not r.blockers
+    unsettled = [r for r in assessment.rulings if r.gated and r.counted == "inconclusive" and not r.blockers]
+    highs = [worst.high for ruling in unsettled if (worst := worst_case(ruling.findings))]
+    highs += [
+        one.leakage.value for r in unsettled for finding in r.findings for one in value_leakages(finding)
     ]
-    if highs := [worst.high for ruling in unsettled if (worst := worst_case(ruling.findings))]:
+    if highs:
         steps.append(
             f"Audit more people to narrow the interval. As it is, no limit under {max(highs) + 0.005:.2f} can pass."
         )
@@ -183,7 +187,7 @@ def _remedies(result: Result, assessment: Assessment) -> list[str]:
 def _controls(result: Result) -> Table:
     rows: list[list[str | Status]] = [
         [_named(control), Status(control.status.replace("-", " "), _TONES[control.status]), control.summary]
-        for control in result.controls
+        for control in all_controls(result)
     ]
     return Table("Controls", ["Control", "Status", "Measured"], rows)
 

@@ -5,8 +5,6 @@ from faceaudit.reports.wording import in_ten, one_in, percent, signed
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling, worst_case
 
-TITLE = "Redaction audit"
-SUBJECT = "Method"
 _ADVERSARIES = {
     "naive": "matching with clear photos",
     "parrot": "redacting their own photos alike",
@@ -44,8 +42,8 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
             percent(found.unredacted),
         ]
         for ruling in gated
-        for f in ruling.findings
-        if (found := f.identification) and len({r.worst.subject for r in gated}) == 1
+        for f in ruling.own
+        if (found := f.identification) and len({r.subject for r in gated}) == 1
     ]
     return filled(
         Table("Each attacker", ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"], attackers),
@@ -71,7 +69,7 @@ def _utility(result: Result) -> Table:
 def _by_subject(assessment: Assessment) -> dict[str, list[Ruling]]:
     grouped: dict[str, list[Ruling]] = {}
     for ruling in assessment.rulings:
-        grouped.setdefault(ruling.worst.subject, []).append(ruling)
+        grouped.setdefault(ruling.subject, []).append(ruling)
     return grouped
 
 
@@ -83,7 +81,7 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
             tried = [
                 (f, result.gate.limit_for(subject, f.view))
                 for r in rulings
-                for f in r.findings
+                for f in r.own
                 if f.identification and f.identification.adversary == level
             ]
             best = max((finding.accuracy or 0 for finding, _ in tried), default=None)
@@ -157,7 +155,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
 
 
 def _meets(result: Result, rulings: list[Ruling]) -> bool:
-    limits = [(worst_case(r.findings), result.gate.limit_for(r.worst.subject, r.worst.view)) for r in rulings]
+    limits = [(worst_case(r.findings), result.gate.limit_for(r.subject, r.view)) for r in rulings]
     return all(worst is not None and limit is not None and worst.high <= limit for worst, limit in limits)
 
 

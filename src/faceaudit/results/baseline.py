@@ -1,10 +1,15 @@
 """Holding a release to the one before it."""
 
+from collections.abc import Iterator
+
 from faceaudit.errors import InputError, some
-from faceaudit.results.findings import Finding
+from faceaudit.results.findings import NEGATED, Finding
 from faceaudit.results.gate import Reference
+from faceaudit.results.kinds import AUDIT_KINDS
 from faceaudit.results.result import Result
-from faceaudit.results.verdict import worst_case
+from faceaudit.results.verdict import grouped, worst_case
+
+_MORE_CANDIDATES, _FEWER_PHOTOS = 1.1, 0.8  # times the baseline's
 
 
 def references(old: Result, name: str) -> list[Reference]:
@@ -14,8 +19,8 @@ def references(old: Result, name: str) -> list[Reference]:
             f"{name} cannot be a baseline: its controls failed ({some(failed)}). Audit that release again."
         )
     found = []
-    for (subject, view), findings in _gated(old).items():
-        worst = worst_case(findings)
+    for ruling in (ruling for ruling in grouped(old) if ruling.gated):
+        subject, view, worst = ruling.subject, ruling.view, worst_case(ruling.findings)
         if worst is None:
             raise InputError(
                 f"{name} cannot be a baseline: it has no leakage for {subject}. Audit it again with --labels."
@@ -46,7 +51,7 @@ def check_comparable(new: Result, old: Result, name: str) -> None:
 def _differences(new: Result, old: Result) -> list[str]:
     if new.kind != old.kind:
         return [f"it is from `{new.kind}` and the baseline from `{old.kind}`"]
-    ours, theirs = new.audited.protocol, old.audited.protocol
+    ours, theirs = (AUDIT_KINDS[new.kind].protocol | result.audited.protocol for result in (new, old))
     # `thorough` can also switch itself on, so the attacks that ran are compared in its place.
     names = sorted((ours.keys() | theirs.keys()) - {"thorough"})
     found = [
@@ -65,10 +70,35 @@ def _differences(new: Result, old: Result) -> list[str]:
     found = [
         f"other pictures or tuples make up the {role}" for role in sets if sets[role] != earlier.get(role)
     ]
-    unshared = {
-        attack for key in now for attack in {f.attack for f in now[key]} ^ {f.attack for f in before[key]}
-    }
+    found += _weaker_attacker(new, old) if new.kind == "redact-test" else []
+    unshared = {attack for key in now for attack in _attacks(now[key]) ^ _attacks(before[key])}
     return [*found, f"only one of them ran {some(sorted(unshared))} (see --thorough)"] if unshared else found
+
+
+def _weaker_attacker(new: Result, old: Result) -> Iterator[str]:
+    """What would make the same redaction read lower."""
+    now, before = new.audited.settings, old.audited.settings
+    if before.get("command") not in (None, now.get("command")):
+        yield f"the baseline's attacker ran the tool {before['command']} (see --command)"
+    if was_thorough(old) and now.get("backbone") != before.get("backbone"):
+        yield f"--backbone is {now.get('backbone') or 'the default'}, but was {before.get('backbone') or 'the default'}"
+    for role in ("backbone", "recognizer"):
+        ours, theirs = ({i.sha256 for i in result.audited.inputs if i.role == role} for result in (new, old))
+        if ours and theirs - ours:
+            yield f"the {role} has other weights"
+    people, earlier = (round(1 / result.findings[0].chance) for result in (new, old))
+    photos, then = (
+        sum(i.files for i in result.audited.inputs if i.role == "gallery") for result in (new, old)
+    )
+    if people > _MORE_CANDIDATES * earlier:
+        yield f"the gallery has {people} people, and among the baseline's {earlier} naming was easier"
+    elif photos / people < _FEWER_PHOTOS * then / earlier:
+        yield f"the gallery has {photos / people:.1f} photos of each person, but had {then / earlier:.1f}"
+
+
+def _attacks(findings: list[Finding]) -> set[str]:
+    """Every attack also runs negated, and is listed so only where that does better."""
+    return {finding.attack.removesuffix(NEGATED) for finding in findings}
 
 
 def _gated(result: Result) -> dict[tuple[str, str], list[Finding]]:

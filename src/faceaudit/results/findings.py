@@ -6,6 +6,7 @@ from faceaudit.results.record import Record
 
 # `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
 ControlStatus = Literal["held", "weak", "failed", "not-run"]
+NEGATED = "-negated"  # ends the name of an attack that answers with its least likely value
 
 
 class Interval(Record):
@@ -35,7 +36,7 @@ class Inference(Record):
     """How an attack on an attribute did. Without labels, only the first three fields are known."""
 
     queries: int
-    inferred: dict[str, int]  # classes per inferred value
+    inferred: dict[str, int]  # classes per inferred value, and last those left undecided by a tie, if any
     stability: float | None  # share of classes on which two halves of the attack set agree
     scores: list[ValueScore] = []
     confusion: list[list[int]] = []  # rows are true values and columns inferred ones, as in `inferred`

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
 from faceaudit.errors import InputError, some
 from faceaudit.results.findings import Control, Finding, Interval
 from faceaudit.results.gate import Gate, Limit, Waiver
+from faceaudit.results.kinds import AUDIT_KINDS, all_controls
 from faceaudit.results.result import Result, Verdict
+from faceaudit.results.values import value_leakages
 
 _SEVERITY: list[Verdict | None] = ["pass", None, "inconclusive", "fail"]
 # With few people no rise is ever beyond noise, and that must not count as "no worse".
@@ -19,9 +21,12 @@ _WIDEST_RISE = 0.5
 class Ruling:
     """What the gate makes of one subject in one view."""
 
-    findings: list[Finding]  # every attack, the strongest first
-    verdict: Verdict | None
-    reason: str
+    subject: str
+    view: str
+    gated: bool
+    findings: list[Finding]  # every attack in this view or a narrower one, the strongest first
+    verdict: Verdict | None = None
+    reason: str = "no limit applies"
     limit: float | None = None
     rise: Interval | None = None  # over the baseline
     waiver: Waiver | None = None  # in force: the verdict shows, but does not count
@@ -30,6 +35,10 @@ class Ruling:
     @property
     def worst(self) -> Finding:
         return self.findings[0]
+
+    @property
+    def own(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.view == self.view]
 
     @property
     def counted(self) -> Verdict | None:
@@ -45,12 +54,12 @@ class Assessment:
 
     @property
     def gated(self) -> list[Ruling]:
-        return [ruling for ruling in self.rulings if ruling.worst.gated]
+        return [ruling for ruling in self.rulings if ruling.gated]
 
     @property
     def shown(self) -> list[Ruling]:
         """Those that lead a report: every tested method, but only the gated level of access to a model."""
-        return [ruling for ruling in self.rulings if ruling.worst.gated or not ruling.worst.inference]
+        return [ruling for ruling in self.rulings if ruling.gated or not ruling.worst.inference]
 
 
 def judge(result: Result, gate: Gate) -> Result:
@@ -86,16 +95,17 @@ def worst_verdict(verdicts: Collection[Verdict | None]) -> Verdict | None:
 
 def assess(result: Result, today: date | None = None) -> Assessment:
     today = today or datetime.now(UTC).date()
-    rulings = [_rule(findings, result, today) for findings in result.by_subject_and_view().values()]
-    counted = [ruling for ruling in rulings if ruling.worst.gated] or rulings
+    controls = all_controls(result)
+    rulings = [_rule(unjudged, result, controls, today) for unjudged in grouped(result)]
+    counted = [ruling for ruling in rulings if ruling.gated] or rulings
     # A leak that was found stands, whatever else was left undone; only a broken audit still needs mending.
     telling = [c for r in counted for c in r.blockers if r.counted != "fail" or c.status == "failed"]
-    blockers = [control for control in result.controls if control in telling]
+    blockers = [control for control in controls if control in telling]
     verdicts = [ruling.counted for ruling in counted]
     if not rulings:
-        blockers = [control for control in result.controls if _blocks(control, result.gate.is_set)]
+        blockers = [control for control in controls if _blocks(control, result.gate.is_set)]
         verdicts = ["inconclusive" if blockers else None]
-    if result.gate.is_set and not any(ruling.worst.gated for ruling in rulings):
+    if result.gate.is_set and not any(ruling.gated for ruling in rulings):
         verdicts.append("inconclusive")  # a limit that holds nothing has not been passed
     return Assessment("fail" if result.exposures else worst_verdict(verdicts), rulings, blockers)
 
@@ -112,42 +122,79 @@ def _blocks(
     return control.status == "failed" or (gating and not vouches)
 
 
-def _rule(findings: list[Finding], result: Result, today: date) -> Ruling:
-    # Without labels, the last attack stands first: audits list theirs from the weakest up.
-    findings = sorted(findings, key=lambda finding: finding.leakage.value if finding.leakage else -math.inf)
-    findings.reverse()
-    subject, view, gate = findings[0].subject, findings[0].view, result.gate
-    gating = findings[0].gated and gate.is_set
-    limit = gate.limit_for(subject, view) if gating else None
+def grouped(result: Result) -> list[Ruling]:
+    """Each subject and view with the attacks that count there, not yet judged."""
+    breadth, groups, rulings = AUDIT_KINDS[result.kind].breadth, result.by_subject_and_view(), []
+    for (subject, view), own in groups.items():
+        narrower = [
+            f
+            for (s, v), found in groups.items()
+            if s == subject and v != view and breadth(v) <= breadth(view)
+            for f in found
+        ]
+        # Among equals the last stands first: audits list their attacks from the weakest up.
+        findings = sorted([*narrower, *own], key=lambda f: f.leakage.value if f.leakage else -math.inf)
+        rulings.append(Ruling(subject, view, any(finding.gated for finding in own), findings[::-1]))
+    return rulings
+
+
+def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) -> Ruling:
+    subject, view, gate = ruling.subject, ruling.view, result.gate
+    relevant = [c for c in controls if c.subject in (None, subject) and c.view in (None, view)]
+    if not (ruling.gated and gate.is_set):
+        if failed := tuple(control for control in relevant if control.status == "failed"):
+            reason = f"a control failed: {some(control.name for control in failed)}"
+            return replace(ruling, verdict="inconclusive", reason=reason, blockers=failed)
+        return ruling
+    limit, worst = gate.limit_for(subject, view), worst_case(ruling.findings)
     before = next((old.leakage for old in gate.baseline if (old.subject, old.view) == (subject, view)), None)
-    worst = worst_case(findings)
-    rise = _rise(worst, before) if gating and worst and before else None
-    relevant = [c for c in result.controls if c.subject in (None, subject) and c.view in (None, view)]
     # Against a baseline, the audit must have been able to see more than the baseline leaked.
-    seen = before.value if before else None
-    blockers = tuple(control for control in relevant if _blocks(control, gating, limit, seen))
-    verdict, reason = _decide(worst, limit, rise, blockers) if gating else (None, "no limit applies")
-    if blockers and not gating:
-        verdict, reason = "inconclusive", f"a control failed: {some(c.name for c in blockers)}"
-    waivers = [
-        w for w in gate.waivers if w.subject == subject and w.view in (None, view) and today <= w.until
-    ]
-    return Ruling(
-        findings, verdict, reason, limit, rise, waivers[0] if waivers and gating else None, blockers
+    blockers = tuple(
+        control for control in relevant if _blocks(control, True, limit, before.value if before else None)
     )
+    waivers = (
+        w for w in gate.waivers if w.subject == subject and w.view in (None, view) and today <= w.until
+    )
+    rise = _rise(worst, before) if worst and before else None
+    ruling = replace(ruling, limit=limit, rise=rise, waiver=next(waivers, None), blockers=blockers)
+    verdict, reason = _decide(ruling, worst)
+    if verdict == "pass" and (scope := out_of_scope(result, subject)):
+        reason += f"; {scope}"
+    return replace(ruling, verdict=verdict, reason=reason)
 
 
-def _decide(
-    worst: Interval | None, limit: float | None, rise: Interval | None, blockers: tuple[Control, ...]
-) -> tuple[Verdict, str]:
+def out_of_scope(result: Result, subject: str) -> str:
+    """What the user declared the verdict not to cover, if anything."""
+    figures = next((c.figures for c in result.controls if (c.name, c.subject) == ("labels", subject)), {})
+    left_out = int(figures.get("out_of_scope", 0))
+    return f"the {left_out} classes with no label were declared out of scope" if left_out else ""
+
+
+def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
+    limit, rise = ruling.limit, ruling.rise
     if worst is None:
         return "inconclusive", "leakage was not measured"
+    values = [one for finding in ruling.findings for one in value_leakages(finding)]
+    surest = max(values, key=lambda one: one.leakage.low, default=None)
+    highest = max(values, key=lambda one: one.leakage.value, default=None)
     if limit is not None and worst.low > limit:
         return "fail", f"leakage is at least {worst.low:.2f}, over the limit of {limit:g}"
+    if limit is not None and surest and surest.leakage.low > limit:
+        return (
+            "fail",
+            f"for `{surest.value}` leakage is at least {surest.leakage.low:.2f}, over the limit of {limit:g}",
+        )
     if rise and rise.low > 0:
         return "fail", f"leakage rose by {rise.value:.2f} over the baseline, which is more than noise"
-    if blockers:
-        return "inconclusive", f"a control does not hold: {some(control.name for control in blockers)}"
+    if ruling.blockers:
+        return "inconclusive", f"a control does not hold: {some(control.name for control in ruling.blockers)}"
+    if not all(finding.leakage for finding in ruling.findings):
+        return "inconclusive", "the leakage of an attack was not measured"
+    if limit is not None and highest and highest.leakage.value > limit >= worst.high:
+        return (
+            "inconclusive",
+            f"for `{highest.value}` leakage is about {highest.leakage.value:.2f}, over the limit of {limit:g}",
+        )
     if limit is not None and worst.high > limit:
         return (
             "inconclusive",
@@ -163,9 +210,9 @@ def _decide(
 
 
 def worst_case(findings: list[Finding]) -> Interval | None:
-    """The interval of the highest leakage among several attacks, or None if any was not measured."""
+    """The interval of the highest leakage among several attacks, or None if none was measured."""
     measured = [finding.leakage for finding in findings if finding.leakage]
-    if len(measured) < len(findings):
+    if not measured:
         return None
     return Interval(
         **{end: max(getattr(leakage, end) for leakage in measured) for end in ("value", "low", "high")}

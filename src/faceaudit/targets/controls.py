@@ -1,6 +1,6 @@
 """Controls on the target: is it the right one, fed in the right way?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from faceaudit.targets.target import Target
 _LEAST_RECOGNITION = 0.2
 _LEAST_UNALIGNED = 0.9  # a face recogniser that is fed well names nearly everyone
 _MOST_FACELESS = 0.05
+_RELATED = 4.5  # standard errors
 
 
 def unverified(name: str) -> Control:
@@ -57,7 +58,7 @@ def recognition(target: Target, better: Preprocessing | None = None, unaligned: 
         status, summary = "failed", f"{summary}, too few for a working model"
         remedy = (
             "Check the weights, --arch and the preprocessing, that higher outputs mean more likely, and that the "
-            "--verify folders sort in the order of the model's classes."
+            "--verify folders sort in the order of the model's classes. Noise on the scores lowers it too."
         )
     elif leakage.low < _LEAST_RECOGNITION / 2:
         status, remedy = "weak", "Give --verify photos of more classes."
@@ -65,8 +66,12 @@ def recognition(target: Target, better: Preprocessing | None = None, unaligned: 
     return Control(name="recognition", status=status, summary=f"{summary}.", remedy=remedy, figures=figures)
 
 
-def faces_found(subject: str | None, role: str, faceless: int, pictures: int) -> Control:
-    """A picture that could not be aligned tells the model little, and so hides its share of the leak."""
+def faces_found(subject: str, counts: Mapping[str, tuple[int, int]]) -> Control:
+    """A picture that could not be aligned tells the model little, and so hides its share of the leak.
+
+    `counts` holds, for each kind of picture, those with no face and all. The worst kind decides.
+    """
+    role, (faceless, pictures) = max(counts.items(), key=lambda kind: kind[1][0] / kind[1][1])
     share = faceless / pictures
     return Control(
         name="faces-found",
@@ -79,24 +84,39 @@ def faces_found(subject: str | None, role: str, faceless: int, pictures: int) ->
 
 
 def row_order(subject: str, target: Target, pictures: Sequence[Path], seed: int) -> Control:
-    """Recorded rows belong to their pictures: pictures that look alike have outputs that are alike (Mantel's test)."""
+    """Recorded rows belong to their pictures: pictures that look alike have outputs that are alike."""
     rng = np.random.default_rng(seed)
+    significance = _relation(target, pictures, rng)
+    summary = "Similar pictures have similar recorded outputs."
+    remedy = "Check that each row of --outputs is named after the picture that produced it."
+    if significance < _RELATED:
+        summary = "Similar pictures have unrelated recorded outputs."
+        known = target.verification.photos[: len(pictures)] if target.verification else []
+        if len(known) > 1 and _relation(target, known, rng) < _RELATED:
+            summary = (
+                "The outputs are too noisy or too coarse to show whether each row belongs to its picture."
+            )
+            remedy = "Give the model itself with --model, or record more pictures."
+    status: ControlStatus = "held" if significance >= _RELATED else "weak"
+    figures = {"standard_errors": significance}
+    return Control(
+        name="row-order", subject=subject, status=status, summary=summary, remedy=remedy, figures=figures
+    )
+
+
+def _relation(target: Target, pictures: Sequence[Path], rng: np.random.Generator) -> float:
+    """Mantel's test, in standard errors: on all outputs, and on the top classes alone, which noise spares longest."""
     kept = [pictures[index] for index in rng.permutation(len(pictures))[:400]]
     outputs, features = standardised(as_logits(target.scores(kept))), target.pixel_features(kept)
-    by_output, by_pixels = (unit(part - part.mean(axis=0)) for part in (outputs, features))
-    first, second = by_output @ by_output.T, by_pixels @ by_pixels.T
-    np.fill_diagonal(second, 0)
-    shuffled = [
-        np.sum(first[np.ix_(order, order)] * second)
-        for order in (rng.permutation(len(kept)) for _ in range(50))
-    ]
-    significance = float((np.sum(first * second) - np.mean(shuffled)) / (np.std(shuffled) + 1e-6))
-    follows = significance > 5
-    return Control(
-        name="row-order",
-        subject=subject,
-        status="held" if follows else "weak",
-        summary=f"Similar pictures have {'similar' if follows else 'unrelated'} recorded outputs.",
-        remedy="Check that each row of --outputs is named after the picture that produced it.",
-        figures={"standard_errors": significance},
-    )
+    features -= features.mean(axis=0)
+    # Whitened, so that lighting does not outweigh all else.
+    components = unit(np.linalg.eigh(features @ features.T)[1][:, -min(40, max(1, len(kept) // 4)) :])
+    by_pixels = components @ components.T - np.eye(len(kept))
+    fifth = np.sort(outputs, axis=1)[:, -min(5, target.classes), None]
+    top = (outputs >= fifth) & (outputs > outputs.min(axis=1, keepdims=True))
+    found = []
+    for rows in (unit(part - part.mean(axis=0)) for part in (outputs, top.astype(np.float32))):
+        alike, orders = rows @ rows.T, (rng.permutation(len(kept)) for _ in range(100))
+        shuffled = [np.sum(alike[np.ix_(order, order)] * by_pixels) for order in orders]
+        found.append(float((np.sum(alike * by_pixels) - np.mean(shuffled)) / (np.std(shuffled) + 1e-6)))
+    return max(found)

@@ -98,15 +98,14 @@ class LocalTarget(Target):
         if self.found.preprocessing.align == "none":
             return []
         own = {**own, **({"--verify photos": self.verification.photos} if self.verification else {})}
-        groups = [
-            *((name, "attack pictures", pictures) for name, pictures in asked.items()),
-            *((None, *one) for one in own.items()),
-        ]
+
+        def counted(pictures: Sequence[Path]) -> tuple[int, int]:
+            return len(set(gather(self.engine.reader.faceless(pictures)))), len(pictures)
+
+        shared = {role: counted(pictures) for role, pictures in own.items()}
         return [
-            controls.faces_found(
-                subject, role, len(set(gather(self.engine.reader.faceless(pictures)))), len(pictures)
-            )
-            for subject, role, pictures in groups
+            controls.faces_found(name, {"attack pictures": counted(pictures), **shared})
+            for name, pictures in asked.items()
         ]
 
 

@@ -8,13 +8,28 @@ EMBEDDING_REMEDY = "Give --enrolled DIR, with a folder of photos for each enroll
 
 
 def are_probabilities(outputs: np.ndarray) -> bool:
-    """Whole distributions, or their top few entries with 0 for the rest."""
-    if outputs.min() < 0:
+    """Whole distributions or their top few entries, as shares or in percent. A row of zeros says "no match"."""
+    if outputs.min() < 0 or not outputs.any():
         return False
     totals = outputs.sum(axis=1)
-    return bool(
-        totals.max() < 1.02 and totals.min() > 0 and (totals.min() > 0.98 or (outputs == 0).any(axis=1).all())
-    )
+    whole = 100 if abs(totals.max() - 100) < 2 else 1
+    partial = (outputs == 0).any(axis=1)
+    return bool(totals.max() < 1.02 * whole and (partial | (totals > 0.98 * whole)).all())
+
+
+def restriction(outputs: np.ndarray) -> tuple[str | None, str | None]:
+    """The level of access that every row keeps to, and that most do, if rows name only a few classes each.
+
+    Whatever number fills in the other classes, it is the row's lowest.
+    """
+    named = np.array([np.count_nonzero(row > row.min()) for row in outputs])
+    few = 2 * named <= outputs.shape[1] if outputs.shape[1] > 3 or are_probabilities(outputs) else named < 0
+    if outputs.shape[1] == 2:  # one of two classes is always the lower
+        few &= (outputs == 0).any(axis=1)
+    if few.mean() < 0.5 or not (most := named[few].max()):
+        return None, None
+    level = "label" if most == 1 else f"top-{most}"
+    return level if few.all() else None, level
 
 
 def as_logits(outputs: np.ndarray) -> np.ndarray:
@@ -24,14 +39,6 @@ def as_logits(outputs: np.ndarray) -> np.ndarray:
         smallest = max(outputs.min(where=outputs > 0, initial=1.0) / 2, np.float32(1e-37))
         np.log(np.maximum(outputs, smallest, out=outputs), out=outputs)
     return outputs
-
-
-def withheld_access(outputs: np.ndarray) -> str | None:
-    """The level of access, if the outputs themselves name only a few classes each."""
-    if not are_probabilities(outputs):
-        return None
-    named = int(np.count_nonzero(outputs, axis=1).max())
-    return None if 2 * named > outputs.shape[1] else "label" if named == 1 else f"top-{named}"
 
 
 def look_like_embeddings(outputs: np.ndarray) -> bool:

@@ -1,8 +1,10 @@
 """From the options of `infer` to a target that is ready to be queried."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from faceaudit.data.files import subfolders
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.loading import load_model
@@ -25,7 +27,8 @@ def prepare_target(
     """Either `model` or `outputs` is given."""
     if model is None:
         return recorded_target(Path(outputs or ""), attack_sets, verify, runtime.seed)
-    engine = Engine(load_model(model, options, features=enrolled is not None), runtime)
+    loaded = load_model(model, options, features=enrolled is not None)
+    engine = Engine(replace(loaded, people=len(subfolders(verify)) if verify else None), runtime)
     if enrolled:
         return enrolled_target(engine, enrolled, verify, runtime)
     return classifier_target(engine, verify, runtime)

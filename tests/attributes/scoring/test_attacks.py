@@ -1,14 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
+from faceaudit.attributes.evaluate import Queried, findings_of
 from faceaudit.attributes.scoring import attacks, metrics
 from faceaudit.attributes.scoring.advantage import relative_advantage
 from faceaudit.attributes.scoring.answers import Answers, Queries
 from faceaudit.attributes.scoring.attacks import attacks_for
 from faceaudit.attributes.scoring.trial import Trial
+from tests.samples import result
 
 VIEWS = ("logits", "probabilities", "top-5", "label")
 
@@ -88,29 +92,57 @@ def test_constant_outputs_score_as_chance(view):
     _, queries, truth = simulate()
     trial = Trial("x", list("abc"), Answers(np.ones((360, 200), np.float32)), truth)
     for attack in attacks_for(view, True):
-        assert trial.finding(attack, queries, view, True, 1).leakage.value == pytest.approx(0, abs=0.03)
+        assert [f.leakage.value for f in trial.findings(attack, queries, view, True, 1)][-1] == pytest.approx(
+            0, abs=0.03
+        )
 
 
-def test_shuffled_labels_seldom_fail_a_limit_of_0():
-    logits, queries, truth = simulate(values=2)
-    every = [attack.scores(Answers(logits), queries) for attack in attacks_for("logits", True)]
-    rng, present = np.random.default_rng(0), np.ones(2, bool)
-    shuffles = (rng.permutation(truth) for _ in range(2000))
-    alarms = [
-        any(metrics.leakage(metrics.confusion(s, shuffled, present), len(every)).low > 0 for s in every)
-        for shuffled in shuffles
-    ]
-    assert np.mean(alarms) <= 0.06
+@pytest.mark.parametrize("shares", [(0.5, 0.5), (0.6, 0.25, 0.12, 0.03)])
+def test_shuffled_labels_seldom_fail_a_limit_of_0(shares, monkeypatch):
+    """Through the gate itself, with every attack, its opposite, every level of access and each value."""
+    for ablation in ("_stability", "_by_tuples"):
+        monkeypatch.setattr(
+            Trial, ablation, lambda *_, ablation=ablation: [] if ablation == "_by_tuples" else None
+        )
+    logits, queries, _ = simulate(values=len(shares))
+    rng, first, alarms = (
+        np.random.default_rng(0),
+        Trial("x", list("abcd")[: len(shares)], Answers(logits), None),
+        [],
+    )
+    for _ in range(300):
+        trial = replace(first, truth=rng.choice(len(shares), 200, p=shares))
+        findings = findings_of(Queried(None, trial, queries, None, None, None), list(VIEWS), "logits")
+        alarms.append(result(*findings, gate=0.0).verdict == "fail")
+    assert np.mean(alarms) <= 0.05
 
 
 def test_metrics_on_paper():
-    counts = np.array([[8, 2], [10, 30]])
-    first = metrics.value_scores(counts, ["a", "b"])[0]
+    truth, inferred = np.repeat([0, 0, 1, 1], [8, 2, 10, 30]), np.repeat([0, 1, 0, 1], [8, 2, 10, 30])
+    leading = metrics.leaders(np.eye(2)[inferred].T)
+    first = metrics.value_scores(metrics.confusion(leading, truth), ["a", "b"])[0]
     assert (first.precision, first.recall, first.f1) == pytest.approx((8 / 18, 0.8, 16 / 28))
-    assert metrics.balanced_accuracy(counts) == pytest.approx(0.775)
-    assert metrics.leakage(counts, 1).value == pytest.approx(0.55)
+    assert metrics.balanced_accuracy(leading, truth) == pytest.approx(0.775)
+    assert metrics.leakage(leading, truth).value == pytest.approx(0.55)
+
+
+def test_a_tie_is_undecided_and_scores_as_a_fair_draw():
+    leading, truth = metrics.leaders(np.array([[1, 1, 0], [1, 1, 0], [0, 1, 1]])), np.arange(3)
+    assert metrics.confusion(leading, truth).tolist() == [[0, 0, 0, 1], [0, 0, 0, 1], [0, 0, 1, 0]]
+    assert metrics.balanced_accuracy(leading, truth) == pytest.approx((1 / 2 + 1 / 3 + 1) / 3)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_an_attack_that_is_reliably_wrong_counts_as_its_opposite(view):
+    logits, queries, truth = simulate(values=2)
+    attack = attacks_for(view, several_sets=True)[-1]
+    (right,), (wrong, opposite) = (
+        Trial("x", list("ab"), Answers(logits), labels).findings(attack, queries, view, True, 1)
+        for labels in (truth, 1 - truth)
+    )
+    assert opposite.attack == f"{wrong.attack}-negated" and opposite.leakage == right.leakage
 
 
 def test_answers_wasted_on_a_value_that_nobody_has_hide_no_leak():
     scores, truth = np.array([[2, 1], [1, 2], [9, 9]]), np.array([0, 1])
-    assert metrics.balanced_accuracy(metrics.confusion(scores, truth, np.array([True, True, False]))) == 1
+    assert metrics.balanced_accuracy(metrics.leaders(scores, np.array([True, True, False])), truth) == 1

@@ -7,39 +7,56 @@ from faceaudit.attributes.scoring.answers import Queries
 from faceaudit.attributes.scoring.attacks import attacks_for, revealed
 from faceaudit.attributes.scoring.trial import Trial
 from faceaudit.results.findings import Control, Finding
+from faceaudit.results.verdict import worst_case
 
 _LEAST_TUPLES = 10
 _ENOUGH_TUPLES = 100  # the paper's; its accuracy has about levelled off there
 _ENOUGH_NAMED = 0.8
+_CLEAR_LEAD = 0.1
 
 
-def queries_made(trial: Trial, queries: Queries, view: str, findings: list[Finding]) -> Control:
+def queries_made(
+    trial: Trial, queries: Queries, view: str, mostly: str | None, findings: list[Finding]
+) -> Control:
     """Where more queries would plainly leak more, only a limit that allows for that can pass.
 
-    `findings` are this attribute's, in every view.
+    `mostly` is the level of access that most answers keep to, and `findings` are this attribute's, in every view.
     """
-    full = [f.leakage.high for f in findings if f.view == "logits" and f.leakage]
-    findings = [finding for finding in findings if finding.view == view]
-    tuples, k = queries.own.shape[1], revealed(view)
-    budget = max(finding.inference.queries for finding in findings if finding.inference)
+    own, tuples = [finding for finding in findings if finding.view == view], queries.own.shape[1]
+    budget = max(finding.inference.queries for finding in own if finding.inference)
     summary = f"The attacker made {budget} queries, {tuples} tuples of them for this attribute"
     figures: dict[str, float] = {"queries": budget, "tuples": tuples}
-    floor = None
-    if k is not None:
+    full = worst_case([finding for finding in findings if finding.view == "logits"])
+    best = max(findings, key=lambda finding: finding.leakage.value if finding.leakage else 0)
+    # Outputs whose top classes tell more than the whole do are noise beyond those.
+    noisy = bool(
+        full and best.leakage and best.leakage.value > full.value + _CLEAR_LEAD and best.leakage.low > 0
+    )
+    telling = view if revealed(view) else mostly or (best.view if noisy else view)
+    floor = (
+        max(map(_extrapolated, own))
+        if tuples < _ENOUGH_TUPLES and trial.labelled and not revealed(view)
+        else None
+    )
+    if k := revealed(telling):
         named = np.isin(np.arange(trial.answers.classes), trial.answers.top(k)[queries.own.ravel()].indices)
         figures["classes_named"] = named.mean()
         summary += f", whose answers named {named.mean():.0%} of the classes"
         if named.mean() < _ENOUGH_NAMED and trial.labelled:
             # More queries would do for the other classes what these did for the named ones.
-            scores = trial.scores(attacks_for(view, several_sets=False)[0], queries)
-            answered = np.where(named & (np.ptp(scores, axis=0) > 0), trial.truth, -1)
-            counts = metrics.confusion(scores, answered, trial.present)
-            floor = metrics.leakage(counts, 1).value if np.count_nonzero(counts.sum(axis=1)) > 1 else 1.0
-            summary += f"; among those it could decide, leakage is {floor:.2f}"
-            if full and tuples >= _ENOUGH_TUPLES:
-                floor = min(floor, max(full))  # a part of the logits cannot reveal more than all of them
-    elif tuples < _ENOUGH_TUPLES and trial.labelled:
-        floor = max(map(_extrapolated, findings))
+            leading = metrics.leaders(
+                trial.scores(attacks_for(telling, several_sets=False)[0], queries), trial.present
+            )
+            answered = np.where(leading.sum(axis=0) < trial.present.sum(), trial.truth, -1)
+            decided = (
+                abs(metrics.leakage(leading, answered).value)
+                if len(set(answered.tolist()) - {-1}) > 1
+                else 1.0
+            )
+            summary += f"; among those it could decide, leakage is {decided:.2f}"
+            if full and tuples >= _ENOUGH_TUPLES and not (noisy or mostly):
+                decided = min(decided, full.high)  # a part of the logits cannot reveal more than all of them
+            floor = max(floor or 0, decided)
     return Control(
         name="queries",
         subject=trial.attribute,
@@ -47,7 +64,7 @@ def queries_made(trial: Trial, queries: Queries, view: str, findings: list[Findi
         status="held" if tuples >= _LEAST_TUPLES else "weak",
         summary=f"{summary}.",
         remedy=f"Use a larger attack set: {_ENOUGH_TUPLES} tuples or more"
-        + ("." if k is None else f", and enough for its answers to name {_ENOUGH_NAMED:.0%} of the classes."),
+        + (f", and enough for its answers to name {_ENOUGH_NAMED:.0%} of the classes." if k else "."),
         figures=figures,
         floor=floor,
     )

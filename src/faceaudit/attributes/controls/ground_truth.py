@@ -5,18 +5,20 @@ from itertools import combinations
 import numpy as np
 
 from faceaudit.attributes.scoring.metrics import smallest_passable
-from faceaudit.results.findings import Control, ControlStatus
+from faceaudit.results.findings import Control, ControlStatus, Interval
 from faceaudit.results.intervals import rate_bounds
 
 _LEAST_SEPARATION = 0.6
-# As the chance that the probe orders two people with different values as their labels do.
+# As the chance that the pixel classifier orders two people with different values as their labels do.
 _LEAST_AGREEMENT, _LEAST_PAIR_AGREEMENT = 0.65, 0.55
+_STRETCHES = 6  # of the labelled classes; each needs a third of its share of the --verify people
 _SIGNIFICANT = 2.6  # standard errors
 _MORE_PEOPLE = "Give --labels and --verify photos for more classes of each value."
 Agreements = dict[tuple[int, int], tuple[float, float]]
 
 
-def labelled(subject: str, truth: np.ndarray) -> Control:
+def labelled(subject: str, truth: np.ndarray, leakage: Interval | None, labelled_only: bool) -> Control:
+    """Classes with no label are taken to leak fully, unless they are declared out of scope."""
     people, values = int(np.sum(truth >= 0)), len(np.unique(truth[truth >= 0]))
     if values < 2:
         return Control(
@@ -26,18 +28,23 @@ def labelled(subject: str, truth: np.ndarray) -> Control:
             summary="All labelled classes share one value." if values else "No class is labelled.",
             remedy="Give --labels with each class's true value; `faceaudit label` drafts that table.",
         )
-    smallest = smallest_passable(truth)
+    smallest, rest = smallest_passable(truth), len(truth) - people
+    figures = {"people": people, "smallest_passable_limit": smallest}
+    unknown = 0 if labelled_only else rest / len(truth)
     return Control(
         name="labels",
         subject=subject,
         status="held",
-        summary=f"{people} of {len(truth)} classes are labelled; the smallest passable limit is {smallest:.2f}.",
-        figures={"people": people, "smallest_passable_limit": smallest},
+        summary=f"{people} of {len(truth)} classes are labelled"
+        + (", and the rest count as fully leaked." if unknown else "."),
+        remedy="Label the other classes, or declare them out of scope with --labelled-only.",
+        figures=figures | ({"out_of_scope": rest} if labelled_only else {}),
+        floor=unknown + (1 - unknown) * leakage.high if unknown and leakage else None,
     )
 
 
 def separation(subject: str, values: list[str], readings: np.ndarray) -> Control:
-    """A probe on pixels tells every two values apart. `readings` are held out: (values, tuples, values)."""
+    """A pixel classifier tells every two values apart. `readings` are held out: (values, tuples, values)."""
     pictures = 2 * readings.shape[1]
 
     def hits(a: int, b: int) -> float:
@@ -52,17 +59,25 @@ def separation(subject: str, values: list[str], readings: np.ndarray) -> Control
         name="separation",
         subject=subject,
         status="held" if holds else "failed" if broken else "weak",
-        summary=f"A probe on pixels tells {values[a]} from {values[b]} in {least / pictures:.0%} of held-out pictures"
-        f"{', the least of any pair' if len(values) > 2 else ''}; guessing gives 50%.",
+        summary=f"A pixel classifier tells {values[a]} from {values[b]} in {least / pictures:.0%} of held-out "
+        f"pictures{', the least of any pair' if len(values) > 2 else ''}; guessing gives 50%.",
         remedy=f"Look at the folders {values[a]} and {values[b]}: they must show different values. "
         + ("Craft or filter them again." if broken else "If they do, add tuples."),
         figures={"accuracy": least / pictures, "pictures": pictures},
     )
 
 
-def agreement(subject: str, values: list[str], readings: np.ndarray, truth: np.ndarray) -> Control:
-    """That probe's `readings` of the `--verify` people, shape (people, values) in class order, fit their labels."""
-    readings, truth = readings[truth >= 0], truth[truth >= 0]
+def agreement(
+    subject: str, values: list[str], readings: np.ndarray, people: np.ndarray, labels: np.ndarray
+) -> Control:
+    """That classifier's `readings` (people, values) of the `--verify` people fit their labels.
+
+    `people` are their classes in order, and `labels` holds every class's value.
+    """
+    known = labels[people] >= 0
+    readings, truth = readings[known], labels[people][known]
+    # Where each of them stands among the labelled classes, from 0 to 1.
+    place = (np.cumsum(labels >= 0)[people[known]] - 0.5) / max(1, np.sum(labels >= 0))
     pairs = _pair_agreements(readings, truth)
     if not pairs:
         summary = "Too few of the --verify people are labelled."
@@ -71,7 +86,9 @@ def agreement(subject: str, values: list[str], readings: np.ndarray, truth: np.n
         )
     overall, error = _pooled(pairs)
     (a, b), (least, least_error) = min(pairs.items(), key=lambda pair: pair[1])
-    summary = f"The probe orders the --verify people as their labels do in {overall:.0%} of pairs; guessing gives 50%"
+    summary = (
+        f"Pixels order the --verify people as their labels do in {overall:.0%} of pairs; guessing gives 50%"
+    )
     status: ControlStatus = "held"
     remedy = ""
     if overall < _LEAST_AGREEMENT or least < _LEAST_PAIR_AGREEMENT:
@@ -82,9 +99,15 @@ def agreement(subject: str, values: list[str], readings: np.ndarray, truth: np.n
             "Check that the label rows are in the model's class order (not shifted, or sorted as text), and that no "
             "value names are swapped in the labels or the attack set."
         )
-    elif _slips_part_way(readings, truth):
+    elif _slips_part_way(readings, truth, place):
         status, summary = "failed", f"{summary}. In one third of the classes it is far lower than in another"
         remedy = "Look for a label row that was dropped or added part of the way down the table."
+    elif np.histogram(place, _STRETCHES, (0, 1))[0].min() < len(place) / _STRETCHES / 3:
+        status, summary = (
+            "weak",
+            f"{summary}. But a stretch of the labelled classes has few --verify photos or none",
+        )
+        remedy = "Give --verify photos from the first labelled class to the last. A row lost beyond them goes unseen."
     elif overall < 0.5 + _SIGNIFICANT * error:
         status, remedy = "weak", _MORE_PEOPLE
     figures = {"agreement": overall, "least_pair": least, "people": len(truth)}
@@ -101,7 +124,7 @@ def agreement(subject: str, values: list[str], readings: np.ndarray, truth: np.n
 def _pair_agreements(readings: np.ndarray, truth: np.ndarray) -> Agreements:
     """For each two values: the area under the ROC curve, and its standard error if the labels were random.
 
-    It uses order alone, so it does not matter that real photos look unlike the edits that the probe learnt from.
+    It uses order alone, so it does not matter that real photos look unlike the edits that the classifier learnt from.
     """
     found = {}
     for a, b in combinations(np.unique(truth).tolist(), 2):
@@ -117,9 +140,9 @@ def _pooled(pairs: Agreements) -> tuple[float, float]:
     return float(np.average(areas, weights=errors**-2)), float(np.sum(errors**-2) ** -0.5)
 
 
-def _slips_part_way(readings: np.ndarray, truth: np.ndarray) -> bool:
+def _slips_part_way(readings: np.ndarray, truth: np.ndarray, place: np.ndarray) -> bool:
     thirds = [
-        _pair_agreements(readings[part], truth[part]) for part in np.array_split(np.arange(len(truth)), 3)
+        _pair_agreements(readings[part], truth[part]) for part in (place * 3 // 1 == n for n in range(3))
     ]
     measured = sorted(_pooled(pairs) for pairs in thirds if pairs)
     if len(measured) < 2:

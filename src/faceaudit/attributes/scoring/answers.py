@@ -53,13 +53,18 @@ class Answers:
         return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
 
     def top(self, k: int) -> csr_array:
-        """The probabilities of each picture's `k` most likely classes: sparse, (pictures, classes)."""
+        """The probabilities of each picture's `k` most likely classes: sparse, (pictures, classes).
+
+        A class that has a row's lowest score is not named, since that is how a service fills in the rest.
+        """
         if k not in self._tops:
             kept = min(k, self.classes)
             best = np.array([np.argpartition(-row, kept - 1)[:kept] for row in self.logits])
-            rows = np.arange(len(best))[:, None]
-            chances = np.exp(self.logits[rows, best] - self._log_total)
-            self._tops[k] = csr_array((chances.ravel(), (rows.repeat(kept), best.ravel())), self.logits.shape)
+            rows = np.arange(len(best))[:, None].repeat(kept, axis=1)
+            scores = self.logits[rows, best]
+            named = scores > self.logits.min(axis=1, keepdims=True)
+            chances = np.exp(np.maximum(scores - self._log_total, -60))
+            self._tops[k] = csr_array((chances[named], (rows[named], best[named])), self.logits.shape)
         return self._tops[k]
 
     @cached_property

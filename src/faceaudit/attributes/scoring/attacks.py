@@ -1,7 +1,7 @@
 """Which attacks each level of access allows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import softmax
 from faceaudit.attributes.scoring import advantage, posterior, restricted
 from faceaudit.attributes.scoring.answers import Answers, Queries, Scorer
 from faceaudit.errors import InputError
+from faceaudit.results.findings import NEGATED
 
 _CLASSES_AT_ONCE = 8192
 
@@ -27,6 +28,12 @@ class Attack:
         classes = np.arange(answers.classes) if classes is None else classes
         parts = np.array_split(classes, -(-len(classes) // _CLASSES_AT_ONCE))
         return np.concatenate([self.scorer(answers, queries, part) for part in parts], axis=1)
+
+    def negated(self) -> "Attack | None":
+        """Being reliably wrong is a leak too. The attack named `negated` is one already."""
+        if self.scorer is advantage.negated:
+            return None
+        return replace(self, name=self.name + NEGATED, scorer=lambda *given: -self.scorer(*given))
 
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.sharpness * scores, axis=0).max(axis=0)

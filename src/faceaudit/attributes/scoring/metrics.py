@@ -5,28 +5,48 @@ import numpy as np
 from faceaudit.results.findings import Interval, ValueScore
 from faceaudit.results.intervals import balanced_leakage
 
+_TIE = 1e-6
 
-def confusion(scores: np.ndarray, truth: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Counts of shape (true value, inferred value) from scores of shape (values, classes).
+
+def leaders(scores: np.ndarray, present: np.ndarray | None = None) -> np.ndarray:
+    """Which values have each class's highest score, from scores of shape (values, classes).
 
     Only the values that are `present` among the people can be inferred: an attacker may know as much,
     and answers wasted on the others would hide a leak.
     """
-    values = len(scores)
-    inferred = np.where(present[:, None], scores, -np.inf).argmax(axis=0)
-    return np.bincount((truth * values + inferred)[truth >= 0], minlength=values**2).reshape(values, values)
+    allowed = scores if present is None else np.where(present[:, None], scores, -np.inf)
+    return allowed >= allowed.max(axis=0) - _TIE
 
 
-def balanced_accuracy(counts: np.ndarray) -> float:
-    people = counts.sum(axis=1)
-    return float(np.mean(counts.diagonal()[people > 0] / people[people > 0]))
+def decisions(leading: np.ndarray) -> np.ndarray:
+    """Each class's inferred value. One past the last value means undecided."""
+    return np.where(leading.sum(axis=0) == 1, leading.argmax(axis=0), len(leading))
 
 
-def leakage(counts: np.ndarray, attacks: int) -> Interval:
-    people = counts.sum(axis=1)
-    return balanced_leakage(
-        counts.diagonal()[people > 0], people[people > 0], 1 / np.count_nonzero(people), attacks
+def confusion(leading: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Counts of shape (true value, inferred value), with a last column for the undecided."""
+    values = len(leading)
+    cells = (truth * (values + 1) + decisions(leading))[truth >= 0]
+    return np.bincount(cells, minlength=values * (values + 1)).reshape(values, -1)
+
+
+def hits(leading: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each value that occurs: its people who are inferred rightly, and all its people. A tie is a fair draw."""
+    known = np.flatnonzero(truth >= 0)
+    right, people = (
+        np.bincount(truth[known], (leading[truth[known], known] / leading.sum(axis=0)[known])),
+        np.bincount(truth[known]),
     )
+    return right[people > 0], people[people > 0]
+
+
+def balanced_accuracy(leading: np.ndarray, truth: np.ndarray) -> float:
+    return float(np.mean(np.divide(*hits(leading, truth))))
+
+
+def leakage(leading: np.ndarray, truth: np.ndarray, attacks: int = 1) -> Interval:
+    right, people = hits(leading, truth)
+    return balanced_leakage(right, people, 1 / len(people), attacks)
 
 
 def value_scores(counts: np.ndarray, values: list[str]) -> list[ValueScore]:

@@ -42,4 +42,4 @@ def _votes(answers: Answers, rows: np.ndarray, shown: np.ndarray, k: int) -> np.
     weights = named.power(TEMPER) if k > 1 else named.sign()
     votes = (weights.T @ (shown - shown.mean(axis=1, keepdims=True))).T
     # One more answer of average weight, so that a single vote is not taken for certainty.
-    return votes / (weights.sum(axis=0) + weights.data.mean())
+    return votes / (weights.sum(axis=0) + (weights.data.mean() if weights.nnz else 1))

@@ -10,6 +10,7 @@ from faceaudit.attributes.scoring.advantage import relative_advantage
 from faceaudit.attributes.scoring.answers import Answers, Queries, Scorer
 from faceaudit.attributes.scoring.attacks import Attack
 from faceaudit.results.findings import Finding, Inference, Point
+from faceaudit.results.values import UNDECIDED
 
 # Stability and the ablations repeat each attack many times, so they look at this many classes at most.
 _SAMPLE = 1000
@@ -38,29 +39,48 @@ class Trial:
             self._scores[key] = attack.scores(self.answers, queries)
         return self._scores[key]
 
-    def finding(self, attack: Attack, queries: Queries, view: str, gated: bool, rivals: int) -> Finding:
-        """`rivals` counts the attacks among which the worst will decide."""
-        scores = self.scores(attack, queries)
-        counts = metrics.confusion(scores, self.truth, self.present) if self.labelled else None
-        inferred = np.bincount(scores.argmax(axis=0), minlength=len(self.values))
+    def findings(
+        self, attack: Attack, queries: Queries, view: str, gated: bool, rivals: int
+    ) -> list[Finding]:
+        """The attack, and its opposite if that does better. The worst of `rivals` attacks will decide."""
+        found, opposite = [self._finding(attack, queries, view, gated, 2 * rivals)], attack.negated()
+        if (
+            opposite
+            and self.labelled
+            and self._accuracy(-self.scores(attack, queries), self.truth) > (found[0].accuracy or 0)
+        ):
+            found.append(self._finding(opposite, queries, view, gated, 2 * rivals))
+        return found
+
+    def _finding(self, attack: Attack, queries: Queries, view: str, gated: bool, rivals: int) -> Finding:
+        scores, labelled = self.scores(attack, queries), self.labelled
+        leading = metrics.leaders(scores, self.present if labelled else None)
+        inferred = np.bincount(metrics.decisions(metrics.leaders(scores)), minlength=len(self.values) + 1)
+        counts = metrics.confusion(leading, self.truth)
+        names = self.answer_names if inferred[-1] or counts[:, -1].any() else self.values
         return Finding(
             subject=self.attribute,
             attack=attack.name,
             view=view,
             gated=gated,
-            people=self.answers.classes if counts is None else counts.sum(),
-            accuracy=None if counts is None else metrics.balanced_accuracy(counts),
-            chance=1 / (len(self.values) if counts is None else self.present.sum()),
-            leakage=None if counts is None else metrics.leakage(counts, rivals),
+            people=counts.sum() if labelled else self.answers.classes,
+            accuracy=metrics.balanced_accuracy(leading, self.truth) if labelled else None,
+            chance=1 / (self.present.sum() if labelled else len(self.values)),
+            leakage=metrics.leakage(leading, self.truth, rivals) if labelled else None,
             inference=Inference(
                 queries=len(queries.everything) if attack.joint else queries.own.size,
-                inferred=dict(zip(self.values, inferred.tolist(), strict=True)),
+                inferred=dict(zip(names, inferred.tolist(), strict=False)),
                 stability=self._stability(attack, queries),
-                scores=[] if counts is None else metrics.value_scores(counts, self.values),
-                confusion=[] if counts is None else counts.tolist(),
-                by_tuples=self._by_tuples(attack, queries) if attack.curve and counts is not None else [],
+                scores=metrics.value_scores(counts, self.values) if labelled else [],
+                confusion=counts[:, : len(names)].tolist() if labelled else [],
+                by_tuples=self._by_tuples(attack, queries) if attack.curve and labelled else [],
             ),
         )
+
+    @property
+    def answer_names(self) -> list[str]:
+        """The values, and last the word for a tie."""
+        return [*self.values, f"({UNDECIDED})" if UNDECIDED in self.values else UNDECIDED]
 
     def single_tuples(self, queries: Queries) -> list[Point]:
         """What the paper's attack reaches with each tuple alone, best first (its Fig. 10)."""
@@ -79,19 +99,20 @@ class Trial:
         groups = [np.flatnonzero(self.truth == z) for z in np.unique(self.truth)]
         return np.sort(np.concatenate([rng.permutation(group)[: _SAMPLE // len(groups)] for group in groups]))
 
-    def _accuracy(self, sampled_scores: np.ndarray) -> float:
+    def _accuracy(self, scores: np.ndarray, truth: np.ndarray | None = None) -> float:
+        """Of the sampled classes' scores, unless the `truth` of others is given."""
         return metrics.balanced_accuracy(
-            metrics.confusion(sampled_scores, self.truth[self._sample], self.present)
+            metrics.leaders(scores, self.present), self.truth[self._sample] if truth is None else truth
         )
 
     def _stability(self, attack: Attack, queries: Queries) -> float | None:
         if queries.own.shape[1] < 2:
             return None
         first, second = (
-            attack.scores(self.answers, queries.part(*half), self._sample) for half in ((0, 0.5), (0.5, 1))
+            metrics.decisions(metrics.leaders(attack.scores(self.answers, queries.part(*half), self._sample)))
+            for half in ((0, 0.5), (0.5, 1))
         )
-        # A class whose values all tie has no inference to be stable about.
-        return float(np.mean((first.argmax(axis=0) == second.argmax(axis=0)) & (np.ptp(first, axis=0) > 0)))
+        return float(np.mean((first == second) & (first < len(self.values))))
 
     def _by_tuples(self, attack: Attack, queries: Queries) -> list[Point]:
         """Accuracy against the number of tuples (the paper's Fig. 9), averaged over disjoint stretches."""
@@ -106,5 +127,4 @@ class Trial:
                 self._accuracy(attack.scores(self.answers, part, self._sample)) for part in stretches
             ]
             points.append(Point(x=size, accuracy=float(np.mean(accuracies))))
-        whole = metrics.confusion(self.scores(attack, queries), self.truth, self.present)
-        return [*points, Point(x=total, accuracy=metrics.balanced_accuracy(whole))]
+        return [*points, Point(x=total, accuracy=self._accuracy(self.scores(attack, queries), self.truth))]

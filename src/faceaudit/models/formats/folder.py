@@ -20,6 +20,18 @@ from faceaudit.results.result import Input
 
 
 def load(path: Path, options: ModelOptions) -> Model:
+    if adapter := next(
+        (
+            file
+            for pattern in ("adapter_*", "*/adapter_*", "*lora*.safetensors")
+            for file in path.glob(pattern)
+        ),
+        None,
+    ):
+        raise InputError(
+            f"{path} holds an adapter, such as LoRA ({adapter.relative_to(path)}), and the weights beside it are not "
+            "the model that is served. Merge it with peft's merge_and_unload(), and save that in a folder of its own."
+        )
     files = weight_files(path)
     if not files or not (path / "config.json").is_file():
         raise InputError(
@@ -29,9 +41,14 @@ def load(path: Path, options: ModelOptions) -> Model:
         opening(file)
     check_size(path, files)
     config = json.loads(read_text(path / "config.json"))
-    model = (
-        _timm(files[0], config, options) if "architecture" in config else _transformers(path, config, options)
-    )
+    if "architecture" not in config:
+        model = _transformers(path, config, options)
+    elif len(files := [file for file in files if file.stem == "model"] or files) == 1:
+        model = _timm(files[0], config, options)
+    else:
+        raise InputError(
+            f"{path} holds several files of weights ({some(file.name for file in files)}). Keep one."
+        )
     return replace(model, input=Input.of("model", path, files))
 
 
@@ -73,7 +90,9 @@ def _transformers(path: Path, config: dict[str, Any], options: ModelOptions) -> 
         path, trust_remote_code=options.trust_model, output_loading_info=True, dtype="float32"
     )
     misfits = [str(key) for kind in ("missing", "unexpected", "mismatched") for key in report[f"{kind}_keys"]]
-    if misfits:
+    if poolers := [key for key in report["missing_keys"] if key.startswith("pooler.")]:
+        network.pooler = None  # it was saved without one, as DINO's backbones are
+    if misfits := [key for key in misfits if key not in poolers]:
         raise InputError(
             f"The weights in {path} do not fit its config.json ({some(misfits, 3)}). Save it again."
         )

@@ -8,6 +8,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from faceaudit.data.files import files_below
 from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
@@ -78,7 +79,7 @@ def redact_test(
     if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
         raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
     # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
-    with locked_output(per_photo, ",".join(COLUMNS)), threadpool_limits(1, "blas"):
+    with locked_output(per_photo, ",".join(COLUMNS) + "\n"), threadpool_limits(1, "blas"):
         start = usable_backbone(backbone) if thorough else None
         engines = _recognizers(recognizer, options, runtime)
         attackers = QUICK + [one for name, engine in engines.items() for one in recognizing(name, engine)]
@@ -91,6 +92,9 @@ def redact_test(
         inputs += [
             engine.model.input.model_copy(update={"role": "recognizer"}) for engine in engines.values()
         ]
+        if backbone and Path(backbone).exists():
+            weights = files_below(Path(backbone)) if Path(backbone).is_dir() else None
+            inputs.append(Input.of("backbone", Path(backbone), weights))
         settings: dict[str, Any] = {
             "methods": [method.text for method in named],
             "sweep": sweep,
