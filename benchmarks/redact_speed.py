@@ -59,25 +59,29 @@ def race(title, commands, repeats):
     )
 
 
-def coverage(kit, deface, scratch):
+def coverage(kit, deface, scratch, turns):
     """On lossless copies with no pure black in them, so that black is exactly what a tool masked."""
-    source, boxes = scratch / "lossless", defaultdict(list)
+    source, boxes = scratch / f"turned-{turns}", defaultdict(list)
     source.mkdir()
     for row in csv.DictReader((kit / "scenes.csv").read_text().splitlines()):
         boxes[source / f"{Path(row['file']).stem}.png"].append(
             [max(0, int(row[c])) for c in ("x1", "y1", "x2", "y2")]
         )
     for path in (kit / "scenes").iterdir():
-        Image.fromarray(np.asarray(Image.open(path).convert("RGB")).clip(1)).save(source / f"{path.stem}.png")
-    for name, (command, output) in tools(kit, deface, source, scratch / "lossless-out").items():
+        pixels = np.rot90(np.asarray(Image.open(path).convert("RGB")).clip(1), turns)
+        Image.fromarray(pixels).save(source / f"{path.stem}.png")
+    for name, (command, output) in tools(kit, deface, source, scratch / f"turned-{turns}-out").items():
         seconds(command)
         covered, masked = [], []
         for path, faces in boxes.items():
             # A picture that was held back counts as not covered.
             mask = ~np.asarray(Image.open(output(path) if output(path).exists() else path)).any(axis=2)
+            mask = np.rot90(mask, -turns)
             covered += [mask[y1:y2, x1:x2].mean() >= COVERED for x1, y1, x2, y2 in faces]
             masked.append(mask.mean())
-        print(f"{name}: covers {np.mean(covered):.1%} of {len(covered)} faces, masks {np.mean(masked):.1%}")
+        print(
+            f"{name}, turned {90 * turns}°: covers {np.mean(covered):.1%} of {len(covered)} faces, masks {np.mean(masked):.1%}"
+        )
 
 
 def main():
@@ -98,7 +102,8 @@ def main():
             ]
             mosaic = np.vstack([np.hstack(tiles[row : row + 4]) for row in (0, 4, 8)])
             Image.fromarray(mosaic).save(large / f"{index}.jpg", quality=90)
-        coverage(options.kit, options.deface, scratch)
+        for turns in range(4):
+            coverage(options.kit, options.deface, scratch, turns)
         race(f"{len(scenes)} scenes:", tools(options.kit, options.deface, small, scratch / "small-out"), 3)
         race(
             "4 photos of 12 megapixels:", tools(options.kit, options.deface, large, scratch / "large-out"), 1

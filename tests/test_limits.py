@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from faceaudit.data.pictures import open_picture
+from faceaudit.data.pictures import picture_shape
 from tests.attack_sets.samples import BLUE, RED, paint
 
 CAPPED = """
@@ -71,5 +71,4 @@ def test_it_is_refused_within_the_caps(tmp_path, make, command, limit):
 @pytest.mark.filterwarnings("error")
 def test_the_largest_photos_of_a_phone_are_within_the_limit(tmp_path):
     (tmp_path / "a.pgm").write_bytes(b"P5 16320 12240 255\n")
-    with open_picture(tmp_path / "a.pgm") as image:
-        assert image.size == (16320, 12240)
+    assert picture_shape(tmp_path / "a.pgm") == (12240, 16320)

@@ -1,9 +1,11 @@
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageCms
 
 from faceaudit import InputError
 from faceaudit.data.people import read_people
@@ -31,13 +33,6 @@ def test_colour_modes_read_as_rgb(tmp_path, mode, name):
 def test_grey_is_scaled_not_clipped(tmp_path, name, pixels):
     Image.fromarray(pixels).save(tmp_path / name)
     assert distance(read_picture(tmp_path / name), GREY[..., None]) == 0
-
-
-def test_exif_orientation_is_applied(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(COLOUR)).save(tmp_path / "a.png", exif=exif)
-    assert distance(read_picture(tmp_path / "a.png"), COLOUR) == 0
 
 
 def test_pixels_under_transparency_stay_hidden(tmp_path):
@@ -113,3 +108,127 @@ def test_people_keep_torchvisions_order_without_system_files(tmp_path):
         ("b", 1),
     ]
     assert len(list_pictures(tmp_path)) == 3
+
+
+STORED = {
+    2: np.fliplr,
+    3: lambda p: np.rot90(p, 2),
+    4: np.flipud,
+    5: lambda p: p.swapaxes(0, 1),
+    6: np.rot90,
+    7: lambda p: np.rot90(p, 2).swapaxes(0, 1),
+    8: lambda p: np.rot90(p, -1),
+}
+
+
+@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.avif", "a.tif", "grey.tif"])
+def test_every_orientation_in_every_format(tmp_path, name, orientation):
+    exif, pixels = Image.Exif(), GREY if "grey" in name else COLOUR
+    exif[0x0112] = orientation
+    Image.fromarray(STORED[orientation](pixels)).save(tmp_path / name, exif=exif, quality=100)
+    assert distance(read_picture(tmp_path / name), np.atleast_3d(pixels)) <= 8
+
+
+def chunk(kind, body, checksum=None):
+    return len(body).to_bytes(4) + kind + body + (checksum or zlib.crc32(kind + body).to_bytes(4))
+
+
+def turned_exif(*tags):
+    return (
+        b"II*\0\x08\0\0\0"
+        + len(tags).to_bytes(2, "little")
+        + b"".join(struct.pack("<HHI4s", *tag) for tag in tags)
+        + bytes(4)
+    )
+
+
+SIDEWAYS = (274, 3, 1, b"\6")
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        (SIDEWAYS, (282, 2, 3, b"72")),
+        ((274, 2, 2, b"6"),),
+        ((274, 1, 1, b"\6"),),
+        (SIDEWAYS, (315, 2, 900, b"\xff")),
+    ],
+)
+def test_mistyped_and_broken_tags_do_not_matter(tmp_path, tags):
+    Image.fromarray(np.rot90(COLOUR)).save(
+        tmp_path / "a.jpg", exif=b"Exif\0\0" + turned_exif(*tags), quality=100
+    )
+    assert distance(read_picture(tmp_path / "a.jpg"), COLOUR) <= 6
+
+
+@pytest.mark.parametrize("at", [33, -12], ids=["before the pixels", "after them"])
+@pytest.mark.parametrize(
+    "added",
+    [
+        chunk(b"zTXt", b"k\0\0" + zlib.compress(bytes(2**22))),
+        chunk(b"tEXt", b"k\0v", b"oops"),
+        chunk(b"iCCP", b"p\0\7x"),
+        chunk(b"pHYs", b""),
+    ],
+    ids=["large", "checksum", "profile", "short"],
+)
+def test_whole_pixels_are_enough(tmp_path, added, at):
+    Image.fromarray(np.rot90(COLOUR)).save(path := tmp_path / "a.png", exif=turned_exif(SIDEWAYS))
+    path.write_bytes(path.read_bytes()[:at] + added + path.read_bytes()[at:])
+    assert distance(read_picture(path), COLOUR) == 0
+
+
+@pytest.mark.parametrize(("name", "lost"), [("a.jpg", 2), ("a.png", 12)])
+def test_a_file_that_lacks_only_its_end_mark(tmp_path, name, lost):
+    Image.fromarray(COLOUR).save(path := tmp_path / name)
+    whole = read_picture(path)
+    path.write_bytes(path.read_bytes()[:-lost])
+    assert distance(read_picture(path), whole) == 0
+
+
+def test_twelve_bits_are_scaled_by_their_own_white(tmp_path):
+    tags = {256: 2, 257: 1, 258: 12, 259: 1, 262: 1, 273: 8 + 2 + 8 * 12 + 4, 278: 1, 279: 3}
+    (tmp_path / "a.tif").write_bytes(
+        turned_exif(*((tag, 3, 1, bytes([n])) for tag, n in tags.items())) + b"\xff\xf8\0"
+    )
+    assert read_picture(tmp_path / "a.tif")[0, :, 0].tolist() == [255, 128]
+
+
+def test_a_picture_is_known_by_its_content_but_a_raw_file_is_not(tmp_path):
+    for name, kind in (("photo", "JPEG"), ("a.jpg_large", "WEBP"), ("a.dng", "TIFF")):
+        Image.fromarray(COLOUR).save(tmp_path / name, kind)
+    assert [path.name for path in list_pictures(tmp_path)] == ["a.jpg_large", "photo"]
+
+
+def test_a_profile_is_converted_to_srgb(tmp_path):
+    swapped = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = swapped.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    Image.fromarray(COLOUR[..., ::-1]).save(tmp_path / "a.png", icc_profile=swapped)
+    Image.fromarray(COLOUR).save(tmp_path / "b.png", icc_profile=b"no profile")
+    assert max(distance(read_picture(tmp_path / name), COLOUR) for name in ("a.png", "b.png")) <= 1
+
+
+@pytest.mark.parametrize(
+    ("points", "stored", "shown"),
+    [
+        ((12, 13), (234, 51, 35), (255, 0, 0)),  # sRGB's red in Display P3
+        (
+            (9, 16),
+            (97, 97, 97),
+            (100, 100, 100),
+        ),  # ITU-R BT.2408's grey card: a signal of 38%, and 26 cd/m² of 203
+        ((9, 18), (97, 97, 97), (100, 100, 100)),
+        ((9, 16), (255, 255, 255), (255, 255, 255)),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.png", "a.avif"])
+def test_wide_and_hdr_colours_are_converted(tmp_path, name, points, stored, shown):
+    Image.new("RGB", (16, 16), stored).save(path := tmp_path / name, quality=100)
+    data = path.read_bytes()
+    if name == "a.png":
+        path.write_bytes(data[:33] + chunk(b"cICP", bytes([*points, 0, 1])) + data[33:])
+    else:
+        before, mark, after = data.partition(b"colrnclx")
+        path.write_bytes(before + mark + struct.pack(">HH", *points) + after[4:])
+    assert distance(read_picture(path), shown) <= 8

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable
@@ -10,6 +11,10 @@ from pathlib import Path
 from faceaudit.errors import InputError
 
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
+_NOTICES = re.compile(
+    r"(readme|licen[cs]e|copying|notice|citation|changelog)([-_]\w+)?(\.(md|txt|rst|cff))?|\.git(ignore|keep|attributes)",
+    re.IGNORECASE,
+)
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -97,3 +102,24 @@ def name_key(name: str) -> str:
 def name_within(folder: Path, file: Path) -> str:
     """The path of a listed file from its folder on, with slashes. `relative_to` takes ten times as long."""
     return file.as_posix()[len(folder.as_posix()) if folder.parts else 0 :].lstrip("/")
+
+
+def every_file(folder: Path) -> list[Path]:
+    """All that would be published with a folder: hidden files too, and those behind links."""
+    walked = os.walk(folder, followlinks=True)
+    return sorted(
+        path for place, _, names in walked for name in names if (path := Path(place, name)).is_file()
+    )
+
+
+def is_system_file(path: Path) -> bool:
+    """What a file manager leaves, unless it is large enough for a thumbnail, as Thumbs.db always is."""
+    small = path.name.startswith("._") or path.name.lower() in ("desktop.ini", ".directory")
+    return (small and path.stat().st_size <= 4096) or (
+        path.name == ".DS_Store" and path.read_bytes()[4:8] in (b"Bud1", b"")
+    )
+
+
+def is_notice(path: Path) -> bool:
+    """A file in which publishers speak of the folder, such as a README."""
+    return bool(_NOTICES.fullmatch(path.name))

@@ -10,6 +10,8 @@ from faceaudit.data.output import is_stream
 from faceaudit.errors import InputError
 from faceaudit.options import PathLike
 
+LOCK = ".faceaudit.lock"
+
 
 def check_folder(folder: Path) -> None:
     if folder.is_file():
@@ -60,7 +62,7 @@ def locked_output(file: PathLike | None, earlier: str = "", inputs: Iterable[Pat
 def locked_folder(folder: Path) -> Iterator[None]:
     """The lock lies inside, since a mounted folder's parent may be read-only, or another on each machine."""
     check_folder(folder)
-    with _locked(folder / ".faceaudit.lock", folder):
+    with _locked(folder / LOCK, folder):
         yield
 
 

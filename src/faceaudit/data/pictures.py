@@ -1,76 +1,50 @@
-"""Any picture file becomes upright 8-bit RGB, as a viewer would show it."""
+"""Finding picture files, and reading them at the size that is needed."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from faceaudit.data.files import files_below, opening
-from faceaudit.errors import InputError, first_line
-
-if sys.version_info < (3, 15):
-    from pi_heif import register_heif_opener
-else:  # pi-heif, the same library without its GPL encoder, has no release for it
-    from pillow_heif import register_heif_opener
-
-register_heif_opener()
-
-MAX_MEGAPIXELS = 256
-# Pillow's own limit lies under the 200 megapixels of a phone's photos.
-Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_MEGAPIXELS * 10**6)
+from faceaudit.data.containers import container_of
+from faceaudit.data.decoding import opened, shown
+from faceaudit.data.files import files_below
 
 # A picture file, or pixels already in memory: uint8, shape (height, width, 3), RGB.
 Picture = Path | np.ndarray
 Change = Callable[[np.ndarray], np.ndarray]  # of such pixels
 
 SUFFIXES = {
-    ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pgm", ".png",
-    ".pnm", ".ppm", ".tif", ".tiff", ".webp",
+    ".avif", ".bmp", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",
+    ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
 }  # fmt: skip
-# Pillow picks the decoder by content, and some that it knows (EPS) start other programs.
-_DECODERS = ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "JPEG2000", "PPM", "TIFF"]
-_STRIP = 64  # rows
 
 
 def list_pictures(folder: Path) -> list[Path]:
     """The picture files in a folder and below it, sorted."""
-    return [path for path in files_below(folder) if path.suffix.lower() in SUFFIXES]
+    return [
+        path for path in files_below(folder) if path.suffix.lower() in SUFFIXES or _starts_as_picture(path)
+    ]
 
 
-@contextmanager
-def open_picture(path: Path) -> Iterator[Image.Image]:
-    """The file as Pillow opens it. Whatever fails while it is decoded names the file."""
-    try:
-        with Image.open(path, formats=_DECODERS) as image:
-            if image.width * image.height > MAX_MEGAPIXELS * 10**6:
-                raise Image.DecompressionBombError
-            yield image
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Scale it down.") from error
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        opening(path)
-        cause = first_line(error)
-        raise InputError(f"{path} is cut short or not a picture ({cause}). Replace or remove it.") from error
+def _starts_as_picture(path: Path) -> bool:
+    """Downloads often have no suffix, or one like `.jpg_large`. A TIFF needs its own, since raw files start alike."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return container_of(file.read(16)) is not None
 
 
 def read_picture(picture: Picture, at_least: int | None = None) -> np.ndarray:
     """Pixels, shape (height, width, 3). With `at_least`, a JPEG may decode smaller, down to that side."""
-    if isinstance(picture, np.ndarray):
-        return picture
-    with open_picture(picture) as image:
-        if at_least:
-            image.draft(None, (at_least, at_least))
-        ImageOps.exif_transpose(image, in_place=True)
-        return _pixels(_as_rgb(image))
+    return (
+        picture if isinstance(picture, np.ndarray) else opened(picture, lambda image: shown(image, at_least))
+    )
 
 
 def picture_shape(path: Path) -> tuple[int, int]:
     """Height and width as stored, from the file's header."""
-    with open_picture(path) as image:
-        return image.height, image.width
+    return opened(path, lambda image: (image.height, image.width))
 
 
 def read_fitted(picture: Picture, size: tuple[int, int], crop: float | None = 1.0) -> np.ndarray:
@@ -97,27 +71,3 @@ def read_shrunken(picture: Picture, longest: int) -> np.ndarray:
     shrink = max(1.0, max(pixels.shape[:2]) / longest)
     height, width = (max(1, round(side / shrink)) for side in pixels.shape[:2])
     return read_fitted(pixels, (height, width), None)
-
-
-def _pixels(image: Image.Image) -> np.ndarray:
-    if image.height <= 8 * _STRIP:
-        return np.array(image)
-    # Whole, a large picture is copied three times through fresh memory, which takes as long as decoding it.
-    pixels = np.empty((image.height, image.width, 3), np.uint8)
-    for top in range(0, image.height, _STRIP):
-        pixels[top : top + _STRIP] = np.asarray(
-            image.crop((0, top, image.width, min(top + _STRIP, image.height)))
-        )
-    return pixels
-
-
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode[0] in "IF":
-        # Pillow clips deep grey at 255 instead of scaling it.
-        deep = np.asarray(image, dtype=np.float32)
-        white = 65535 if image.mode != "F" else 1 if deep.max() <= 1 else 255
-        image = Image.fromarray(np.clip(np.rint(deep * (255 / white)), 0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        # Dropping the alpha channel would bring out pixels that no viewer shows.
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")

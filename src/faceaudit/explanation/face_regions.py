@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from faceaudit.data.decoding import opened
 from faceaudit.data.files import name_key
-from faceaudit.data.pictures import list_pictures, open_picture
+from faceaudit.data.pictures import list_pictures
 from faceaudit.errors import InputError
 from faceaudit.faces.frames import Face
 
@@ -51,8 +52,7 @@ class SegmentationMasks:
 
 
 def _read(path: Path) -> np.ndarray:
-    with open_picture(path) as image:
-        return np.atleast_3d(np.array(image))[..., 0].astype(np.int32)
+    return np.atleast_3d(opened(path, np.array))[..., 0].astype(np.int32)
 
 
 def landmark_regions(face: Face, shape: tuple[int, ...]) -> Regions:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from faceaudit.data.files import name_key
+from faceaudit.data.files import fingerprint, name_key
 from faceaudit.data.photo_labels import FILE_COLUMNS, find_photos
 from faceaudit.data.tables import is_blank, read_table
 from faceaudit.errors import InputError
@@ -14,6 +14,7 @@ from faceaudit.faces.frames import Face
 
 CORNERS = ("x1", "y1", "x2", "y2")
 NO_FACE = "none"  # under x1, it says that somebody looked and the picture shows no face
+FINGERPRINT = "fingerprint"  # the column that says which version of the file the boxes were drawn on
 _FILE = FILE_COLUMNS[:-1]
 _PERSON = ("person", "identity", "name")
 
@@ -26,6 +27,11 @@ class BoxTable:
     faces: dict[Path, list[Face]]
     names_people: bool
     unmatched: list[str]  # the files with a box that are in none of the folders
+    versions: dict[Path, set[str]]
+
+    def is_outdated(self, picture: Path) -> bool:
+        """Any row may vouch for the picture, since added rows are often copies of another picture's."""
+        return picture in self.versions and version_of(picture) not in self.versions[picture]
 
     def of(self, picture: Path, width: int, height: int) -> list[Face] | None:
         faces = self.faces.get(picture)
@@ -38,17 +44,23 @@ class BoxTable:
         return faces
 
 
+def version_of(picture: Path) -> str:
+    return f"sha256:{fingerprint([picture])[:12]}"
+
+
 def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
     table = read_table(path, [*_FILE, *CORNERS])
     files, corners = table.column(*_FILE), list(zip(*map(table.column, CORNERS), strict=True))
     people = table.column(*_PERSON) if table.find(*_PERSON) else [""] * len(files)
     scores = table.column("score") if table.find("score") else [""] * len(files)
+    stated = table.column(FINGERPRINT) if table.find(FINGERPRINT) else [""] * len(files)
     listed = [
         _faces(cells, person, score, f"{path}, line {line}")
         for cells, person, score, line in zip(corners, people, scores, table.lines, strict=True)
     ]
     homes = {name: _homes(name, folders) for name in set(files)}
     faces: dict[Path, list[Face]] = {}
+    versions: dict[Path, set[str]] = {}
     matched = set()
     for folder in dict.fromkeys(folders):
         rows = [row for row, name in enumerate(files) if folder in homes[name]]
@@ -56,6 +68,8 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
         for row, picture in zip(rows, find_photos([files[row] for row in rows], folder, part), strict=True):
             if picture:
                 matched.add(row)
+                if stated[row].lower().startswith("sha256:"):
+                    versions.setdefault(picture, set()).add(stated[row].lower())
                 if (found := listed[row]) is not None:
                     known = faces.setdefault(picture, [])
                     known += [new for new in found if all(new.box != old.box for old in known)]
@@ -64,7 +78,7 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
             f"No picture that {path} names, such as {files[0]}, is in {folders[0]}. Check the paths."
         )
     unmatched = dict.fromkeys(name for row, name in enumerate(files) if row not in matched and listed[row])
-    return BoxTable(path, faces, not all(map(is_blank, people)), list(unmatched))
+    return BoxTable(path, faces, not all(map(is_blank, people)), list(unmatched), versions)
 
 
 def _homes(name: str, folders: Sequence[Path]) -> Sequence[Path]:

@@ -92,9 +92,14 @@ def _parts(low: np.ndarray, high: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return (within & (size[:, :1] > size[:, 0] / 5) & (scores[:, None] < scores)).any(axis=1)
 
 
+def first_shrink(pixels: np.ndarray) -> float:
+    """By how much the largest copy that is searched is smaller than the picture."""
+    return min(2, max(1, (pixels.shape[0] * pixels.shape[1] / _FULL_SIZE_PIXELS) ** 0.5))
+
+
 def _pyramid(pixels: np.ndarray) -> Iterator[np.ndarray]:
-    if pixels.shape[0] * pixels.shape[1] > _FULL_SIZE_PIXELS:
-        pixels = _shrunk(pixels, min(2, (pixels.shape[0] * pixels.shape[1] / _FULL_SIZE_PIXELS) ** 0.5))
+    if (factor := first_shrink(pixels)) > 1:
+        pixels = _shrunk(pixels, factor)
     yield pixels
     while min(pixels.shape[:2]) > _SMALLEST_COPY:
         pixels = _shrunk(pixels, _SHRINK)

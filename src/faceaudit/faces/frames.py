@@ -26,6 +26,7 @@ class Face:
     score: float | None = None
     # (5, 2) as x, y: two eyes, the nose, two corners of the mouth; leftmost first.
     landmarks: np.ndarray | None = field(default=None, repr=False)
+    turns: int = 0  # the quarter turns anticlockwise that would set it upright
 
     @property
     def doubtful(self) -> bool:

@@ -32,6 +32,13 @@ def area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
+def overlap(first: Box, second: Box) -> float:
+    """Intersection over union."""
+    across, down = (min(first[i + 2], second[i + 2]) - max(first[i], second[i]) for i in (0, 1))
+    shared = max(across, 0) * max(down, 0)
+    return shared / (area(first) + area(second) - shared)
+
+
 def window(box: Box, shape: tuple[int, ...]) -> Window:
     """The pixels that a box touches in a picture of this shape; at least one."""
 

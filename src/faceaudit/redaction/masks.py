@@ -30,6 +30,10 @@ class Mask:
     def box(self, face: Box) -> Box:
         return grown(face, *(self.margin + side for side in _REGIONS[self.region]))
 
+    def upright_box(self, face: Box, turns: int) -> Box:
+        """A box whose region takes in a head that is not upright, since a table of boxes cannot say that it is not."""
+        return grown(face, 0.1, 0, 0.1, 0.3) if turns and self.region == "head" else face
+
     def pixels(self, face: Box, shape: tuple[int, ...], erosion: float = 0.0) -> tuple[Window, np.ndarray]:
         """The window that is redacted, and which of its pixels. `erosion` is a share of each side.
 

@@ -1,3 +1,4 @@
+import re
 import stat
 
 import numpy as np
@@ -9,7 +10,8 @@ from faceaudit.errors import InputError
 from faceaudit.redaction.apply import batches, review
 from faceaudit.redaction.apply.destination import Destination
 from faceaudit.redaction.apply.redact import redact
-from faceaudit.redaction.audit.release_checks.metadata import exposures_in
+from faceaudit.redaction.audit.release_checks.metadata.examine import examine_picture
+from faceaudit.redaction.audit.release_checks.metadata.names import KnownNames
 from tests.redaction.people import nosed, portrait, write, write_people
 
 SCENE = nosed(np.tile(portrait(0, 0), (2, 3, 1)), (28, 28))  # its face is at 12,12,44,44
@@ -52,7 +54,10 @@ def test_the_orientation_is_applied_and_no_metadata_survives(run, tmp_path, suff
     output = tmp_path / f"out/b{suffix}"
     pixels = read_picture(output)
     assert pixels.shape == SCENE.shape and pixels[12:44, 12:44].max() < 8
-    assert b"Photographer" not in output.read_bytes() and not exposures_in(output, pixels)
+    assert (
+        b"Photographer" not in output.read_bytes()
+        and not examine_picture(output, pixels, KnownNames()).exposures
+    )
 
 
 def test_pictures_are_held_back_until_the_table_vouches_for_them(run, tmp_path):
@@ -142,9 +147,9 @@ def test_a_rerun_keeps_only_the_finished_pages_that_nothing_has_changed(
 
 
 def test_converted_pictures_get_names_of_their_own(tmp_path):
-    given = [tmp_path / "in" / name for name in ("a.HEIC", "a.jpg", "b.heic")]
+    given = [tmp_path / "in" / name for name in ("a.HEIC", "a.jpg", "b.heic", "c.jpg_large")]
     names = Destination(tmp_path / "in", tmp_path / "out", None).names(given)
-    assert [path.name for path in names.values()] == ["a.HEIC.jpg", "a.jpg", "b.jpg"]
+    assert [path.name for path in names.values()] == ["a.HEIC.jpg", "a.jpg", "b.jpg", "c.jpg_large.jpg"]
 
 
 def test_k_same_gives_k_people_one_face_and_never_lowers_k(tmp_path, detector):
@@ -160,12 +165,57 @@ def test_k_same_gives_k_people_one_face_and_never_lowers_k(tmp_path, detector):
         redact(source / "person-00", out=tmp_path / "other", method="k-same", detector=detector)
 
 
-def test_output_whose_original_is_gone_is_never_lost(run, tmp_path, detector):
+def test_output_whose_original_is_gone_is_withdrawn_and_never_lost(run, tmp_path, detector):
     run()
     kept = contents(tmp_path / "out")
     write(tmp_path / "other/trip/a.png", nosed(portrait(3, 3), (28, 28)))
     with pytest.raises(InputError, match="another folder"):
         redact(tmp_path / "other", out=tmp_path / "out", detector=detector)
     (tmp_path / "in/trip/a.png").rename(tmp_path / "in/b.png")
-    assert "from an earlier run" in run().notes[0]
-    assert kept.items() < contents(tmp_path / "out").items()
+    assert "no original now" in run().notes[0]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["b.png"]
+    assert contents(tmp_path / "out-review/withdrawn") == kept
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "out/clip.mp4",
+        "out/.originals/a.png",
+        "out/Thumbs.db",
+        "out-review/sheet-001.jpg",
+        "out-review/written.txt",
+    ],
+)
+def test_a_strangers_file_is_neither_published_nor_replaced(run, tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True)
+    (tmp_path / name).write_bytes(b"theirs")
+    with pytest.raises(InputError, match="did not write"):
+        run()
+    assert (tmp_path / name).read_bytes() == b"theirs"
+
+
+def test_a_readme_may_stay_in_the_output(run, tmp_path):
+    run()
+    (tmp_path / "out/README.md").write_text("Faces are covered.")
+    assert run().exit_code == 0 and list(contents(tmp_path / "out")).count("README.md") == 1
+
+
+@pytest.mark.parametrize(
+    "export", [SCENE.repeat(2, 0).repeat(2, 1), SCENE[:, ::-1]], ids=["larger", "mirrored"]
+)
+def test_old_boxes_are_not_applied_to_a_new_export(run, tmp_path, export):
+    boxes = run().boxes
+    write(tmp_path / "in/trip/a.png", export)
+    for _ in range(2):
+        assert "has changed since" in run(faces=boxes).held_back[0].problem and not contents(tmp_path / "out")
+    boxes.write_text(re.sub(r"sha256:\w+", "", boxes.read_text()))
+    assert run(faces=boxes).exit_code == 0
+
+
+def test_a_table_with_no_fingerprints_is_checked_by_size(run, tmp_path):
+    boxes = run().boxes
+    boxes.write_text("file,x1,y1,x2,y2\ntrip/a.png,12,12,44,44\n")
+    write(tmp_path / "in/trip/a.png", SCENE.repeat(2, 0).repeat(2, 1))
+    with pytest.raises(InputError, match="changed its size"):
+        run(faces=boxes)

@@ -62,7 +62,7 @@ class BatchRedactor:
         if not self.method.kind.replaces:
             return {}, self.method.prepare([], self.redactor, 0), []
         paths = [path for batch in batches for path in batch.outputs]
-        found, notes = find_all(paths, self.source, self.method, self.destination.source)
+        found, notes = find_all(paths, self.source, self.redactor.mask, self.method, self.destination.source)
         frames = [frame for frame in found.values() if frame.faces]
         seed = self.redactor.runtime.seed
         return found, self.method.prepare(frames, self.redactor, seed * 2**32 + batches[0].number), notes
@@ -83,7 +83,7 @@ class BatchRedactor:
         path, output = pair
         listed = self.source.table is not None
         try:
-            frame, pixels = find(path, self.source, found.get(path))
+            frame, pixels = find(path, self.source, self.redactor.mask, found.get(path))
         except (InputError, OSError) as error:
             return RedactedPicture(path, None, problem=str(error)), None
         if frame is None:

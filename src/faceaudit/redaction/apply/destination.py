@@ -1,23 +1,26 @@
 """Where `redact` writes, and the proof that it replaces nothing but its own earlier output."""
 
 import hashlib
+import re
+import shutil
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
-from faceaudit.data.files import fingerprint
+from faceaudit.data.files import every_file, fingerprint, is_notice, is_system_file
 from faceaudit.data.output import atomic, sweep_drafts
-from faceaudit.data.output_locks import check_folder, locked_folder
-from faceaudit.data.pictures import list_pictures
+from faceaudit.data.output_locks import LOCK, check_folder, locked_folder
+from faceaudit.data.pictures import SUFFIXES
 from faceaudit.errors import InputError, some
 from faceaudit.execution.distributed import rank
 from faceaudit.execution.progress import tracked
 
 _HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
 # Formats that cannot be written, or not without wrecking a photo, and what they become.
-_CONVERTED = {".heic": ".jpg", ".heif": ".jpg", ".gif": ".png"}
+_CONVERTED = {".heic": ".jpg", ".heif": ".jpg", ".gif": ".png", ".pbm": ".png"}
 
 
 class Destination:
@@ -26,7 +29,7 @@ class Destination:
     def __init__(self, source: Path, out: Path, review: Path | None) -> None:
         self.source, self.out = source, out
         self.review = review or out.resolve().with_name(f"{out.resolve().name}-review")
-        self.boxes = self.review / "boxes.csv"
+        self.boxes, self.withdrawn = self.review / "boxes.csv", self.review / "withdrawn"
         # One for each process, since appends from several machines can overwrite each other.
         self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
         self._lock, self._origin = threading.Lock(), hashlib.sha256(bytes(source.resolve())).hexdigest()
@@ -45,8 +48,9 @@ class Destination:
         taken, names = {str(path).casefold() for path in pictures}, {}
         for path in pictures:
             name = path
-            if suffix := _CONVERTED.get(path.suffix.lower()):
-                name = path.with_suffix(suffix)
+            known = path.suffix.lower() in SUFFIXES
+            if suffix := _CONVERTED.get(path.suffix.lower()) if known else ".jpg":
+                name = path.with_suffix(suffix) if known else path.with_name(path.name + suffix)
                 while str(name).casefold() in taken:
                     name = name.with_name(f"{name.stem}{path.suffix}{suffix}")
                 taken.add(str(name).casefold())
@@ -62,21 +66,22 @@ class Destination:
                 raise InputError(
                     f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."
                 )
-            self._check_earlier_output(pictures)
+            self._check_review()
             if self._origin in self._written:
                 sweep_drafts(self.out)
+            self._check_earlier_output(pictures)
             self.enter(self._origin)
             yield
 
     def _check_earlier_output(self, pictures: Sequence[Path]) -> None:
-        """Only an earlier run on the same folder may be replaced. Any other picture may be somebody's only copy."""
-        present = list_pictures(self.out)
+        """Only an earlier run on the same folder may be replaced. Any other file may be somebody's only copy."""
+        present = self._outputs()
         digests = tracked("Checking the earlier output", lambda path: fingerprint([path]), present)
         if foreign := [
             path for path, digest in zip(present, digests, strict=True) if digest not in self._written
         ]:
             raise InputError(
-                f"{self.out} holds pictures that redact did not write, such as {some(foreign, 2)}. They would be "
+                f"{self.out} holds files that redact did not write, such as {some(foreign, 2)}. They would be "
                 "replaced or published with the rest. Choose an empty folder."
             )
         if present and self._origin not in self._written:
@@ -87,6 +92,52 @@ class Destination:
             raise InputError(
                 f"{min(linked)} is both an input and an output. Choose an empty folder for --out."
             )
+
+    def _check_review(self) -> None:
+        ledgers = [
+            path for path in self.review.glob("written*.txt") if re.fullmatch(r"written(-\d+)?", path.stem)
+        ]
+        foreign = [
+            path for path in ledgers if path.read_bytes()[: len(_HEADER)] not in (b"", _HEADER.encode())
+        ]
+        foreign += [path for path in self.review.glob("sheet-*.jpg") if not self._wrote(path)]
+        if foreign:
+            raise InputError(
+                f"{self.review} holds files that redact did not write and would replace, such as {some(foreign, 2)}. "
+                "Give --review an empty folder."
+            )
+
+    def _outputs(self) -> list[Path]:
+        lock = self.out / LOCK
+        return [
+            path
+            for path in every_file(self.out)
+            if not (path == lock or is_system_file(path) or is_notice(path))
+        ]
+
+    def withdraw_all_but(self, outputs: Collection[Path]) -> int:
+        """Move earlier outputs that have no original now to the review folder, since they may be the last copy."""
+        kept = {
+            _identity(path) for path in outputs
+        }  # by name, a file system that ignores case would deceive us
+        stale = [path for path in self._outputs() if _identity(path) not in kept and self._wrote(path)]
+        for path in stale:
+            place = self.withdrawn / path.relative_to(self.out)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(
+                path, place.with_stem(f"{place.stem}-{fingerprint([path])[:8]}") if place.exists() else place
+            )
+        self._remove_empty_folders(stale)
+        return len(stale)
+
+    def _remove_empty_folders(self, gone: Iterable[Path]) -> None:
+        """A folder's name may be a person's."""
+        for path in gone:
+            with suppress(OSError):
+                for folder in takewhile(
+                    lambda folder: folder != self.out and folder != self.review, path.parents
+                ):
+                    folder.rmdir()
 
     def _wrote(self, path: Path) -> bool:
         return fingerprint([path]) in self._written
@@ -105,6 +156,7 @@ class Destination:
         for path in paths:
             if path.is_file() and self._wrote(path):
                 path.unlink()
+                self._remove_empty_folders([path])
 
     @cached_property
     def _written(self) -> set[str]:
@@ -113,3 +165,8 @@ class Destination:
             for file in self.review.glob("written*.txt")
             for word in file.read_text(errors="replace").split()
         }
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    state = path.stat()
+    return state.st_dev, state.st_ino

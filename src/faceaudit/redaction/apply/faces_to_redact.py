@@ -1,17 +1,21 @@
 """The faces that `redact` covers: every one that a detector suspects, or that a table lists."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from faceaudit.data.pictures import read_picture
+from faceaudit.data.pictures import picture_shape, read_picture
 from faceaudit.errors import InputError, some
 from faceaudit.execution.threads import prefetch
+from faceaudit.faces.boxes import FINGERPRINT
 from faceaudit.faces.frames import Face, Frame
 from faceaudit.faces.locate import FaceSource, locate
+from faceaudit.faces.turns import detect_any_way_up
 from faceaudit.options import PathLike
+from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.table import Method
 
 _LEAST_BEST_SCORE = 0.3  # most pictures of nobody raise false alarms up to about here
@@ -29,33 +33,57 @@ def face_source(faces: PathLike, detector: PathLike | None, threshold: float, fo
     return source
 
 
-def find(path: Path, source: FaceSource, known: Frame | None = None) -> tuple[Frame | None, np.ndarray]:
+def check_sizes(source: FaceSource, outputs: dict[Path, Path]) -> None:
+    """Where a table has no fingerprints, the earlier output still shows the size that its boxes were drawn on."""
+    versions = source.table.versions if source.table else {}
+    for path, output in outputs.items():
+        with suppress(InputError):  # an unreadable picture is held back when its turn comes
+            if path not in versions and sorted(picture_shape(output)) != sorted(picture_shape(path)):
+                break
+    else:
+        return
+    raise InputError(
+        f"{path} has changed its size since its boxes were found, so they would miss its faces. Correct them and "
+        f"delete {output}, or move the table away to search again."
+    )
+
+
+def find(
+    path: Path, source: FaceSource, mask: Mask, known: Frame | None = None
+) -> tuple[Frame | None, np.ndarray]:
     """The frame is None if no face was found, and has no faces if a table says that there is none."""
     pixels = read_picture(path)
     if known:
         return known, pixels
-    frame = replace(locate(path, pixels, source), kept=None)
-    if source.table:
-        return frame if path in source.table.faces else None, pixels
+    if source.table and source.table.is_outdated(path):
+        raise InputError(
+            f"{path} has changed since its boxes were found. Check them, then clear its `{FINGERPRINT}`."
+        )
+    if source.table or not source.detector:
+        frame = replace(locate(path, pixels, source), kept=None)
+        return frame if source.table and path in source.table.faces else None, pixels
+    size = pixels.shape[1], pixels.shape[0]
     # Rounded as the table of boxes will be, so that it gives the same pictures when it is fed back.
     faces = [
-        Face(tuple(np.round(face.box).clip(0, frame.size * 2).tolist()), score=round(face.score or 0, 2))
-        for face in sorted(frame.faces, key=lambda face: -(face.score or 0))
+        Face(
+            tuple(np.round(mask.upright_box(face.box, face.turns)).clip(0, size * 2).tolist()),
+            score=round(face.score or 0, 2),
+        )
+        for face in detect_any_way_up(source.detector, pixels)
     ]
     faces = [face for face in faces if min(face.box[2] - face.box[0], face.box[3] - face.box[1]) > 1]
-    return replace(frame, faces=faces) if any(
-        (face.score or 0) >= _LEAST_BEST_SCORE for face in faces
-    ) else None, pixels
+    believed = any((face.score or 0) >= _LEAST_BEST_SCORE for face in faces)
+    return Frame(path, faces, size) if believed else None, pixels
 
 
 def find_all(
-    paths: Sequence[Path], source: FaceSource, method: Method, folder: Path
+    paths: Sequence[Path], source: FaceSource, mask: Mask, method: Method, folder: Path
 ) -> tuple[dict[Path, Frame], list[str]]:
     """Every face, for a method that needs the whole set, and any note. k-same also needs to know who is who."""
 
     def attempt(path: Path) -> Frame | None:
         try:
-            return find(path, source)[0]
+            return find(path, source, mask)[0]
         except (InputError, OSError):
             return None  # reported when its turn comes to be written
 

@@ -10,11 +10,11 @@ from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, is_main, on_main, processes, rank
-from faceaudit.faces.boxes import CORNERS, NO_FACE
+from faceaudit.faces.boxes import CORNERS, FINGERPRINT, NO_FACE, version_of
 from faceaudit.options import PathLike, with_option_groups
 from faceaudit.redaction.apply.batches import BatchRedactor
 from faceaudit.redaction.apply.destination import Destination
-from faceaudit.redaction.apply.faces_to_redact import face_source
+from faceaudit.redaction.apply.faces_to_redact import check_sizes, face_source
 from faceaudit.redaction.apply.resume import Journal, RedactedPicture, in_batches, settings_digest
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.k_same import DEFAULT_K
@@ -74,6 +74,8 @@ def redact(
     boxes = face_source(faces, runtime.detector, threshold, source)
     fed_back = bool(boxes.table) and destination.boxes.exists() and destination.boxes.samefile(faces)
     batches = in_batches(names := destination.names(paths), destination.review)
+    if fed_back:
+        check_sizes(boxes, names)
     journal = Journal(destination.review, settings_digest(chosen, redactor, boxes, threshold, paths))
     with on_main(destination.locked(paths, fed_back)):
         gather([])  # the other processes wait until the first has checked the destination
@@ -86,26 +88,34 @@ def redact(
         if is_main():
             destination.remove(output for path, output in names.items() if not by_source[path].output)
             destination.remove(set(destination.review.glob("sheet-*.jpg")) - set(sheets))
+            if withdrawn := destination.withdraw_all_but([p.output for p in pictures if p.output]):
+                notes.append(
+                    f"{withdrawn} earlier outputs have no original now, and were moved to {destination.withdrawn}."
+                )
             if not fed_back:
-                header = ("file", *CORNERS, "person", "score", "note")
+                header = ("file", *CORNERS, "person", "score", "note", FINGERPRINT)
                 write_table(destination.boxes, header, _rows(pictures, source), private=True)
                 destination.enter(fingerprint([destination.boxes]))
             journal.discard()
         gather([])
     others = len(files_below(source)) - len(paths)
     notes += [f"{others} files that are not pictures were not copied."] * (others > 0)
-    if older := len(list_pictures(destination.out)) - sum(picture.output is not None for picture in pictures):
-        notes.append(
-            f"{older} pictures in {out} are from an earlier run, and have no original now. They were left."
-        )
     return Redaction(pictures, destination.boxes, sheets, notes)
 
 
 def _rows(pictures: Sequence[RedactedPicture], source: Path) -> Iterator[Sequence[object]]:
     for picture in pictures:
         name = picture.source.relative_to(source).as_posix()
+        version = version_of(picture.source) if picture.source.is_file() else ""
         for face in picture.faces:
             score = "" if face.score is None else f"{face.score:.2f}"
-            yield name, *(f"{corner:g}" for corner in face.box), face.person or "", score, picture.problem
+            yield (
+                name,
+                *(f"{corner:g}" for corner in face.box),
+                face.person or "",
+                score,
+                picture.problem,
+                version,
+            )
         if not picture.faces:
-            yield name, NO_FACE if picture.output else "", "", "", "", "", "", picture.problem
+            yield name, NO_FACE if picture.output else "", "", "", "", "", "", picture.problem, version

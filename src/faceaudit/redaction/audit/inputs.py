@@ -16,7 +16,6 @@ from faceaudit.redaction.audit.attackers.table import Attacker
 from faceaudit.redaction.audit.crops import Pictures, as_redacted
 from faceaudit.redaction.audit.external_tool import stand_ins, through_command
 from faceaudit.redaction.audit.release_checks.inspection import Release, inspect
-from faceaudit.redaction.audit.release_checks.other_files import other_files
 from faceaudit.redaction.audit.split import GalleryProbeSplit
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.k_same import checked_k
@@ -95,7 +94,7 @@ def prepare_release(
         inputs.append(
             Input.of("originals", originals, [i.original for i in release.items.values() if i.original])
         )
-    found = [*release.controls(), other_files(folder, paths)]
+    found = release.controls()
     if not gallery:
         summary = "With no gallery, nobody tried to name the people."
         found.append(Control(name="gallery", status="not-run", summary=summary, remedy="Give --gallery DIR."))

@@ -17,9 +17,14 @@ def write_withdrawals(path: Path, prepared: Prepared, attacked: Mapping[Subject,
 
 
 def _rows(prepared: Prepared, attacked: Mapping[Subject, Attacked]) -> Iterator[Sequence[object]]:
-    """Every exposure, then whoever each view's strongest attacker names outright, the surest first."""
-    for frame, item in prepared.release.items.items() if prepared.release else ():
-        yield from ((str(frame.path), "released", fault, "", "", "", "") for fault in item.faults)
+    """Exposed and unexamined files, then whoever each view's strongest attacker names, the surest first."""
+    if release := prepared.release:
+        unexamined = [
+            *(path for path, found in release.examined.items() if found.unexamined),
+            *release.others.unread,
+        ]
+        for path, reason in (*release.faults(), *((path, "unexamined") for path in unexamined)):
+            yield str(path), "released", reason, "", "", "", ""
     if (experiment := prepared.experiment) is None:
         return
     faces = [(frame.path, face.person) for frame in experiment.split.probes for face in frame.named]

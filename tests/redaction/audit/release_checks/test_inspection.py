@@ -20,9 +20,10 @@ def large(pixels):
     return resized(pixels, (144, 144))
 
 
-def test_a_clean_release_with_no_gallery_cannot_pass(tmp_path, probes):
+def test_a_clean_release_with_no_gallery_cannot_pass(tmp_path, probes, detector):
     released = write_people(tmp_path, photos=[9], change=blacked)
-    result = redact_test(released=released, originals=probes, max_leakage=0.5)
+    assert control(redact_test(released=released, originals=probes), "untouched-faces").status == "not-run"
+    result = redact_test(released=released, originals=probes, detector=detector, max_leakage=0.5)
     assert (result.verdict, result.findings, result.exposures) == ("inconclusive", [], [])
     assert control(result, "originals").status == control(result, "untouched-faces").status == "held"
 
@@ -124,3 +125,37 @@ def test_a_tool_that_fails_stops_the_audit(few, command, cause):
 def test_a_release_that_is_mostly_black_still_matches_its_originals(tmp_path, probes, rows):
     released = write_people(tmp_path, photos=[9], change=lambda p: np.vstack([0 * p[:rows], p[rows:]]))
     assert control(redact_test(released=released, originals=probes), "originals").figures["unlike"] == 0
+
+
+def painted(rows, change, columns=slice(None)):
+    def paint(pixels):
+        pixels = pixels.copy()
+        pixels[rows, columns] = change(pixels[rows, columns])
+        return pixels
+
+    return paint
+
+
+WHOLE = slice(None)
+COVERS = {
+    "a see-through box": (painted(WHOLE, lambda p: 0.25 * p), True),
+    "a white veil": (painted(WHOLE, lambda p: 0.3 * p + 178), True),
+    "inverted": (painted(WHOLE, lambda p: 255 - p), True),
+    "recoloured": (painted(WHOLE, lambda p: p[..., ::-1] * (1, 0.9, 0.5)), True),
+    "an eye bar": (painted(slice(60, 80), np.zeros_like), True),
+    "a mouth mask": (painted(slice(85, None), np.zeros_like), True),
+    "an upper half": (painted(slice(0, 88), np.zeros_like), True),
+    "a solid box": (painted(WHOLE, np.zeros_like), False),
+    "a blur": (blur, False),
+    "a mosaic": (pixelate, False),
+    "another face": (lambda _: large(portrait(1, 0)), False),
+}
+
+
+@pytest.mark.parametrize(("cover", "exposed"), COVERS.values(), ids=COVERS)
+def test_a_face_that_is_plain_to_see_under_its_cover(tmp_path, cover, exposed):
+    write(tmp_path / "o/a.png", large(portrait(0, 0)))
+    write(tmp_path / "r/a.jpg", cover(large(portrait(0, 0))), quality=90)
+    (tmp_path / "boxes.csv").write_text("file,x1,y1,x2,y2\na.jpg,30,36,114,126\n")
+    result = redact_test(released=tmp_path / "r", originals=tmp_path / "o", faces=tmp_path / "boxes.csv")
+    assert exposures(result) == ({"untouched-face": 1} if exposed else {})

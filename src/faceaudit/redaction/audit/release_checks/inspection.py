@@ -1,25 +1,35 @@
 """One pass over a release: its faces, its originals, and the faults that need no gallery."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from faceaudit.data.files import name_key
+from faceaudit.data.files import name_within
 from faceaudit.data.people import owners_in
 from faceaudit.data.pictures import list_pictures, read_picture
-from faceaudit.errors import InputError
+from faceaudit.errors import InputError, some
 from faceaudit.execution.progress import tracked
 from faceaudit.faces.crops import resized
+from faceaudit.faces.detect import FaceDetector
+from faceaudit.faces.exhaustive import detect_exhaustively
 from faceaudit.faces.frames import Face, Frame
-from faceaudit.faces.geometry import Box, central_box
+from faceaudit.faces.geometry import central_box
 from faceaudit.faces.locate import FaceSource, locate
 from faceaudit.redaction.audit.crops import Pictures
 from faceaudit.redaction.audit.release_checks import originals as pairing
-from faceaudit.redaction.audit.release_checks.metadata import exposures_in
-from faceaudit.redaction.audit.release_checks.untouched import differs_anywhere, is_unchanged, looks_clear
+from faceaudit.redaction.audit.release_checks.metadata.examine import Examination, examine_picture
+from faceaudit.redaction.audit.release_checks.metadata.names import KnownNames
+from faceaudit.redaction.audit.release_checks.other_files import OtherFiles, other_files
+from faceaudit.redaction.audit.release_checks.untouched import (
+    differs_anywhere,
+    is_unchanged,
+    looks_clear,
+    shows_through,
+)
 from faceaudit.results.findings import Control, Exposure
 
 _STRIP = "Save the pictures again without metadata; `faceaudit redact` does."
@@ -29,13 +39,16 @@ _EXPOSURES = {
         "show a face that was not redacted",
         "Redact or withdraw them; --per-photo FILE lists them.",
     ),
-    "preview": ("embed a thumbnail, frame or video that does not match the redacted picture", _STRIP),
+    "preview": ("embed a thumbnail, frame, copy or video that does not match the redacted picture", _STRIP),
     "transparency": (
         "keep pixels under their transparent parts",
-        "RedactPatch over the faces instead of erasing them.",
+        "Paint over the faces instead of erasing them.",
     ),
     "gps": ("record where they were taken", _STRIP),
-    "names": ("carry a name in their metadata", _STRIP),
+    "names": (
+        "carry a name in their path, metadata or text",
+        f"Put codes such as person-03 in place of names, in the gallery too. {_STRIP}",
+    ),
 }
 _SURE = 0.7  # a detector's score from which a face counts as one
 _MOST_UNLIKE = 0.05
@@ -44,7 +57,8 @@ _MOST_UNLIKE = 0.05
 @dataclass(frozen=True)
 class Inspected:
     frame: Frame
-    faults: list[str]
+    metadata: Examination
+    untouched: bool
     original: Path | None = None
     placement: np.ndarray | None = None
     thumbnails: tuple[np.ndarray, np.ndarray] | None = None  # released and original
@@ -56,6 +70,16 @@ class Release:
     items: dict[Frame, Inspected]
     has_originals: bool
     has_detector: bool
+    others: OtherFiles
+
+    @property
+    def examined(self) -> dict[Path, Examination]:
+        return {frame.path: item.metadata for frame, item in self.items.items()} | dict(self.others.texts)
+
+    def faults(self) -> Iterator[tuple[Path, str]]:
+        """Each file with each kind of exposure in it."""
+        yield from ((frame.path, "untouched-face") for frame, item in self.items.items() if item.untouched)
+        yield from ((path, kind) for path, found in self.examined.items() for kind in sorted(found.exposures))
 
     def clear(self, frames: list[Frame]) -> Pictures | None:
         """These photos' originals, in the release's frame."""
@@ -70,8 +94,8 @@ class Release:
         return Pictures(frames, shown) if any(item.original for item in self.items.values()) else None
 
     def exposures(self) -> list[Exposure]:
-        counts = Counter(fault for item in self.items.values() for fault in item.faults)
-        texts = dict(_EXPOSURES)
+        counts = Counter(kind for _, kind in self.faults())
+        texts, noun = dict(_EXPOSURES), "files" if self.others.texts else "pictures"
         if not self.has_originals:
             effect, remedy = texts["untouched-face"]
             texts["untouched-face"] = (
@@ -82,7 +106,7 @@ class Release:
             Exposure(
                 kind=kind,
                 pictures=counts[kind],
-                summary=f"{counts[kind]} of {len(self.items)} pictures {effect}.",
+                summary=f"{counts[kind]} of {len(self.examined)} {noun} {effect}.",
                 remedy=remedy,
             )
             for kind, (effect, remedy) in texts.items()
@@ -90,23 +114,42 @@ class Release:
         ]
 
     def controls(self) -> list[Control]:
+        return [
+            self._searched(),
+            *([self._pairing()] if self.has_originals else []),
+            self._metadata(),
+            self.others.control(),
+        ]
+
+    def _searched(self) -> Control:
         doubtful = sum(item.doubtful for item in self.items.values())
-        if not self.has_originals and not self.has_detector:
-            summary = "Nothing looked for faces left untouched."
-            remedy = "Give --originals DIR or --detector FILE."
+        summary, remedy = "Every picture was searched, each way up, for faces left untouched.", ""
+        if not self.has_detector:
+            summary = "With no face detector, nothing looked for bystanders left untouched."
+            remedy = "Give --detector FILE."
         elif doubtful:
-            summary = f"In {doubtful} pictures the central box is unchanged though another part is not."
-            remedy = "Show where the faces are, with --detector FILE or --faces FILE."
-        else:
-            summary, remedy = "Every picture was searched for faces left untouched.", ""
-            if not self.has_detector:
-                summary = (
-                    "Each stated face was compared with its original; only a detector would find others."
-                )
-        searched = Control(
+            summary = f"{doubtful} pictures with no face found were changed, but not in the centre."
+            remedy = "Show where the faces are, with --faces FILE."
+        return Control(
             name="untouched-faces", status="not-run" if remedy else "held", summary=summary, remedy=remedy
         )
-        return [searched, self._pairing()] if self.has_originals else [searched]
+
+    def _metadata(self) -> Control:
+        files = [found.unexamined for found in self.examined.values() if found.unexamined]
+        names = [
+            f"`{name[:60]}`"
+            for name, _ in Counter(name for names in files for name in sorted(names)).most_common()
+        ]
+        summary = "Every field of metadata and text was examined."
+        if files:
+            summary = f"{len(files)} files have fields not known to be harmless: {some(names)}."
+        return Control(
+            name="metadata",
+            status="not-run" if files else "held",
+            summary=summary,
+            remedy=f"{_STRIP} Give them plain names, and check text files yourself.",
+            figures={"files": len(files), "fields": len(names)},
+        )
 
     def _pairing(self) -> Control:
         """Under the wrong names, a release would read as safe while its originals passed the control."""
@@ -126,14 +169,14 @@ class Release:
 
 
 def inspect(folder: Path, originals: Path | None, source: FaceSource, people: Collection[str]) -> Release:
-    """`people` holds the gallery's names, to be looked for in captions."""
+    """`people` holds the gallery's names, to be looked for in paths and text."""
     paths = list_pictures(folder)
     if not paths:
         raise InputError(f"{folder} holds no pictures. Give --released the folder that is to be published.")
     pairs = pairing.pair_by_name(paths, folder, originals) if originals else {}
     owners, owners_before = owners_in(folder), owners_in(originals) if originals else {}
-    names = {name_key(name) for name in (*people, *owners.values())}
-    source = source.within(folder)
+    known = KnownNames(people)
+    source, detector = source.within(folder), source.detector or _default_detector()
 
     def one(path: Path) -> Inspected:
         pixels, original = read_picture(path), pairs.get(path)
@@ -143,19 +186,19 @@ def inspect(folder: Path, originals: Path | None, source: FaceSource, people: Co
             where = pairing.placement(clear, pixels)
             clear = pairing.placed(clear, where, (pixels.shape[1], pixels.shape[0]))
         owner = owners_before.get(original or path) or owners.get(path)
-        detected = source.detector.detect(clear) if source.detector else []
-        faces = list(locate(path, clear, source, owner, detected).faces)
+        detected = detect_exhaustively(detector, clear) if detector else []
+        faces = list(locate(path, clear, source, owner, detected if source.detector else []).faces)
         if not faces and source.mode == "detect":  # a good redaction hides the face from the detector too
             faces = [Face(central_box(pixels.shape[1], pixels.shape[0]), owner)]
-        boxes = [face.box for face in detected if (face.score or 0) >= _SURE]
+        sure = [face for face in detected if (face.score or 0) >= _SURE]
         if original:
-            untouched, doubtful = _untouched(pixels, clear, boxes, faces, source, bool(people))
+            untouched, doubtful = _untouched(pixels, clear, sure, faces, source, bool(people) or not detector)
         else:
-            untouched, doubtful = any(looks_clear(pixels, box) for box in boxes), False
-        faults = exposures_in(path, pixels, names) + ["untouched-face"] * untouched
+            untouched, doubtful = any(looks_clear(pixels, face.box) for face in sure), False
         item = Inspected(
             Frame(path, faces, (pixels.shape[1], pixels.shape[0]), kept=pixels).shrunken(len(paths)),
-            faults,
+            examine_picture(path, pixels, known),
+            untouched,
             original,
             where,
             doubtful=doubtful,
@@ -167,25 +210,33 @@ def inspect(folder: Path, originals: Path | None, source: FaceSource, people: Co
         )
 
     items = {item.frame: item for item in tracked("Inspecting the release", one, paths)}
-    return Release(items, originals is not None, source.detector is not None)
+    release = Release(items, originals is not None, detector is not None, other_files(folder, paths, known))
+    for path, examination in release.examined.items():
+        examination.judge_path(name_within(folder, path))
+    return release
+
+
+def _default_detector() -> FaceDetector | None:
+    with suppress(InputError):  # the control says that there was none
+        return FaceDetector()
+    return None
 
 
 def _untouched(
     pixels: np.ndarray,
     clear: np.ndarray,
-    boxes: list[Box],
+    detected: list[Face],
     faces: list[Face],
     source: FaceSource,
-    named: bool,
+    shows_someone: bool,
 ) -> tuple[bool, bool]:
     """Whether a face is untouched, and whether one may be: a central box is only a guess at the face.
 
-    `boxes` are the faces detected in the original. A picture that is `named` shows somebody, even
-    if there are none.
+    `detected` are the faces that were found in the original.
     """
-    guessed = source.mode != "table" and not boxes and (named or not source.detector)
-    if guessed or source.mode == "table":
-        boxes = [*boxes, *(face.box for face in faces)]
-    unchanged = any(is_unchanged(clear, pixels, box) for box in boxes)
-    doubtful = unchanged and guessed and differs_anywhere(clear, pixels)
+    stated = faces if source.mode == "table" else []
+    if detected or source.mode == "table" or not shows_someone:
+        return any(shows_through(clear, pixels, face) for face in (*detected, *stated)), False
+    unchanged = any(is_unchanged(clear, pixels, face.box) for face in faces)
+    doubtful = unchanged and differs_anywhere(clear, pixels)
     return unchanged and not doubtful, doubtful

@@ -15,6 +15,7 @@ from faceaudit.recognition.matching import standardised
 _SEARCHED_SIDE = 384
 COMPARED_SIZE = (24, 24)
 _RIVALS = 200
+_LEAST_UNPAINTED = 0.05  # of a picture; with less there is nothing to compare, and nothing to give away
 
 
 def pair_by_name(pictures: Sequence[Path], released: Path, originals: Path) -> dict[Path, Path]:
@@ -41,7 +42,7 @@ def placement(original: np.ndarray, released: np.ndarray) -> np.ndarray | None:
     """The map (2, 3) from shares of the original to shares of the release, if it was cropped, turned or mirrored."""
     before, after = (_grey(pixels) for pixels in (original, released))
     size = (after.shape[1], after.shape[0])
-    if _agree(resized(before, size), after):
+    if _unpainted(after).mean() < _LEAST_UNPAINTED or _agree(resized(before, size), after):
         return None
     unmoved = _distance(resized(before, size), after)
     sift = cv2.SIFT.create(500, contrastThreshold=0.01)
@@ -98,13 +99,13 @@ def resemble_their_own(released: np.ndarray, originals: np.ndarray) -> np.ndarra
     a, b = standardised(after), standardised(before)
     alike = []
     for index, row in enumerate(after):
-        # A solid fill says nothing about the original, and would make the darkest one the nearest.
-        levels, counts = np.unique(row.round(), return_counts=True)
-        telling = np.abs(row - levels[counts.argmax()]) > 1
+        telling = _unpainted(row.reshape(released.shape[1:3])).ravel()
         others = rivals[np.abs(before[index] - before[rivals]).mean(axis=1) > 2]
         distances = np.sqrt(np.abs(row - before[[index, *others]])) @ telling
         nearer, closer = distances[1:] < distances[0], b[others] @ a[index] > b[index] @ a[index] + 1e-5
-        alike.append(min(nearer.sum(), closer.sum()) <= len(rivals) // 100)
+        alike.append(
+            telling.mean() < _LEAST_UNPAINTED or min(nearer.sum(), closer.sum()) <= len(rivals) // 100
+        )
     return np.array(alike)
 
 
@@ -124,9 +125,16 @@ def _agree(before: np.ndarray, after: np.ndarray) -> bool:
     return bool((change < 0.1 * detail)[detailed].sum() > 0.15 * detailed.sum())
 
 
-def _distance(first: np.ndarray, second: np.ndarray) -> float:
+def _unpainted(grey: np.ndarray) -> np.ndarray:
+    """Where no solid fill lies. A fill says nothing about the original, and would make the darkest one the nearest."""
+    fill = np.abs(grey.astype(np.float32) - np.bincount(grey.round().astype(int).ravel()).argmax()) <= 1
+    solid = cv2.erode(fill.astype(np.uint8), np.ones((3, 3), np.uint8))
+    return cv2.dilate(solid, np.ones((5, 5), np.uint8)) == 0  # with the rim, which scaling mixes with it
+
+
+def _distance(before: np.ndarray, after: np.ndarray) -> float:
     """The root makes the redacted part, which differs whatever the placement, count for little."""
-    return float(np.sqrt(cv2.absdiff(first, second), dtype=np.float32).mean())
+    return float(np.sqrt(cv2.absdiff(before, after)[_unpainted(after)], dtype=np.float32).mean())
 
 
 def _to_pixels(pixels: np.ndarray) -> np.ndarray:

@@ -1,47 +1,64 @@
 """Files that are published with a release, but are none of the pictures that the audit read."""
 
 import codecs
-import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from faceaudit.data.files import every_file, is_system_file, name_within
 from faceaudit.data.pictures import SUFFIXES
+from faceaudit.data.tables import MAX_TEXT_BYTES
 from faceaudit.errors import some
+from faceaudit.execution.progress import tracked
+from faceaudit.redaction.audit.release_checks.metadata.examine import Examination
+from faceaudit.redaction.audit.release_checks.metadata.names import KnownNames
+from faceaudit.redaction.audit.release_checks.metadata.text_files import examine_text
 from faceaudit.results.findings import Control
 
 _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def other_files(folder: Path, pictures: Collection[Path]) -> Control:
-    """A raw file, a video, a cache of thumbnails or a hidden folder may hold the originals."""
-    read = set(pictures)
-    # Links are followed, as they are for the pictures.
-    files = (Path(place, name) for place, _, names in os.walk(folder, followlinks=True) for name in names)
-    others = [path for path in files if path not in read and path.is_file()]
-    unread = [path for path in others if _may_hold_pictures(path)]
-    summary = (
-        f"Beside its pictures, the release holds {len(others)} text or system files, which were not read."
-    )
-    if unread:
-        kinds = sorted(
-            {path.suffix.lower() or "no suffix" for path in unread}
-        )  # a whole name may be a person's
-        summary = (
-            f"{len(unread)} hidden or other files ({some(kinds)}) could hold pictures, and were not examined."
+@dataclass(frozen=True)
+class OtherFiles:
+    texts: Mapping[Path, Examination]
+    unread: Sequence[Path]
+
+    def control(self) -> Control:
+        """A raw file, a video, a cache of thumbnails or a hidden folder may hold the originals."""
+        summary = f"Beside its pictures, the release holds {len(self.texts)} text files, which were read."
+        if self.unread:
+            kinds = sorted(
+                {path.suffix.lower() or "no suffix" for path in self.unread}
+            )  # a name may be a person's
+            summary = (
+                f"{len(self.unread)} other files ({some(kinds)}) could hold pictures, and were not examined."
+            )
+        return Control(
+            name="other-files",
+            status="not-run" if self.unread else "held",
+            summary=summary,
+            remedy="Leave only pictures and text files in the release, and no hidden folders.",
+            figures={"files": len(self.texts) + len(self.unread), "unread": len(self.unread)},
         )
-    return Control(
-        name="other-files",
-        status="not-run" if unread else "held",
-        summary=summary,
-        remedy="Leave only pictures and text files in the release, and no hidden folders.",
-        figures={"files": len(others), "unread": len(unread)},
-    )
 
 
-def _may_hold_pictures(path: Path) -> bool:
-    if path.name == ".DS_Store" or path.name.startswith("._"):
+def other_files(folder: Path, pictures: Collection[Path], known: KnownNames) -> OtherFiles:
+    siblings = {path.with_suffix(""): path for path in pictures} | {path: path for path in pictures}
+    names = {name for path in pictures for name in (path.name, path.stem, name_within(folder, path))}
+    others = [path for path in every_file(folder) if siblings.get(path) != path and not is_system_file(path)]
+
+    def examine(path: Path) -> Examination | None:
+        return (
+            examine_text(path, siblings.get(path.with_suffix("")), names, known) if _is_text(path) else None
+        )
+
+    found = dict(zip(others, tracked("Reading the other files", examine, others), strict=True))
+    texts = {path: examination for path, examination in found.items() if examination}
+    return OtherFiles(texts, [path for path in others if path not in texts])
+
+
+def _is_text(path: Path) -> bool:
+    if path.suffix.lower() in SUFFIXES or path.stat().st_size > MAX_TEXT_BYTES:
         return False
-    with path.open("rb") as file:
-        start = file.read(4096)
-    is_text = b"\0" not in start or start.startswith(_UTF_16)
-    return not is_text or start.startswith(b"%PDF") or path.suffix.lower() in {".svg", *SUFFIXES}
+    content = path.read_bytes()
+    return (b"\0" not in content or content.startswith(_UTF_16)) and not content.startswith(b"%PDF")

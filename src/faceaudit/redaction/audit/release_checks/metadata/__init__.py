@@ -1,0 +1,1 @@
+"""What a release holds that its pixels do not show."""
