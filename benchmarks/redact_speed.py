@@ -80,7 +80,7 @@ def coverage(kit, deface, scratch, turns):
             covered += [mask[y1:y2, x1:x2].mean() >= COVERED for x1, y1, x2, y2 in faces]
             masked.append(mask.mean())
         print(
-            f"{name}, turned {90 * turns}°: covers {np.mean(covered):.1%} of {len(covered)} faces, masks {np.mean(masked):.1%}"
+            f"{name} at {90 * turns}°: covers {np.mean(covered):.1%} of {len(covered)}, masks {np.mean(masked):.1%}"
         )
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import faceaudit
-from faceaudit.data import pictures
+from faceaudit.data import decoding
 from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.engine.inputs import InputReader
 from faceaudit.errors import InputError
@@ -105,8 +105,8 @@ def test_too_many_pictures_with_no_face_bar_a_pass(audit, snapshots, tmp_path, p
 
 
 def test_each_picture_is_decoded_and_searched_once(audit, snapshots, monkeypatch):
-    decoded, searched, as_rgb, detect = Counter(), [], pictures._as_rgb, FaceDetector.detect
-    monkeypatch.setattr(pictures, "_as_rgb", lambda image: decoded.update([image.filename]) or as_rgb(image))
+    decoded, searched, as_rgb, detect = Counter(), [], decoding._as_rgb, FaceDetector.detect
+    monkeypatch.setattr(decoding, "_as_rgb", lambda image: decoded.update([image.filename]) or as_rgb(image))
     monkeypatch.setattr(FaceDetector, "detect", lambda *given: searched.append(1) or detect(*given))
     audit()
     assert (len(decoded), set(decoded.values()), len(searched)) == (200 + 180 + 60, {1}, 200 + 180 + 60)
