@@ -51,7 +51,7 @@ def cases(made, out):
         return [], {"photos": photos, "from_labels": table, "attribute": "gender", "out": out}
 
     by_gender, by_hair = judged("gender", "female,male"), judged("hair_color", "black,blond,brown,gray")
-    blur = {"method": "blur:31"}
+    blur = {"method": "blur:31", "quick": True}
     return {
         "infer usual": lambda: ([], target | gender),
         "infer gate": lambda: ([], {"model": target["model"]} | whole),

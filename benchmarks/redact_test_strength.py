@@ -1,8 +1,9 @@
 """How many people `redact-test` names on the kit.
 
-    python benchmarks/redact_test_strength.py KIT [PART...] [--deface PROGRAM]
+    python benchmarks/redact_test_strength.py KIT [PART...] [--deface PROGRAM] [--quick]
 
-The parts are orl, ids, released and guards, which run if none is named, and the slow thorough and generative.
+The parts are wild, one-photo, ids, orl, released, own, guards and generative. All but the last run if none is named.
+The kit's recogniser and detector stand in for the hub's. With --quick, no network attacks.
 """
 
 import argparse
@@ -14,12 +15,15 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from faceaudit.data.pictures import list_pictures
+from faceaudit.redaction.apply.redact import redact
 from faceaudit.redaction.audit.redact_test import redact_test
+
+ATTACKERS = {}
 
 
 def show(title, **options):
     start = time.process_time()
-    result = redact_test(**options)
+    result = redact_test(**ATTACKERS | options)
     print(f"{title}: verdict {result.verdict}, {time.process_time() - start:.0f} s of CPU", flush=True)
     for subject, view in dict.fromkeys((f.subject, f.view) for f in result.findings):
         rates = {f.attack: f.accuracy for f in result.findings if (f.subject, f.view) == (subject, view)}
@@ -54,8 +58,28 @@ def ids(kit, scratch, options):
     show("ids", gallery=kit / "ids", probes=kit / "ids-test", method=methods)
 
 
-def thorough(kit, scratch, options):
-    show("ids, thorough", gallery=kit / "ids", probes=kit / "ids-test", method="black-box", thorough=True)
+def wild(kit, scratch, options):
+    methods = ["blur:9", "blur:31", "pixelate:8", "pixelate:12", "black-box"]
+    show("wild", gallery=kit / "wild/gallery", probes=kit / "wild/probes", faces="detect", method=methods)
+
+
+def one_photo(kit, scratch, options):
+    first = {min(person.iterdir()).relative_to(person.parent) for person in (kit / "wild/gallery").iterdir()}
+    gallery = copy(kit / "wild/gallery", scratch, keep=first.__contains__)
+    show(
+        "wild, one photo each", gallery=gallery, probes=kit / "wild/probes", faces="detect", method="blur:31"
+    )
+
+
+def own(kit, scratch, options):
+    """`redact`'s release should read as its method does."""
+    probes, common = (
+        kit / "wild/probes",
+        {"gallery": kit / "wild/gallery", "detector": kit / "models/yunet.onnx"},
+    )
+    redact(probes, out=scratch / "release", method="pixelate", detector=common["detector"])
+    show("--released", released=scratch / "release", originals=probes, **common)
+    show("--method", method="pixelate", probes=probes, faces="detect", margin=0.25, **common)
 
 
 def generative(kit, scratch, options):
@@ -103,12 +127,21 @@ def guards(kit, scratch, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (orl, ids, released, guards, thorough, generative)}
+    parts = {
+        part.__name__.replace("_", "-"): part
+        for part in (wild, one_photo, ids, orl, released, own, guards, generative)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kit", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts)[:4])
+    parser.add_argument("parts", nargs="*", default=list(parts)[:-1])
     parser.add_argument("--deface")
+    parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
+    networks = {
+        "recognizer": options.kit / "models/recognizer.onnx",
+        "detector": options.kit / "models/yunet.onnx",
+    }
+    ATTACKERS.update({"quick": True} if options.quick else networks)
     for name in options.parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](options.kit, Path(scratch), options)

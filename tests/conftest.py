@@ -14,6 +14,7 @@ from faceaudit.models.options import ModelOptions
 # Two workers share the cores. torch's threads spin while they wait for each other, which can cost twenty times over.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["HF_HUB_CACHE"] = str(Path(__file__).with_name("no-such-cache"))  # nor what was fetched before
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -106,7 +106,9 @@ def test_too_many_pictures_with_no_face_bar_a_pass(audit, snapshots, tmp_path, p
 
 def test_each_picture_is_decoded_and_searched_once(audit, snapshots, monkeypatch):
     decoded, searched, as_rgb, detect = Counter(), [], decoding._as_rgb, FaceDetector.detect
-    monkeypatch.setattr(decoding, "_as_rgb", lambda image: decoded.update([image.filename]) or as_rgb(image))
+    monkeypatch.setattr(
+        decoding, "_as_rgb", lambda im, *rest: decoded.update([im.tobytes()]) or as_rgb(im, *rest)
+    )
     monkeypatch.setattr(FaceDetector, "detect", lambda *given: searched.append(1) or detect(*given))
     audit()
     assert (len(decoded), set(decoded.values()), len(searched)) == (200 + 180 + 60, {1}, 200 + 180 + 60)

@@ -29,18 +29,21 @@ class Options(AuditOptions, RedactionOptions):
         "NAME", f"{METHODS}. Repeats. Without it, all but generative are compared."
     )
     probes: Path | None = option("DIR", "The photos to redact. Held out from the gallery if not given.")
-    faces: str = option("WHERE", "centre, whole, detect, or a table: file,x1,y1,x2,y2,person.", "centre")
+    faces: str = option("WHERE", "auto, centre, whole, detect, or a table: file,x1,y1,x2,y2,person.", "auto")
     margin: float = margin_option(0.0)
     sweep: bool = option(None, "Also try a range of strengths.", False, panel=REDACTION)
     released: Path | None = option("DIR", "Pictures that are already redacted.", panel=_RELEASE)
     originals: Path | None = option("DIR", "The same before redaction; a pass needs them.", panel=_RELEASE)
     command: str | None = option("CMD", "The tool, as 'TOOL {input} -o {output}'. No shell.", panel=_RELEASE)
-    thorough: bool = option(None, "Also fine-tune a network: minutes per method.", False, panel=_ATTACKERS)
+    quick: bool = option(
+        None, "Only the attackers that take seconds. It cannot pass.", False, panel=_ATTACKERS
+    )
+    thorough: bool = option(None, "Train the adapted recogniser four times as long.", False, panel=_ATTACKERS)
     backbone: str | None = option(
-        "ID|FILE", "The network to fine-tune, in place of the hub's ResNet-18.", panel=_ATTACKERS
+        "ID|FILE", "For hair and clothes, in place of the hub's DINOv2.", panel=_ATTACKERS
     )
     recognizer: list[str] | None = option(
-        "MODEL", "Also attack with this embedding model. Repeats.", panel=_ATTACKERS
+        "MODEL", "An embedding model, in place of the hub's SFace. Repeats.", panel=_ATTACKERS
     )
     per_photo: Path | None = option("FILE", "List the pictures to withdraw. It names people.", panel=OUTPUT)
 

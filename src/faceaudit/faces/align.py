@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 
 from faceaudit.faces.crops import resized
+from faceaudit.faces.geometry import Box
 
 # Where the five landmarks lie in ArcFace's crops of 112×112. A narrower crop drops columns on both sides.
 _TEMPLATE = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]]) / 112
+_IN_BOX = np.array([(0.27, 0.39), (0.73, 0.39), (0.5, 0.58), (0.3, 0.73), (0.7, 0.73)])
 # As a share of the height. Detected again in an aligned crop, landmarks move by up to about this much.
 _IN_PLACE = 0.045
 
@@ -14,6 +16,11 @@ _IN_PLACE = 0.045
 def template(size: tuple[int, int]) -> np.ndarray:
     """The landmarks' places (5, 2) in a crop of `size` (height, width)."""
     return _TEMPLATE * size[0] + ((size[1] - size[0]) / 2, 0)
+
+
+def usual_landmarks(box: Box) -> np.ndarray:
+    """Where they lie, on average, in a detector's box."""
+    return np.array(box[:2]) + np.subtract(box[2:], box[:2]) * _IN_BOX
 
 
 def similarity(points: np.ndarray, targets: np.ndarray) -> np.ndarray:

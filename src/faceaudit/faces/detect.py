@@ -1,6 +1,7 @@
 """Finding faces of any size with YuNet (Wu, Peng and Yu, 2023)."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -82,6 +83,13 @@ class FaceDetector:
         every = np.concatenate(points)
         inside = (every[:, 0] < tile.shape[1::-1]).all(axis=1) & (every[:, 1] > 0).all(axis=1)
         return every[inside], np.concatenate(scores)[inside]
+
+
+def default_detector() -> FaceDetector | None:
+    """The hub's, where it can be had."""
+    with suppress(InputError):
+        return FaceDetector()
+    return None
 
 
 def _parts(low: np.ndarray, high: np.ndarray, scores: np.ndarray) -> np.ndarray:

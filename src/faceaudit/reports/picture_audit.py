@@ -1,15 +1,19 @@
 """What a report says about an audit of redacted pictures."""
 
+from faceaudit.errors import some
 from faceaudit.reports.document import Block, Bullets, Status, Table, filled
 from faceaudit.reports.wording import in_ten, one_in, percent, signed
 from faceaudit.results.result import Result
-from faceaudit.results.verdict import Assessment, Ruling, worst_case
+from faceaudit.results.verdict import Assessment, Ruling, meets_limits, worst_case
 
 _ADVERSARIES = {
     "naive": "matching with clear photos",
     "parrot": "redacting their own photos alike",
     "restoring": "restoring the picture first",
 }
+_LOWER_BOUND = (
+    " That is only a lower bound: the attacker had no working face recogniser, which anyone can download."
+)
 
 
 def sentence(result: Result, leading: Ruling | None) -> str:
@@ -22,8 +26,12 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     using = "from the face alone" if finding.view == "face" else "from the whole picture"
     return (
         f"{exposed}Someone with photos of the candidates names the person in {share} {pictures}, {using}; "
-        f"guessing gives {one_in(finding.chance)}."
+        f"guessing gives {one_in(finding.chance)}.{'' if _held(result, 'recognizer') else _LOWER_BOUND}"
     )
+
+
+def _held(result: Result, name: str, subject: str | None = None) -> bool:
+    return any((c.name, c.subject, c.status) == (name, subject, "held") for c in result.controls)
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
@@ -112,7 +120,18 @@ def _candidates(assessment: Assessment) -> Table:
 
 
 def notes(result: Result) -> list[str]:
-    return []
+    gated = {finding.subject for finding in result.findings if finding.gated}
+    unfinished = [c for c in result.controls if c.name == "strongest-attackers" and c.status != "held"]
+    said = [
+        f"Not every attacker ran on {some(c.subject for c in unfinished)}, so more people may be nameable."
+        + "".join(dict.fromkeys(f" {c.remedy}" for c in unfinished if c.subject in gated))
+    ] * bool(unfinished)
+    if any(reference.attacks for reference in result.gate.baseline):
+        said.append(
+            "The baseline faced other attackers, so the two are compared only on those that both ran. To renew it, "
+            "audit the baseline's release again and keep that result."
+        )
+    return said
 
 
 def advice(result: Result, assessment: Assessment) -> list[str]:
@@ -128,23 +147,31 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
             "Add --gallery DIR, with other photos of the people, to test whether they can be named.",
         ]
     ssim = {use.subject: use.ssim for use in result.utility}
-    meeting = [subject for subject, rulings in _by_subject(assessment).items() if _meets(result, rulings)]
+    meeting = [
+        subject for subject, rulings in _by_subject(assessment).items() if meets_limits(result.gate, rulings)
+    ]
     least = min(highs, key=lambda subject: highs[subject].high)
-    if meeting and "released" not in highs:
-        best = max(meeting, key=lambda subject: ssim.get(subject, 0))
-        proven = all(ruling.verdict == "pass" for ruling in _by_subject(assessment)[best])
+    proven = [subject for subject in meeting if _held(result, "strongest-attackers", subject)]
+    if not _held(result, "recognizer"):
+        steps += [control.remedy for control in result.controls if control.name == "recognizer"]
+    elif proven and "released" not in highs:
+        best = max(proven, key=lambda subject: ssim.get(subject, 0))
+        passed = all(ruling.verdict == "pass" for ruling in _by_subject(assessment)[best])
         steps.append(
-            f"Use {best}: of the methods tested, it is the most useful that meets the limit."
-            if proven
-            else f"{best} is the most useful method within the limit so far. Gate it with --method {best} to be sure."
+            f"Use {best}: of the methods that faced every attacker, it is the most useful that meets the limit."
+            + ("" if passed else f" Gate it with --method {best}.")
         )
+    elif meeting and "released" not in highs:
+        steps.append("No method within the limit has faced every attacker, so none can be recommended.")
     elif len(highs) > 1:
         none = (
             "No method tested meets the limit. "
             if result.gate.max_leakage is not None or result.gate.limits
             else ""
         )
-        steps.append(f"{none}{least} leaks least: at most {signed(highs[least].high)}.")
+        steps.append(
+            f"{none}Against the attackers that ran, {least} leaks least: at most {signed(highs[least].high)}."
+        )
     if not meeting and any(leakage.low > 0 for leakage in highs.values()):
         other = "Run without --method and --released to compare every method. " if len(highs) == 1 else ""
         steps.append(
@@ -152,11 +179,6 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
             "pictures to withdraw."
         )
     return steps
-
-
-def _meets(result: Result, rulings: list[Ruling]) -> bool:
-    limits = [(worst_case(r.findings), result.gate.limit_for(r.subject, r.view)) for r in rulings]
-    return all(worst is not None and limit is not None and worst.high <= limit for worst, limit in limits)
 
 
 def background(result: Result, assessment: Assessment) -> list[Block]:

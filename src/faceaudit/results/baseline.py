@@ -12,20 +12,26 @@ from faceaudit.results.verdict import grouped, worst_case
 _MORE_CANDIDATES, _FEWER_PHOTOS = 1.1, 0.8  # times the baseline's
 
 
-def references(old: Result, name: str) -> list[Reference]:
-    """The leakages that a later release must not exceed. `name` is what messages call `old`."""
+def references(old: Result, name: str, new: Result | None = None) -> list[Reference]:
+    """The leakages that a later release must not exceed. `name` is what messages call `old`.
+
+    Audits of pictures are compared on the attacks that both ran. Before there is a `new` one, those are the old one's.
+    """
     if failed := [control.name for control in old.controls if control.status == "failed"]:
         raise InputError(
             f"{name} cannot be a baseline: its controls failed ({some(failed)}). Audit that release again."
         )
-    found = []
+    found, later = [], {(r.subject, r.view): _attacks(r.findings) for r in grouped(new)} if new else {}
     for ruling in (ruling for ruling in grouped(old) if ruling.gated):
-        subject, view, worst = ruling.subject, ruling.view, worst_case(ruling.findings)
+        subject, view, own = ruling.subject, ruling.view, _attacks(ruling.findings)
+        same = old.kind != "redact-test" or later.get((subject, view)) == own
+        shared = [] if same else sorted(own & later.get((subject, view), own))
+        worst = worst_case([finding for finding in ruling.findings if same or finding.attack in shared])
         if worst is None:
             raise InputError(
                 f"{name} cannot be a baseline: it has no leakage for {subject}. Audit it again with --labels."
             )
-        found.append(Reference(subject=subject, view=view, leakage=worst))
+        found.append(Reference(subject=subject, view=view, leakage=worst, attacks=shared))
     if not found:
         raise InputError(
             f"{name} cannot be a baseline: it has no gated finding. Audit it again with --gallery and --method."
@@ -33,10 +39,17 @@ def references(old: Result, name: str) -> list[Reference]:
     return found
 
 
-def was_thorough(result: Result) -> bool:
-    """Whether the costly attackers ran, on request or because the result would otherwise have passed."""
-    escalated = any(c.name == "strongest-attackers" and c.status == "held" for c in result.controls)
-    return escalated or bool(result.audited.protocol.get("thorough"))
+def repeating(old: Result) -> dict[str, object]:
+    """The options under which an audit is comparable with this one, where the defaults may not be."""
+    protocol = old.audited.protocol
+    faces = {"faces": protocol["faces"]} if protocol.get("faces") in ("centre", "detect") else {}
+    return {"thorough": bool(protocol.get("thorough")), **faces}
+
+
+def _ran_backbone(result: Result) -> bool:
+    return any(
+        finding.attack.startswith(("parrot-backbone", "parrot-network")) for finding in result.findings
+    )
 
 
 def check_comparable(new: Result, old: Result, name: str) -> None:
@@ -52,8 +65,8 @@ def _differences(new: Result, old: Result) -> list[str]:
     if new.kind != old.kind:
         return [f"it is from `{new.kind}` and the baseline from `{old.kind}`"]
     ours, theirs = (AUDIT_KINDS[new.kind].protocol | result.audited.protocol for result in (new, old))
-    # `thorough` can also switch itself on, so the attacks that ran are compared in its place.
-    names = sorted((ours.keys() | theirs.keys()) - {"thorough"})
+    # These only add attacks. Those that ran are compared in their place.
+    names = sorted((ours.keys() | theirs.keys()) - {"thorough", "detector", "recognizers"})
     found = [
         f"{name} is {ours.get(name)}, but was {theirs.get(name)}"
         for name in names
@@ -70,7 +83,8 @@ def _differences(new: Result, old: Result) -> list[str]:
     found = [
         f"other pictures or tuples make up the {role}" for role in sets if sets[role] != earlier.get(role)
     ]
-    found += _weaker_attacker(new, old) if new.kind == "redact-test" else []
+    if new.kind == "redact-test":
+        return [*found, *_weaker_attacker(new, old)]
     unshared = {attack for key in now for attack in _attacks(now[key]) ^ _attacks(before[key])}
     return [*found, f"only one of them ran {some(sorted(unshared))} (see --thorough)"] if unshared else found
 
@@ -80,8 +94,16 @@ def _weaker_attacker(new: Result, old: Result) -> Iterator[str]:
     now, before = new.audited.settings, old.audited.settings
     if before.get("command") not in (None, now.get("command")):
         yield f"the baseline's attacker ran the tool {before['command']} (see --command)"
-    if was_thorough(old) and now.get("backbone") != before.get("backbone"):
+    if _ran_backbone(old) and now.get("backbone") != before.get("backbone"):
         yield f"--backbone is {now.get('backbone') or 'the default'}, but was {before.get('backbone') or 'the default'}"
+    if old.audited.protocol.get("detector") and not new.audited.protocol.get("detector"):
+        yield "the baseline's attacker had a face detector (see --detector)"
+    if any(i.role == "recognizer" for i in old.audited.inputs) and not new.audited.protocol.get(
+        "recognizers"
+    ):
+        yield "the baseline's attacker had a face recogniser (see --recognizer)"
+    if old.audited.protocol.get("thorough") and not new.audited.protocol.get("thorough"):
+        yield "the baseline's attacker trained longer (see --thorough)"
     for role in ("backbone", "recognizer"):
         ours, theirs = ({i.sha256 for i in result.audited.inputs if i.role == role} for result in (new, old))
         if ours and theirs - ours:

@@ -36,6 +36,7 @@ class Reference(Record):
     subject: str
     view: str
     leakage: Interval
+    attacks: list[str] = []  # those to compare on, if the two audits did not run the same
 
 
 class Gate(Record):

@@ -49,6 +49,7 @@ def _picture_controls(result: Result) -> Iterator[ControlKey]:
         "central-box": result.findings
         and faces == "centre"
         and ("released" not in roles or "originals" in roles),
+        "recognizer": result.findings,
         "faces-found": result.findings and faces in ("detect", "table"),
     }
     yield from ((name, None, None) for name, applies in wanted.items() if applies)

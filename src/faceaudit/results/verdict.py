@@ -147,7 +147,8 @@ def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) 
             return replace(ruling, verdict="inconclusive", reason=reason, blockers=failed)
         return ruling
     limit, worst = gate.limit_for(subject, view), worst_case(ruling.findings)
-    before = next((old.leakage for old in gate.baseline if (old.subject, old.view) == (subject, view)), None)
+    reference = next((old for old in gate.baseline if (old.subject, old.view) == (subject, view)), None)
+    before, shared = (reference.leakage, reference.attacks) if reference else (None, [])
     # Against a baseline, the audit must have been able to see more than the baseline leaked.
     blockers = tuple(
         control for control in relevant if _blocks(control, True, limit, before.value if before else None)
@@ -155,7 +156,10 @@ def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) 
     waivers = (
         w for w in gate.waivers if w.subject == subject and w.view in (None, view) and today <= w.until
     )
-    rise = _rise(worst, before) if worst and before else None
+    now = (
+        worst_case([finding for finding in ruling.findings if finding.attack in shared]) if shared else worst
+    )
+    rise = _rise(now, before) if now and before else None
     ruling = replace(ruling, limit=limit, rise=rise, waiver=next(waivers, None), blockers=blockers)
     verdict, reason = _decide(ruling, worst)
     if verdict == "pass" and (scope := out_of_scope(result, subject)):
@@ -207,6 +211,14 @@ def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
     if rise.high > _WIDEST_RISE:
         return "inconclusive", f"too few people to rule out a rise of {rise.high:.2f} over the baseline"
     return "pass", f"no rise over the baseline beyond noise; any rise is at most {max(rise.high, 0):.2f}"
+
+
+def meets_limits(gate: Gate, rulings: list[Ruling]) -> bool:
+    """By the findings alone, whatever the controls say."""
+    limits = [
+        (worst_case(ruling.findings), gate.limit_for(ruling.subject, ruling.view)) for ruling in rulings
+    ]
+    return all(worst is not None and limit is not None and worst.high <= limit for worst, limit in limits)
 
 
 def worst_case(findings: list[Finding]) -> Interval | None:

@@ -20,7 +20,7 @@ from faceaudit.models.model import Preprocessing
 from faceaudit.targets.race import Matcher, Race
 from faceaudit.targets.verify import Verification
 
-_SCALES = [
+SCALES = [
     {"mean": (0.5,) * 3, "std": (0.5,) * 3},
     {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)},
     {"mean": (0.0,) * 3, "std": (1.0,) * 3},
@@ -129,7 +129,7 @@ def _search(engine: Engine, verification: Verification, match: Matcher, aligns: 
 
     best = _climb(race, start, near)
     if not _works(race, best):
-        grid = product(sizes[:6], _SCALES, ["none", "arcface"] if aligns else ["none"])
+        grid = product(sizes[:6], SCALES, ["none", "arcface"] if aligns else ["none"])
         far = [{"size": size, "align": align, **scale, **known} for size, scale, align in grid]
         best = _climb(race, race.winner(best, [replace(start, **change) for change in far]), near)
     searched = [name for name in ("size", "mean", "std", "bgr", *["align"] * aligns) if name not in known]
@@ -151,7 +151,7 @@ def _plainest(
         plain = replace(best, align=start.align)
         plain = _climb(race, plain, lambda holder: [v for v in near(holder) if v.align == start.align])
         best = race.winner(plain, [best])
-    for choices in (_SCALES, *([{name: getattr(start, name)}] for name in ("bgr", "crop", "size"))):
+    for choices in (SCALES, *([{name: getattr(start, name)}] for name in ("bgr", "crop", "size"))):
         plainer = (replace(best, **change | known) for change in choices)
         best = next((usual for usual in plainer if race.winner(usual, [best]) == usual), best)
     return best
@@ -166,12 +166,12 @@ def _variants(base: Preprocessing, sizes: list[Shape], crops: bool, aligns: bool
         *ladder[max(0, place - 1) : place + 2],
         *(size for size in _ARCFACE_SIZES[:1] if size in sizes),
     ]
-    changes: list[Fields] = [*_SCALES, {"bgr": not base.bgr}, *({"size": size} for size in steps)]
+    changes: list[Fields] = [*SCALES, {"bgr": not base.bgr}, *({"size": size} for size in steps)]
     if crops and base.align == "none":
         changes += [{"crop": 1.0}, {"crop": None}]
     if aligns and base.align == "none":
         size = next((size for size in _ARCFACE_SIZES if size in sizes), base.size)
-        changes += [{"align": "arcface"}, *({"align": "arcface", "size": size, **scale} for scale in _SCALES)]
+        changes += [{"align": "arcface"}, *({"align": "arcface", "size": size, **scale} for scale in SCALES)]
     elif aligns:
         changes += [{"align": "none", "size": size} for size in steps]
     return [replace(base, **change) for change in changes]

@@ -9,8 +9,9 @@ from faceaudit.data.output_locks import locked_output
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 from faceaudit.options import PathLike
-from faceaudit.results.baseline import check_comparable, references, was_thorough
+from faceaudit.results.baseline import check_comparable, references, repeating
 from faceaudit.results.result import START, Result
+from faceaudit.results.verdict import judge
 from faceaudit.workflows.report import Report
 from faceaudit.workflows.settings import PlannedAudit, read_settings
 
@@ -41,8 +42,7 @@ def _with_baseline(audit: PlannedAudit) -> tuple[PlannedAudit, Result | None]:
         return audit, None
     old = Result.load(audit.baseline)
     gate = audit.gate.model_copy(update={"baseline": references(old, str(audit.baseline))})
-    # Left to itself, an audit that has already failed would skip the attackers that the baseline faced.
-    return replace(audit, gate=gate, keywords={"thorough": was_thorough(old)} | audit.keywords), old
+    return replace(audit, gate=gate, keywords=repeating(old) | audit.keywords), old
 
 
 def _run(audit: PlannedAudit, old: Result | None) -> Result:
@@ -51,6 +51,8 @@ def _run(audit: PlannedAudit, old: Result | None) -> Result:
         result = audit.run(**audit.keywords, gate=audit.gate)
         if old:
             check_comparable(result, old, str(audit.baseline))
+            shared = references(old, str(audit.baseline), result)
+            result = judge(result, audit.gate.model_copy(update={"baseline": shared}))
         if audit.json:
             result.save(audit.json)
     return result

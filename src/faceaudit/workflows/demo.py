@@ -65,7 +65,7 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
         people = folder / "ids-test"
         audit = infer(model, folder / "attack-sets", labels=folder / "labels.csv", verify=people, **running)
         audit.save(folder / "infer.json")
-        blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", **running)
+        blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", quick=True, **running)
         blurred.save(folder / "redact-test.json")
     return Demo(folder, audit, blurred)
 

@@ -61,6 +61,6 @@ def report(
             gate = make_gate(max_leakage, gate.model_copy(update={"limits": []}))
         if old:
             check_comparable(result, old, name)
-            gate = gate.model_copy(update={"baseline": references(old, name)})
+            gate = gate.model_copy(update={"baseline": references(old, name, result)})
         judged.append(judge(result, gate))
     return Report(judged)

@@ -4,36 +4,14 @@ import stat
 
 import numpy as np
 import pytest
-import torch
 
-from faceaudit.errors import InputError
-from faceaudit.models.small import small_cnn
 from faceaudit.redaction.audit.redact_test import redact_test
-from faceaudit.results.gate import Gate
-from faceaudit.results.verdict import judge
-from tests.redaction.people import FACE, best, control, nosed, portrait, write, write_people
+from tests.redaction.people import best, control, nosed, portrait, write, write_people
 
 
 @pytest.fixture(scope="module")
 def compared(gallery, probes):
     return redact_test(gallery=gallery, probes=probes)
-
-
-@pytest.fixture(scope="module")
-def backbone(tmp_path_factory):
-    import torch
-    import torchvision
-
-    path = tmp_path_factory.mktemp("backbone") / "net.pt"
-    torch.manual_seed(0)
-    torch.save(torchvision.models.resnet18(num_classes=4).state_dict(), path)
-    return path
-
-
-@pytest.fixture
-def brief_training(monkeypatch):
-    monkeypatch.setattr("faceaudit.redaction.audit.attackers.network._STEPS", (2, 2))
-    monkeypatch.setattr("faceaudit.redaction.audit.attackers.network.SIDE", 32)
 
 
 def test_every_method_is_compared_and_none_is_gated(compared):
@@ -62,44 +40,6 @@ def test_hair_fails_a_black_box_and_no_edge_reaches_its_face_view(tmp_path):
     assert result.verdict == "fail"
     assert best(result, "black-box", "face") == pytest.approx(1 / 20)
     assert best(result, "black-box", "scene") == 1
-
-
-def test_a_result_that_would_pass_faces_the_network_first(gallery, probes, backbone, brief_training):
-    result = redact_test(
-        gallery=gallery, probes=probes, method="black-box", max_leakage=0.6, backbone=backbone
-    )
-    assert result.verdict == "pass"
-    assert {f.view for f in result.findings if f.attack == "parrot-network"} == {"face", "scene"}
-
-
-def test_the_network_names_more_people_for_being_fine_tuned(tmp_path, monkeypatch):
-    def faint(pixels):
-        pixels = pixels.copy()
-        pixels[FACE] = 128 + (pixels[FACE] - 128.0) / 4
-        return pixels
-
-    def network_accuracy():
-        result = redact_test(gallery=people, method="blur:3", thorough=True, backbone=tmp_path / "net.pt")
-        return next(f.accuracy for f in result.findings if (f.attack, f.view) == ("parrot-network", "scene"))
-
-    people = write_people(tmp_path / "people", 12, range(20), faint)
-    torch.manual_seed(0)
-    torch.save(small_cnn(4).state_dict(), tmp_path / "net.pt")
-    monkeypatch.setattr("faceaudit.redaction.audit.attackers.network.SIDE", 48)
-    monkeypatch.setattr("faceaudit.redaction.audit.attackers.network._STEPS", (150, 150))
-    trained = network_accuracy()
-    monkeypatch.setattr("faceaudit.training.classifier.train_classifier", lambda *given, **more: None)
-    assert trained > max(0.8, network_accuracy() + 0.3)
-
-
-def test_without_the_network_nothing_passes_now_or_later(gallery, probes, monkeypatch):
-    def unreachable(given):
-        raise InputError("The hub is out of reach.")
-
-    monkeypatch.setattr("faceaudit.redaction.audit.redact_test.usable_backbone", unreachable)
-    result = redact_test(gallery=gallery, probes=probes, method="black-box", max_leakage=0.6)
-    assert result.verdict == judge(result, Gate(max_leakage=0.7)).verdict == "inconclusive"
-    assert "--backbone" in control(result, "strongest-attackers").remedy
 
 
 def test_a_central_box_that_misses_the_faces_is_called_out(tmp_path):
@@ -176,7 +116,11 @@ def test_a_detector_follows_faces_that_the_central_box_misses(tmp_path, detector
     assert best(found, "blur:1", "face") == 1
     assert [(u.still_detected, u.landmark_shift) for u in found.utility] == [(1, 0), (0, None)]
     assert "parrot-learned-aligned" in {f.attack for f in found.findings}
-    central = redact_test(gallery=gallery, method="black-box", detector=detector)
+    assert (
+        redact_test(gallery=gallery, method="black-box", detector=detector).audited.protocol["faces"]
+        == "detect"
+    )
+    central = redact_test(gallery=gallery, method="black-box", faces="centre", detector=detector)
     assert control(central, "central-box").figures == {"missed": 1}
 
 

@@ -17,7 +17,7 @@ _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uin
 
 class OnnxNetwork:
     def __init__(self, path: Path) -> None:
-        settings = onnxruntime.SessionOptions()
+        self.path, settings = path, onnxruntime.SessionOptions()
         settings.log_severity_level = 4
         # A batch on each core is far faster than all cores on one batch.
         settings.intra_op_num_threads = -(-cores() // MOST_STREAMS)

@@ -1,17 +1,16 @@
 """Running the attackers against one redaction at a time, and against the clear probes."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from faceaudit.execution.progress import progress
 from faceaudit.faces.locate import FaceSource
 from faceaudit.recognition.ranks import Ranks
-from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
+from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence, Teaching
 from faceaudit.redaction.audit.attackers.features import SIDE
-from faceaudit.redaction.audit.attackers.table import Attacker, Cost
+from faceaudit.redaction.audit.attackers.table import FUSED, QUICK, Attacker, tightest
 from faceaudit.redaction.audit.crops import VIEWS, Crop, Pictures, crops_for
 from faceaudit.redaction.audit.split import GalleryProbeSplit
 from faceaudit.redaction.masks import Mask
@@ -40,21 +39,26 @@ class Experiment:
     clear: Pictures | None
     source: FaceSource
     mask: Mask
-    attackers: list[Attacker]  # of the first pass
+    attackers: Sequence[Attacker] = tuple(QUICK)  # of the first pass
 
     @cached_property
     def crops(self) -> list[Crop]:
-        return crops_for(self.mask, self.source)
+        return crops_for(self.mask, self.source, self.split.gallery)
 
     @cached_property
     def unredacted(self) -> Outcomes:
-        """The control: the parrot attackers, with nothing redacted on either side."""
-        parrots = [attacker for attacker in self.attackers if attacker.adversary == "parrot"]
-        return _run(self, parrots, self.cut(self.clear), self.gallery) if self.clear else {}
+        """The control: each matcher, with nothing redacted on either side."""
+        matchers = [attacker for attacker in self.attackers if attacker.control]
+        return Matching(self, self.cut(self.clear), self.gallery).run(matchers) if self.clear else {}
 
     @cached_property
     def gallery(self) -> list[Crops]:
         return self.cut(Pictures(self.split.gallery))
+
+    @property
+    def faces(self) -> Crops:
+        """The clear gallery as a recogniser likes it best: aligned, or else in the face's own crop."""
+        return self.gallery[-1 if self.source.detector else 0]
 
     def cut(self, pictures: Pictures) -> list[Crops]:
         return [
@@ -82,7 +86,7 @@ class Attacked:
     outcomes: Outcomes
     tried: int  # attempts, counting those that a stronger one of the same name displaced
     gallery: Pictures  # the redacted one that served the quick attackers best
-    unredacted: Outcomes = field(default_factory=dict)  # of the attackers that were trained for this subject
+    probes: list[Crops]  # kept, so that no later attacker embeds them again
 
 
 def strongest(outcomes: Outcomes, view: str) -> tuple[str, Ranks]:
@@ -101,76 +105,68 @@ def attack_all(experiment: Experiment, subjects: Sequence[Subject]) -> dict[Subj
     return attacked
 
 
-def escalate_all(
-    experiment: Experiment,
-    subjects: Sequence[Subject],
-    attacked: dict[Subject, Attacked],
-    attackers: Sequence[Attacker],
-) -> dict[Subject, Attacked]:
-    """The scene around a replaced face is learnt from its blanked copy."""
-    views: dict[Subject, set[str]] = defaultdict(set)
-    for subject in subjects:
-        views[subject].add("face")
-        views[subject.blanked or subject].add("scene")
-    return attacked | {s: _escalate(experiment, s, attacked[s], attackers, views[s]) for s in views}
-
-
 def _attack(experiment: Experiment, subject: Subject) -> Attacked:
-    quick = [attacker for attacker in experiment.attackers if attacker.cost == Cost.QUICK]
     probes = experiment.cut(subject.probes)
-    outcomes = _run(experiment, [a for a in quick if a.adversary == "naive"], probes, experiment.gallery)
-    informed = [attacker for attacker in quick if attacker.adversary != "naive"]
-    tries = [_run(experiment, informed, probes, experiment.cut(gallery)) for gallery in subject.galleries]
+    naive = [attacker for attacker in experiment.attackers if attacker.adversary == "naive"]
+    outcomes = Matching(experiment, probes, experiment.gallery).run(naive)
+    informed = [attacker for attacker in experiment.attackers if attacker not in naive]
+    tries = [
+        Matching(experiment, probes, experiment.cut(gallery)).run(informed) for gallery in subject.galleries
+    ]
     tried = len(outcomes) + sum(map(len, tries))
     outcomes |= {
         key: max((found[key] for found in tries), key=lambda ranks: ranks.accuracy) for key in tries[0]
     }
     merits = [sum(strongest(found, view)[1].accuracy for view in VIEWS) for found in tries]
-    best = subject.galleries[merits.index(max(merits))]
-    costly = [attacker for attacker in experiment.attackers if attacker.cost > Cost.QUICK]
-    more = _run(experiment, costly, probes, experiment.cut(best)) if costly else {}
-    return Attacked(outcomes | more, tried + len(more), best)
+    return Attacked(outcomes, tried, subject.galleries[merits.index(max(merits))], probes)
 
 
-def _escalate(
-    experiment: Experiment,
-    subject: Subject,
-    attacked: Attacked,
-    attackers: Sequence[Attacker],
-    views: Collection[str],
-) -> Attacked:
-    """A second pass, with attackers that train on this subject's gallery. Each has a control of its own."""
-    redacted = experiment.cut(attacked.gallery)
-    more = _run(experiment, attackers, experiment.cut(subject.probes), redacted, views=views)
-    clear: Outcomes = {}
-    if experiment.clear:
-        taught = {view for crops in redacted if not crops.blank for view in crops.crop.views if view in views}
-        clear = _run(
-            experiment, attackers, experiment.cut(experiment.clear), redacted, experiment.gallery, taught
+class Matching:
+    """One set of probes and one redacted gallery, with all that attackers have derived from them."""
+
+    def __init__(self, experiment: Experiment, probes: list[Crops], redacted: list[Crops]) -> None:
+        self._crops, self._truth = experiment.crops, experiment.split.probe_person
+        person, faces, aligned = (
+            experiment.split.gallery_person,
+            experiment.faces,
+            tightest(experiment.crops) if experiment.source.detector else experiment.crops[:1],
         )
-    return Attacked(attacked.outcomes | more, attacked.tried + len(more), attacked.gallery, clear)
+        teaching = Teaching(faces, [crops for crops in redacted if crops.crop in aligned], person)
+        self._evidence = {
+            (crop, parrot): Evidence(
+                shown,
+                known if parrot else clear,
+                known,
+                faces if experiment.source.detector else clear,
+                person,
+                teaching,
+            )
+            for crop, shown, clear, known in zip(
+                experiment.crops, probes, experiment.gallery, redacted, strict=True
+            )
+            for parrot in (True, False)
+        }
 
-
-def _run(
-    experiment: Experiment,
-    attackers: Sequence[Attacker],
-    probes: list[Crops],
-    redacted: list[Crops],
-    parroted: list[Crops] | None = None,
-    views: Collection[str] = VIEWS,
-) -> Outcomes:
-    """Parrots match the probes with `parroted`, which is the redacted gallery unless it is given."""
-    split = experiment.split
-    outcomes: Outcomes = {}
-    for crop, shown, clear, known, alike in zip(
-        experiment.crops, probes, experiment.gallery, redacted, parroted or redacted, strict=True
-    ):
-        as_parrot, as_others = (
-            Evidence(shown, gallery, known, split.gallery_person) for gallery in (alike, clear)
-        )
+    def run(
+        self, attackers: Sequence[Attacker], views: Collection[str] = VIEWS, beside: Sequence[Attacker] = ()
+    ) -> Outcomes:
+        """The fused attacker draws on those `beside` it: in the face view, on their crops of the face alone."""
+        outcomes: Outcomes = {}
         for attacker in attackers:
-            if crop in attacker.crops(experiment.crops) and set(crop.views) & set(views):
-                scores = attacker.scores(as_parrot if attacker.adversary == "parrot" else as_others)
-                ranks = Ranks.of(scores, split.probe_person)
+            for crop, seen in self._given(attacker, views):
+                usable = VIEWS if "scene" in crop.views else ["face"]
+                others = [
+                    (other.scores, e)
+                    for other in beside
+                    if other.fused
+                    for _, e in self._given(other, usable)
+                ]
+                ranks = Ranks.of(
+                    attacker.scores(replace(seen, others=others) if attacker is FUSED else seen), self._truth
+                )
                 outcomes |= {Attempt(view, attacker, crop.suffix): ranks for view in crop.views}
-    return outcomes
+        return outcomes
+
+    def _given(self, attacker: Attacker, views: Collection[str]) -> list[tuple[Crop, Evidence]]:
+        crops = [crop for crop in dict.fromkeys(attacker.crops(self._crops)) if set(crop.views) & set(views)]
+        return [(crop, self._evidence[crop, attacker.adversary == "parrot"]) for crop in crops]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from faceaudit.faces.frames import Frame
+from faceaudit.faces.frames import Face, Frame
 from faceaudit.faces.geometry import grown
 from faceaudit.redaction.audit.attack import Outcomes, strongest
 from faceaudit.redaction.audit.crops import VIEWS
@@ -14,7 +14,8 @@ from faceaudit.results.findings import Control, Interval
 from faceaudit.results.intervals import clustered_leakage
 
 _FIND_FACES = "Use --faces detect, --faces FILE for a table of boxes, or --faces whole for tight crops."
-_MOST_MISSED, _MOST_LEFT_OUT = 0.05, 0.1
+MOST_MISSED, _MOST_LEFT_OUT = 0.05, 0.1
+_LEAST_RECOGNISED, _LEAST_UNALIGNED = 0.6, 0.9  # as leakage
 
 
 def unredacted(outcomes: Outcomes, split: GalleryProbeSplit, central: bool) -> list[Control]:
@@ -47,13 +48,10 @@ def unredacted(outcomes: Outcomes, split: GalleryProbeSplit, central: bool) -> l
 
 def box_fits(outcomes: Outcomes, split: GalleryProbeSplit, mask: Mask) -> Control:
     """Judged by the detector if there is one, and else by how little the box says beside the whole picture."""
-    seen = [(face.detected, mask.box(face.box)) for p in split.probes for face in p.named if face.detected]
-    if seen:
-        # The middle of a detector's box runs from the eyes to the mouth.
-        cores = np.array([grown(face, -0.3, -0.4, -0.3, -0.25) for face, _ in seen])
-        boxes = np.array([box for _, box in seen])
-        missed = float(((cores[:, :2] < boxes[:, :2]) | (cores[:, 2:] > boxes[:, 2:])).any(axis=1).mean())
-        misses, figures = missed > _MOST_MISSED, {"missed": missed}
+    faces = [face for probe in split.probes for face in probe.named]
+    if any(face.detected for face in faces):
+        missed = missed_share(faces, mask)
+        misses, figures = missed > MOST_MISSED, {"missed": missed}
         summary = f"The central box misses {missed:.0%} of the faces that the detector finds."
     else:
         (inside, face), (whole, scene) = (_best(outcomes, split, view) for view in VIEWS)
@@ -86,16 +84,62 @@ def coverage(frames: Sequence[Frame], strangers: bool) -> Control:
     )
 
 
-def strongest_attackers(subject: str, ran: bool, obstacle: str = "") -> Control:
-    summary = (
-        "A network was fine-tuned on the redacted gallery." if ran else "Only the quick attackers have run."
+def missed_share(faces: Sequence[Face], mask: Mask) -> float:
+    """Of the detected faces, those that their box does not hold from the eyes to the mouth."""
+    seen = [
+        (grown(face.detected, -0.3, -0.4, -0.3, -0.25), mask.box(face.box)) for face in faces if face.detected
+    ]
+    cores, boxes = np.reshape(seen, (-1, 2, 4)).swapaxes(0, 1)
+    return float(
+        ((cores[:, :2] < boxes[:, :2]) | (cores[:, 2:] > boxes[:, 2:])).any(axis=1).sum() / max(len(seen), 1)
     )
+
+
+def recognizers(outcomes: Outcomes, names: Sequence[str], obstacle: str, aligned: bool) -> list[Control]:
+    """The attacker must be as good as a stranger with a free face recogniser, so each has to work on clear faces."""
+    if not names or not outcomes:
+        summary = (
+            "No recogniser was tried on the clear faces." if names else "The attacker had no face recogniser."
+        )
+        return [
+            Control(
+                name="recognizer",
+                status="not-run",
+                summary=summary,
+                remedy=obstacle or "Give --originals DIR.",
+            )
+        ]
+    found = []
+    for name in names:
+        best = max(
+            (r for a, r in outcomes.items() if a.attacker.matcher == f"recognizer:{name}"),
+            key=lambda r: r.accuracy,
+        )
+        leakage = (best.accuracy - 1 / best.people) / (1 - 1 / best.people)
+        found.append(
+            Control(
+                name="recognizer",
+                status="held" if leakage >= (_LEAST_RECOGNISED if aligned else _LEAST_UNALIGNED) else "weak",
+                summary=f"With nothing redacted, {name} names {best.accuracy:.0%}{'' if aligned else ', unaligned'}.",
+                remedy="Check that it is a face recogniser. Without --size, --mean and --std, they are found."
+                if aligned
+                else "Give --detector FILE, so that the faces can be aligned.",
+                figures={"accuracy": best.accuracy},
+            )
+        )
+    return found
+
+
+def strongest_attackers(subject: str, obstacle: str) -> Control:
+    """With no obstacle, the subject has faced them all."""
     return Control(
         name="strongest-attackers",
         subject=subject,
-        status="held" if ran else "not-run",
-        summary=summary,
-        remedy=obstacle or "Run again with --thorough.",
+        status="not-run" if obstacle else "held",
+        summary="Not every attacker has run."
+        if obstacle
+        else "Every attacker has run, the adapted recogniser too.",
+        remedy=obstacle,
     )
 
 

@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.align import aligned
+from faceaudit.faces.align import aligned, usual_landmarks
 from faceaudit.faces.crops import cropped, resized
 from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Face, Frame
 from faceaudit.faces.geometry import square
 from faceaudit.faces.locate import FaceSource, face_at
+from faceaudit.redaction.audit.release_checks.untouched import looks_clear
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor, redacted
 from faceaudit.redaction.methods.table import Method
 
 VIEWS = ("face", "scene")
 _EROSION = 0.04
+_SAMPLE = 100
+_SURE = 0.85  # a detector's score under which a redacted face's landmarks are no use
+_IN_PLACE = 0.035  # of the box's width, by which the eyes stray in pictures that are aligned already
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Pictures:
 
     frames: Sequence[Frame]
     shown: Callable[[Frame], np.ndarray] = Frame.pixels
+    follows_boxes: bool = False  # it can also show a frame whose faces have been moved
 
     def cut(self, crops: Sequence[Crop], side: int) -> list[np.ndarray]:
         """Per crop, uint8 of shape (named faces, side, side, 3)."""
@@ -51,8 +55,8 @@ class Pictures:
         return arrays
 
 
-def crops_for(mask: Mask, source: FaceSource) -> list[Crop]:
-    """The face first, and then the scene from its widest crop to its tightest."""
+def crops_for(mask: Mask, source: FaceSource, gallery: Sequence[Frame]) -> list[Crop]:
+    """Each view's crops, from the widest to the tightest. The last one has nothing masked."""
 
     def masked(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
         window, inside = mask.pixels(face.box, pixels.shape, _EROSION)
@@ -65,8 +69,22 @@ def crops_for(mask: Mask, source: FaceSource) -> list[Crop]:
         crops = [Crop(("face",), "", masked), whole]
     if source.table or source.detector:
         crops.append(Crop(("scene",), "-head", _head))
-    if source.detector:  # it may see past the mask, so it belongs to the scene
-        crops.append(Crop(("scene",), "-aligned", partial(_aligned, detector=source.detector)))
+    if source.detector:
+        align = _aligner(source.detector, gallery)
+
+        def masked_and_aligned(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
+            (window, inside), alone = mask.pixels(face.box, pixels.shape, _EROSION), np.zeros_like(pixels)
+            alone[window] = pixels[window] * inside[..., None]
+            return align(alone, face, side)
+
+        crops += [] if crops[0].views == VIEWS else [Crop(("face",), "-aligned", masked_and_aligned)]
+        crops.append(
+            Crop(
+                crops[0].views if crops[0].views == VIEWS else ("scene",),
+                "-aligned",
+                align,
+            )
+        )
     return crops
 
 
@@ -74,14 +92,47 @@ def _head(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
     return cropped(pixels, square(face.detected or face.box, 1.8), side)
 
 
-def _aligned(pixels: np.ndarray, face: Face, side: int, detector: FaceDetector) -> np.ndarray:
-    """By the landmarks that the picture itself shows, or else by the box."""
-    box = face.detected or face.box
-    if seen := face_at(pixels, box, detector):
-        return aligned(pixels, np.asarray(seen.landmarks), (side, side))
-    return cropped(pixels, square(box, 1.05), side)
+def _aligner(
+    detector: FaceDetector, gallery: Sequence[Frame]
+) -> Callable[[np.ndarray, Face, int], np.ndarray]:
+    """By the landmarks that a sharp face shows. In a redacted one they stray, so the box has a say, or the only one.
+
+    Where the clear gallery has them at the same place in every box, that place is surer than any that is found.
+    """
+
+    def in_box(frame: Frame) -> np.ndarray | None:
+        face = frame.named[0]
+        seen = face_at(frame.pixels(), face.detected or face.box, detector)
+        return (
+            None
+            if seen is None
+            else (np.asarray(seen.landmarks) - face.box[:2]) / np.subtract(face.box[2:], face.box[:2])
+        )
+
+    shares = np.array(
+        [one for one in prefetch(in_box, gallery[:: len(gallery) // _SAMPLE + 1]) if one is not None]
+    )
+    usual = np.median(shares, axis=0) if len(shares) > _SAMPLE // 5 else None
+    fixed = usual is not None and np.median(np.linalg.norm((shares - usual)[:, :2], axis=2)) < _IN_PLACE
+
+    def align(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
+        if fixed and usual is not None:
+            return aligned(
+                pixels, face.box[:2] + usual * np.subtract(face.box[2:], face.box[:2]), (side, side)
+            )
+        landmarks = usual_landmarks(box := face.detected or face.box)
+        if seen := face_at(pixels, box, detector):
+            trust = 1.0 if looks_clear(pixels, seen.box) else 0.5 * ((seen.score or 0) >= _SURE)
+            landmarks += trust * (np.asarray(seen.landmarks) - landmarks)
+        return aligned(pixels, landmarks, (side, side))
+
+    return align
 
 
 def as_redacted(frames: Sequence[Frame], method: Method, redactor: Redactor, seed: int) -> Pictures:
     redact_patch = method.prepare(frames, redactor, seed)
-    return Pictures(frames, lambda frame: redacted(frame, frame.pixels(), redact_patch, redactor.mask))
+    return Pictures(
+        frames,
+        lambda frame: redacted(frame, frame.pixels(), redact_patch, redactor.mask),
+        not method.kind.replaces,
+    )

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from faceaudit.execution.progress import tracked
 from faceaudit.faces.crops import resized
 from faceaudit.faces.frames import Frame
 from faceaudit.redaction.audit.crops import Pictures, as_redacted
+from faceaudit.redaction.audit.recognised_method import on_detected
 from faceaudit.redaction.audit.release_checks.untouched import differs_anywhere
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor
@@ -33,10 +33,7 @@ def stand_ins(gallery: Sequence[Frame], mask: Mask) -> list[Pictures]:
     width = np.median(
         [(face.box[2] - face.box[0]) / frame.scale for frame in gallery for face in frame.named]
     )
-    followed = {
-        f: replace(f, faces=[replace(face, box=face.detected or face.box) for face in f.faces])
-        for f in gallery
-    }
+    followed = dict(zip(gallery, on_detected(gallery), strict=True))
 
     def wide(text: str) -> Pictures:
         pictures = as_redacted(gallery, Method.parse(text), Redactor(Mask("face", "ellipse", 0.3)), 0)

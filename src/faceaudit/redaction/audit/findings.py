@@ -1,6 +1,6 @@
 """From the attackers' ranks to a result's findings, controls and notes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from faceaudit.redaction.audit import controls, notes
 from faceaudit.redaction.audit.attack import Attacked, Experiment, Subject
@@ -26,12 +26,11 @@ def with_attacks(
     experiment: Experiment,
     subjects: Sequence[Subject],
     attacked: Mapping[Subject, Attacked],
-    trained: Collection[Subject],
-    obstacle: str = "",
+    obstacles: Mapping[Subject, str],
 ) -> Result:
-    """`trained` have faced the strongest attackers, and `obstacle` is what kept those from running."""
+    """`obstacles` say what has kept each subject from facing every attacker, and are empty where nothing has."""
     findings = [finding for subject in subjects for finding in _findings(subject, attacked, experiment)]
-    found = [controls.strongest_attackers(s.name, s in trained, obstacle) for s in subjects]
+    found = [controls.strongest_attackers(s.name, obstacles[s]) for s in subjects]
     said = result.notes + notes.about_replacements(subjects, attacked)
     return result.model_copy(
         update={"findings": findings, "controls": result.controls + found, "notes": said}
@@ -50,9 +49,7 @@ def with_surroundings(
         for attempt, ranks in blanked.outcomes.items()
         if attempt.view == "scene" and attempt.attacker.surroundings
     }
-    return Attacked(
-        own.outcomes | around, own.tried + len(around), own.gallery, blanked.unredacted | own.unredacted
-    )
+    return Attacked(own.outcomes | around, own.tried + len(around), own.gallery, own.probes)
 
 
 def _findings(
@@ -61,7 +58,7 @@ def _findings(
     attacked, person = with_surroundings(subject, everything, experiment), experiment.split.probe_person
     clear = {
         (attempt.view, attempt.attacker.matcher, attempt.suffix): ranks.accuracy
-        for attempt, ranks in (experiment.unredacted | attacked.unredacted).items()
+        for attempt, ranks in experiment.unredacted.items()
     }
     findings = [
         Finding(

@@ -7,14 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from faceaudit.data.pictures import list_pictures, read_shrunken
 from faceaudit.errors import InputError, some
+from faceaudit.execution.threads import prefetch
+from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Frame
-from faceaudit.faces.locate import FaceSource, locate_people
+from faceaudit.faces.locate import FaceSource, locate, locate_people
 from faceaudit.redaction.audit import controls, split
 from faceaudit.redaction.audit.attack import Experiment, Subject
-from faceaudit.redaction.audit.attackers.table import Attacker
 from faceaudit.redaction.audit.crops import Pictures, as_redacted
 from faceaudit.redaction.audit.external_tool import stand_ins, through_command
+from faceaudit.redaction.audit.recognised_method import on_detected, recognised_method
 from faceaudit.redaction.audit.release_checks.inspection import Release, inspect
 from faceaudit.redaction.audit.split import GalleryProbeSplit
 from faceaudit.redaction.masks import Mask
@@ -23,6 +26,8 @@ from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import COMPARED, Method
 from faceaudit.results.findings import Control
 from faceaudit.results.result import Input
+
+_SAMPLE = 200
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,6 @@ def prepare_methods(
     probes: Path | None,
     source: FaceSource,
     redactor: Redactor,
-    attackers: list[Attacker],
 ) -> Prepared:
     inputs, seed = [], redactor.runtime.seed
     if any(method.kind.draws for method in named):
@@ -70,7 +74,7 @@ def prepare_methods(
         blanked = subject(Method.parse("black-box")) if method.kind.replaces else None
         return Subject(method.text, method in named, shown, [known], method, blanked)
 
-    experiment = Experiment(people, Pictures(people.probes), source, redactor.mask, attackers)
+    experiment = Experiment(people, Pictures(people.probes), source, redactor.mask)
     subjects = list(map(subject, _methods(named, sweep, people, redactor.mask)))
     return Prepared(experiment, subjects, inputs, coverage, _tableless(folders, source))
 
@@ -82,8 +86,9 @@ def prepare_release(
     command: list[str] | None,
     source: FaceSource,
     mask: Mask,
-    attackers: list[Attacker],
+    follows_faces: bool,
 ) -> Prepared:
+    """With `follows_faces`, a release that one of our methods made is tested on the detected boxes."""
     known = locate_people(gallery, source, "Reading the gallery") if gallery else []
     release = inspect(
         folder, originals, source, {str(face.person) for frame in known for face in frame.named}
@@ -100,22 +105,35 @@ def prepare_release(
         found.append(Control(name="gallery", status="not-run", summary=summary, remedy="Give --gallery DIR."))
         return Prepared(None, [], inputs, found, [summary], release)
     inputs.insert(0, Input.of("gallery", gallery, [frame.path for frame in known]))
-    found += _coverage(list(release.items), source)
     probes, notes = _named(list(release.items)), _tableless({"gallery": gallery}, source)
+    clear = release.clear(probes)
+    ours = recognised_method(clear, mask) if clear and follows_faces else None
     before = [
         replace(frame, path=release.items[frame].original or frame.path, kept=None, thumbnail=None)
         for frame in probes
     ]
+    if clear and ours:  # the test is then the one that --method would make
+        method, mask = ours
+        was, original = dict(zip(on_detected(probes), probes, strict=True)), clear.shown
+        probes, known, source = list(was), on_detected(known), replace(source, mode="detect")
+        clear = Pictures(probes, lambda frame: original(was[frame]))
+        notes.append(
+            f"The release is what --method {method.text} --region {mask.region} --shape {mask.shape} --margin "
+            f"{mask.margin:g} makes of the originals, so the attacker redacts the gallery in that way."
+        )
+    found += _coverage(list(release.items), source)
     people = split.given(_named(known), probes, gallery, folder, before if originals else None)
-    # The stand-ins stay beside the tool, so that the wrong command cannot make the attack weaker.
-    galleries = stand_ins(people.gallery, mask)
+    # These stay beside the tool, so that the wrong command cannot make the attack weaker.
+    galleries = (
+        [as_redacted(people.gallery, ours[0], Redactor(mask), 0)] if ours else stand_ins(people.gallery, mask)
+    )
     if command:
         by_tool, control = through_command(people.gallery, command)
         galleries.insert(0, by_tool)
         found.append(control)
-    else:
+    elif not ours:
         notes.append("Our own methods stood in for the release's tool. --command runs the tool itself.")
-    experiment = Experiment(people, release.clear(probes), source, mask, attackers)
+    experiment = Experiment(people, clear, source, mask)
     return Prepared(
         experiment, [Subject("released", True, Pictures(probes), galleries)], inputs, found, notes, release
     )
@@ -155,3 +173,17 @@ def _coverage(frames: Sequence[Frame], source: FaceSource) -> list[Control]:
 
 def _named(frames: Sequence[Frame]) -> list[Frame]:
     return [frame for frame in frames if frame.named]
+
+
+def fitting_source(folders: Sequence[Path], detector: FaceDetector | None, mask: Mask) -> FaceSource:
+    """The central box, unless a detector shows on a sample that it misses the faces."""
+    central = FaceSource("centre", detector)
+    paths = [path for folder in folders for path in list_pictures(folder)] if detector else []
+    sample = paths[:: len(paths) // _SAMPLE + 1]
+    frames = prefetch(lambda path: locate(path, read_shrunken(path, 640), central), sample)
+    faces = [face for frame in frames for face in frame.faces]
+    return (
+        replace(central, mode="detect")
+        if controls.missed_share(faces, mask) > controls.MOST_MISSED / 2
+        else central
+    )

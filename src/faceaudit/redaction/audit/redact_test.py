@@ -1,8 +1,7 @@
 """`faceaudit redact-test`: can the redacted faces still be named?"""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +9,17 @@ from threadpoolctl import threadpool_limits
 
 from faceaudit.data.files import files_below
 from faceaudit.data.output_locks import locked_output
-from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
-from faceaudit.execution.progress import note
+from faceaudit.faces.detect import FaceDetector, default_detector
 from faceaudit.faces.locate import FaceSource
-from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.options import PathLike, with_option_groups
-from faceaudit.redaction.audit import notes
-from faceaudit.redaction.audit.attack import Attacked, Subject, attack_all, escalate_all
-from faceaudit.redaction.audit.attackers.network import usable_backbone
-from faceaudit.redaction.audit.attackers.table import QUICK, fine_tuning, recognizing
+from faceaudit.redaction.audit.attackers.networks import Backbone, Recognizers
 from faceaudit.redaction.audit.crops import VIEWS
 from faceaudit.redaction.audit.external_tool import parse_command
-from faceaudit.redaction.audit.findings import with_attacks, with_context
-from faceaudit.redaction.audit.inputs import Prepared, prepare_methods, prepare_release
+from faceaudit.redaction.audit.inputs import fitting_source, prepare_methods, prepare_release
+from faceaudit.redaction.audit.plan import AttackPlan, Effort
 from faceaudit.redaction.audit.withdrawals import COLUMNS, write_withdrawals
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor
@@ -41,7 +35,7 @@ def redact_test(
     gallery: PathLike | None = None,
     method: str | Sequence[str] | None = None,
     probes: PathLike | None = None,
-    faces: PathLike = "centre",
+    faces: PathLike = "auto",
     region: str = "face",
     shape: str = "rectangle",
     margin: float = 0.0,
@@ -49,6 +43,7 @@ def redact_test(
     released: PathLike | None = None,
     originals: PathLike | None = None,
     command: str | None = None,
+    quick: bool = False,
     thorough: bool = False,
     backbone: PathLike | None = None,
     recognizer: ModelSource | Sequence[ModelSource] | None = None,
@@ -61,13 +56,15 @@ def redact_test(
 ) -> Result:
     """Redact probes by each `method`, or take the `released` pictures, and try to name them from the `gallery`.
 
-    The keywords are the command's options. With a limit, a result that would pass first faces the `thorough`
-    attacker, which takes minutes.
+    The keywords are the command's options. Unless `quick`, a named method or a release faces every attacker,
+    which takes minutes.
     """
     named = list(dict.fromkeys(map(Method.parse, [method] if isinstance(method, str) else method or ())))
     _check_choice(
         released, gallery, originals, command, {"--method": named, "--probes": probes, "--sweep": sweep}
     )
+    if quick and thorough:
+        raise InputError("--quick leaves out the attackers that --thorough trains longer. Give one of them.")
     gate = make_gate(max_leakage, gate)
     check_gate(gate, ["released"] if released else [method.text for method in named], VIEWS)
     redactor = Redactor(Mask(region, shape, margin), diffusion_model, runtime)
@@ -75,22 +72,36 @@ def redact_test(
     known, shown, release, before = (
         Path(p) if p is not None else None for p in (gallery, probes, released, originals)
     )
-    source = FaceSource.of(faces, runtime.detector, [folder for folder in (known, shown, release) if folder])
+    detector = FaceDetector(runtime.detector) if runtime.detector else None if quick else default_detector()
+    if faces == "auto":
+        source = fitting_source(
+            [folder for folder in (known, shown, before) if folder], detector, redactor.mask
+        )
+    else:
+        source = FaceSource.of(
+            faces, runtime.detector, [folder for folder in (known, shown, release) if folder]
+        )
+        source = replace(source, detector=source.detector or detector)
     if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
         raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
     # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
     with locked_output(per_photo, ",".join(COLUMNS) + "\n"), threadpool_limits(1, "blas"):
-        start = usable_backbone(backbone) if thorough else None
-        engines = _recognizers(recognizer, options, runtime)
-        attackers = QUICK + [one for name, engine in engines.items() for one in recognizing(name, engine)]
+        recognizers = Recognizers.of(recognizer, options, quick or not known)
+        general = Backbone(backbone, runtime)
+        if backbone:
+            general.loaded  # noqa: B018  # a bad one stops the test before any reading
         if release:
-            prepared = prepare_release(release, known, before, words, source, redactor.mask, attackers)
+            prepared = prepare_release(
+                release, known, before, words, source, redactor.mask, faces in ("auto", "detect")
+            )
         else:
-            prepared = prepare_methods(named, sweep, Path(gallery or ""), shown, source, redactor, attackers)
+            prepared = prepare_methods(named, sweep, Path(gallery or ""), shown, source, redactor)
+        effort = Effort(recognizers, general, runtime, quick, thorough, stops_early=not per_photo)
+        plan = AttackPlan(prepared, effort, gate)
         files = (("detector", source.detector), ("faces", source.table))
         inputs = [*prepared.inputs, *(Input.of(role, given.path) for role, given in files if given)]
         inputs += [
-            engine.model.input.model_copy(update={"role": "recognizer"}) for engine in engines.values()
+            model.input.model_copy(update={"role": "recognizer"}) for model in recognizers.models.values()
         ]
         if backbone and Path(backbone).exists():
             weights = files_below(Path(backbone)) if Path(backbone).is_dir() else None
@@ -100,54 +111,17 @@ def redact_test(
             "sweep": sweep,
             "command": words and Path(words[0]).name,
             "backbone": Path(backbone).name if backbone else None,
-            "preprocessing": {name: str(engine.model.preprocessing) for name, engine in engines.items()},
+            "preprocessing": {name: str(engine.model.preprocessing) for name, engine in plan.engines.items()},
         }
-        protocol: dict[str, Any] = {"faces": source.mode, **asdict(redactor.mask), "thorough": thorough}
-        protocol |= {"detector": source.detector is not None, "recognizers": sorted(engines)}
-        audited = Audited(inputs=inputs, settings=settings, protocol=protocol, seed=runtime.seed)
-        result, attacked = _attacked(prepared, audited, gate, start, backbone, runtime)
+        mode = prepared.experiment.source.mode if prepared.experiment else source.mode
+        protocol: dict[str, Any] = {"faces": mode, **asdict(redactor.mask), "thorough": thorough}
+        protocol |= {"detector": source.detector is not None, "recognizers": sorted(recognizers.models)}
+        result, attacked = plan.run(
+            Audited(inputs=inputs, settings=settings, protocol=protocol, seed=runtime.seed)
+        )
         if per_photo:
             write_withdrawals(Path(per_photo), prepared, attacked)
     return judge(result, gate)
-
-
-def _attacked(
-    prepared: Prepared,
-    audited: Audited,
-    gate: Gate,
-    start: str | None,
-    backbone: PathLike | None,
-    runtime: Runtime,
-) -> tuple[Result, dict[Subject, Attacked]]:
-    """The first pass, and then the network `start`: if there is one, or if that pass would let the gate pass."""
-    exposures = prepared.release.exposures() if prepared.release else []
-    result = Result(
-        kind="redact-test",
-        findings=[],
-        controls=prepared.controls,
-        exposures=exposures,
-        notes=prepared.notes,
-        audited=audited,
-    )
-    if (experiment := prepared.experiment) is None:
-        return result, {}
-    if gate.is_set:
-        note(notes.smallest_limit(experiment.split))
-    subjects, obstacle = prepared.subjects, ""
-    gated, attacked = [subject for subject in subjects if subject.gated], attack_all(experiment, subjects)
-    complete = partial(with_attacks, with_context(result, experiment, subjects), experiment, subjects)
-    if not start and gate.is_set and judge(complete(attacked, gated), gate).verdict == "pass":
-        note("The quick attackers would let this pass, so the strongest one runs too. That takes minutes.")
-        try:
-            start = usable_backbone(backbone)
-        except InputError as error:
-            if backbone:
-                raise
-            obstacle = f"{error} Offline, give --backbone the file of an ImageNet classifier."
-    # In a comparison, each method trains at its default size.
-    trained = (gated or [s for s in subjects if not (s.method and s.method.size)]) if start else []
-    attacked = escalate_all(experiment, trained, attacked, fine_tuning(str(start), runtime))
-    return complete(attacked, trained, obstacle), attacked
 
 
 def _check_choice(
@@ -168,16 +142,3 @@ def _check_choice(
         raise InputError(
             "--originals and --command describe a release. Name it with --released DIR, or drop them."
         )
-
-
-def _recognizers(
-    given: ModelSource | Sequence[ModelSource] | None, options: ModelOptions, runtime: Runtime
-) -> dict[str, Engine]:
-    engines: dict[str, Engine] = {}
-    if given is None:
-        return engines
-    for source in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
-        model = load_model(source, options, features=True)
-        name = model.input.name
-        engines[f"{name}#{len(engines) + 1}" if name in engines else name] = Engine(model, runtime)
-    return engines

@@ -1,7 +1,7 @@
 """What an attacker is given."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from faceaudit.redaction.audit.crops import Crop, Pictures
 
 Derived = TypeVar("Derived")
+_MOST_HELD_OUT, _SHARE_HELD_OUT = 300, 0.12
 
 
 class _Cached:
@@ -33,11 +34,42 @@ class Crops(_Cached):
     pixels: np.ndarray
     pictures: Pictures
     crop: Crop
+    part_of: "tuple[Crops, np.ndarray] | None" = None  # with the rows that these are there
 
     @cached_property
     def blank(self) -> bool:
         """All are the same, as black boxes are."""
         return bool((self.pixels == self.pixels[0]).all())
+
+    def part(self, rows: np.ndarray) -> "Crops":
+        return replace(self, pixels=self.pixels[rows], part_of=(self, rows))
+
+    def per_face(self, make: Callable[..., list[np.ndarray]], *given: object) -> list[np.ndarray]:
+        """Arrays with a row for each face. A part takes its rows from the whole's."""
+        if self.part_of is None:
+            return self.derived(make, *given)
+        return [array[self.part_of[1]] for array in self.part_of[0].per_face(make, *given)]
+
+
+@dataclass(frozen=True, eq=False)
+class Teaching(_Cached):
+    """The whole gallery, to train on: clear, and redacted in each crop that suits a recogniser."""
+
+    clear: Crops
+    redacted: Sequence[Crops]
+    person: np.ndarray
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """Rows that nothing is trained on, so that attackers can be weighed by them. Everyone keeps another."""
+        rng, counts = np.random.default_rng(0), np.bincount(self.person)
+        order = rng.permutation(len(self.person))
+        one_each = order[np.unique(self.person[order], return_index=True)[1]][counts > 1]
+        return np.sort(rng.permutation(one_each)[: min(_MOST_HELD_OUT, int(_SHARE_HELD_OUT * len(order)))])
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        return np.delete(np.arange(len(self.person)), self.held_out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +79,24 @@ class Evidence(_Cached):
     probes: Crops
     gallery: Crops  # what the probes are matched with, clear or redacted
     redacted: Crops  # the gallery after the redaction, to learn from
+    faces: Crops  # the clear gallery: aligned with nothing masked, or else in the probes' crop
     person: np.ndarray  # of each gallery crop
+    teaching: Teaching
+    others: "Sequence[tuple[Callable[[Evidence], np.ndarray], Evidence]]" = ()  # the attacks that may be fused
 
     def ties(self) -> np.ndarray:
         return np.zeros((len(self.probes.pixels), self.person.max() + 1), np.float32)
+
+    def rehearsal(self) -> "Evidence":
+        """With the held-out gallery photos in place of the probes."""
+        kept = self.teaching.kept
+        galleries = (crops.part(kept) for crops in (self.gallery, self.redacted, self.faces))
+        gallery, redacted, faces = galleries
+        return Evidence(
+            self.redacted.part(self.teaching.held_out),
+            gallery,
+            redacted,
+            faces,
+            self.person[kept],
+            self.teaching,
+        )

@@ -60,7 +60,7 @@ def _matched(seen: Evidence, rows: list[np.ndarray] | None = None) -> tuple[np.n
     if seen.gallery.blank:
         return seen.ties(), seen.ties()
     fitted = zip(
-        seen.gallery.derived(_fitted, seen.person), rows or seen.probes.derived(_measured), strict=True
+        seen.gallery.derived(_fitted, seen.person), rows or seen.probes.per_face(_measured), strict=True
     )
     shades, *others = (gallery.by_both(project(own)) for (project, gallery), own in fitted)
     together = _WEIGHTS[0] * shades
@@ -76,7 +76,7 @@ def _measured(crops: Crops) -> list[np.ndarray]:
 
 def _fitted(crops: Crops, person: np.ndarray) -> list[tuple[Projection, Gallery]]:
     """For each feature, a discriminant and the gallery under it."""
-    own = rows = crops.derived(_measured)
+    own = rows = crops.per_face(_measured)
     if len(person) < _FEW_PHOTOS * (person.max() + 1):
         rows = [
             np.concatenate(parts) for parts in zip(own, *map(measure, jittered(crops.pixels)), strict=True)

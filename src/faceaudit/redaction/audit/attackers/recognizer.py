@@ -1,4 +1,4 @@
-"""Any face embedding model as an attacker."""
+"""Any face embedding model as an attacker, as it is."""
 
 from dataclasses import replace
 
@@ -6,24 +6,37 @@ import numpy as np
 
 from faceaudit.engine.inference import Engine
 from faceaudit.execution.progress import progress
-from faceaudit.recognition.gallery import Gallery
+from faceaudit.recognition.gallery import Gallery, unit
 from faceaudit.recognition.matching import discriminant
 from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
+from faceaudit.redaction.audit.crops import Crop
 
-_LARGEST_SIDE = 160  # the working copies hold no more
-_FRAMES_AT_ONCE = 256
+LARGEST_SIDE = 160  # the working copies hold no more
+_FRAMES_AT_ONCE = 512
 _WIDEST_FITTED = 2048
+_FEW_FACES = 1500  # so few are also embedded mirrored
 
 
-def by_recognizer(seen: Evidence, engine: Engine) -> np.ndarray:
-    probes, gallery = (crops.derived(_embeddings, engine) for crops in (seen.probes, seen.gallery))
-    return recognised(probes, gallery, seen.person)
+def by_clear_gallery(seen: Evidence, engine: Engine) -> np.ndarray:
+    return matched(seen, engine, seen.faces, engine)
+
+
+def by_redacted_gallery(seen: Evidence, engine: Engine) -> np.ndarray:
+    return matched(seen, engine, seen.gallery, engine)
+
+
+def matched(seen: Evidence, for_probes: Engine, gallery: Crops, for_gallery: Engine) -> np.ndarray:
+    if seen.probes.blank or gallery.blank:
+        return seen.ties()
+    (probes,), (known,) = (
+        seen.probes.per_face(embeddings, for_probes),
+        gallery.per_face(embeddings, for_gallery),
+    )
+    return recognised(probes, known, seen.person)
 
 
 def recognised(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
     """Cosine scores. Where people have several photos, a discriminant fitted to the gallery has an equal say."""
-    if (gallery == gallery[0]).all():
-        return np.zeros((len(probes), person.max() + 1), np.float32)
     scores = Gallery.enrol(gallery, person, centred=True).by_both(probes)
     if len(person) < 2 * (person.max() + 1) or gallery.shape[1] > _WIDEST_FITTED:
         return scores
@@ -31,16 +44,24 @@ def recognised(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> n
     return (scores + Gallery.enrol(project(gallery), person).by_both(project(probes))) / 2
 
 
-def _embeddings(crops: Crops, engine: Engine) -> np.ndarray:
-    """Shape (named faces, width)."""
-    side, frames, chunks = min(max(engine.model.preprocessing.size), _LARGEST_SIDE), crops.pictures.frames, []
+def embeddings(crops: Crops, engine: Engine) -> list[np.ndarray]:
+    """One array, of shape (named faces, width)."""
+    return [unit(outputs(crops, crops.crop, engine, mirrored=len(crops.pixels) <= _FEW_FACES))]
+
+
+def outputs(crops: Crops, crop: Crop, engine: Engine, mirrored: bool) -> np.ndarray:
+    """A few pictures at a time, since large crops of them all would fill the memory."""
+    frames, chunks = crops.pictures.frames, []
     with progress(f"Running {engine.model.input.name}", len(frames)) as advance:
         for start in range(0, len(frames), _FRAMES_AT_ONCE):
             part = replace(crops.pictures, frames=frames[start : start + _FRAMES_AT_ONCE])
-            (pixels,) = part.cut([crops.crop], side)
-            alike = (pixels == pixels[0]).all()  # black boxes
+            (pixels,) = part.cut([crop], side_for(engine))
             chunks.append(
-                engine.run([pixels[0]]).repeat(len(pixels), axis=0) if alike else engine.run(list(pixels))
+                engine.run(list(pixels)) + (engine.run(list(pixels[:, :, ::-1])) if mirrored else 0)
             )
             advance(len(part.frames))
     return np.concatenate(chunks)
+
+
+def side_for(engine: Engine) -> int:
+    return min(max(engine.model.preprocessing.size), LARGEST_SIDE)

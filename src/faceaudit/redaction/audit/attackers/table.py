@@ -10,20 +10,23 @@ import numpy as np
 
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
-from faceaudit.redaction.audit.attackers import learned, network
+from faceaudit.redaction.audit.attackers import learned, recognizer
+from faceaudit.redaction.audit.attackers.adapted import Adaptation
 from faceaudit.redaction.audit.attackers.evidence import Evidence
-from faceaudit.redaction.audit.attackers.recognizer import by_recognizer
+from faceaudit.redaction.audit.attackers.fusion import by_fusion
+from faceaudit.redaction.audit.attackers.surroundings import by_surroundings
 from faceaudit.redaction.audit.crops import VIEWS, Crop
 
 Adversary = Literal["naive", "parrot", "restoring"]
 
 
 class Cost(IntEnum):
-    """The quick attackers try every redacted copy of the gallery, and the others only the best one."""
+    """The first pass goes up to `PROBES`. Each higher cost is a pass of its own, on the best redacted gallery."""
 
     QUICK = 0
-    INFERENCE = 1
-    TRAINING = 2
+    PROBES = 1  # a network runs on the probes and the clear gallery
+    GALLERY = 2  # and on the redacted gallery
+    TRAINING = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,8 @@ class Attacker:
     scores: Callable[[Evidence], np.ndarray]
     cost: Cost = Cost.QUICK
     crops: Callable[[list[Crop]], list[Crop]] = list
+    control: bool = False  # it is its matcher's attacker in that control
+    fused: bool = False  # it has a part in the fused attacker
     surroundings: bool = False  # worth repeating with a replaced face blacked out
 
     @property
@@ -42,41 +47,59 @@ class Attacker:
         return f"{self.adversary}-{self.matcher}"
 
 
+def _widest(crops: list[Crop]) -> list[Crop]:
+    """Of each view."""
+    return [next(crop for crop in crops if view in crop.views) for view in VIEWS]
+
+
+def tightest(crops: list[Crop]) -> list[Crop]:
+    """Of each view, since recognisers are trained on little but the face."""
+    return _widest(crops[::-1])
+
+
 QUICK = [
     Attacker("naive", "correlation", learned.by_correlation),
     Attacker("naive", "learned", learned.by_features),
     Attacker("naive", "reframed", learned.by_reframing),
-    Attacker("parrot", "correlation", learned.by_correlation),
-    Attacker("parrot", "fisher", learned.by_shades),
-    Attacker("parrot", "learned", learned.by_features, surroundings=True),
-    Attacker("parrot", "reframed", learned.by_reframing),
+    Attacker("parrot", "correlation", learned.by_correlation, control=True),
+    Attacker("parrot", "fisher", learned.by_shades, control=True),
+    Attacker("parrot", "learned", learned.by_features, control=True, fused=True, surroundings=True),
+    Attacker("parrot", "reframed", learned.by_reframing, control=True),
     Attacker("restoring", "learned", learned.by_restoring),
 ]
+FUSED = Attacker("restoring", "fused", by_fusion, Cost.TRAINING, _widest, surroundings=True)
 
 
 def recognizing(name: str, engine: Engine) -> list[Attacker]:
-    scores = partial(by_recognizer, engine=engine)
-    adversaries: list[Adversary] = ["naive", "parrot"]
-    return [Attacker(one, f"recognizer:{name}", scores, Cost.INFERENCE, _tightest) for one in adversaries]
-
-
-def fine_tuning(start: str, runtime: Runtime) -> list[Attacker]:
+    naive, parrot = (
+        partial(by, engine=engine) for by in (recognizer.by_clear_gallery, recognizer.by_redacted_gallery)
+    )
     return [
-        Attacker(
-            "parrot", matcher, partial(scores, start=start, runtime=runtime), Cost.TRAINING, _with_head, True
-        )
-        for matcher, scores in (
-            ("network", network.by_network),
-            ("combined", network.by_network_and_features),
-        )
+        Attacker("naive", f"recognizer:{name}", naive, Cost.PROBES, tightest, control=True, fused=True),
+        Attacker("parrot", f"recognizer:{name}", parrot, Cost.GALLERY, tightest, fused=True),
     ]
 
 
-def _tightest(crops: list[Crop]) -> list[Crop]:
-    """Recognisers are trained on little but the face."""
-    return [crops[0], crops[-1]]
+def adapting(name: str, engine: Engine, runtime: Runtime, thorough: bool) -> list[Attacker]:
+    adaptation = Adaptation(engine, runtime, thorough)
+    return [
+        Attacker(
+            "parrot", f"adapted:{name}", adaptation.by_redacted_gallery, Cost.TRAINING, tightest, fused=True
+        ),
+        Attacker(
+            "restoring", f"adapted:{name}", adaptation.by_both_galleries, Cost.TRAINING, tightest, fused=True
+        ),
+    ]
 
 
-def _with_head(crops: list[Crop]) -> list[Crop]:
-    """Around the head there is more to learn than in a whole picture shrunk to a network's size."""
-    return [[crop for crop in crops if view in crop.views][:2][-1] for view in VIEWS]
+def on_surroundings(engine: Engine) -> Attacker:
+    scores = partial(by_surroundings, engine=engine)
+    return Attacker(
+        "parrot",
+        "backbone",
+        scores,
+        Cost.GALLERY,
+        lambda crops: _widest(crops)[1:],
+        fused=True,
+        surroundings=True,
+    )

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.errors import InputError, some
 from faceaudit.execution.progress import tracked
 from faceaudit.faces.crops import resized
-from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.exhaustive import detect_exhaustively
 from faceaudit.faces.frames import Face, Frame
 from faceaudit.faces.geometry import central_box
@@ -176,7 +174,7 @@ def inspect(folder: Path, originals: Path | None, source: FaceSource, people: Co
     pairs = pairing.pair_by_name(paths, folder, originals) if originals else {}
     owners, owners_before = owners_in(folder), owners_in(originals) if originals else {}
     known = KnownNames(people)
-    source, detector = source.within(folder), source.detector or _default_detector()
+    source, detector = source.within(folder), source.detector
 
     def one(path: Path) -> Inspected:
         pixels, original = read_picture(path), pairs.get(path)
@@ -187,7 +185,7 @@ def inspect(folder: Path, originals: Path | None, source: FaceSource, people: Co
             clear = pairing.placed(clear, where, (pixels.shape[1], pixels.shape[0]))
         owner = owners_before.get(original or path) or owners.get(path)
         detected = detect_exhaustively(detector, clear) if detector else []
-        faces = list(locate(path, clear, source, owner, detected if source.detector else []).faces)
+        faces = list(locate(path, clear, source, owner, detected).faces)
         if not faces and source.mode == "detect":  # a good redaction hides the face from the detector too
             faces = [Face(central_box(pixels.shape[1], pixels.shape[0]), owner)]
         sure = [face for face in detected if (face.score or 0) >= _SURE]
@@ -214,12 +212,6 @@ def inspect(folder: Path, originals: Path | None, source: FaceSource, people: Co
     for path, examination in release.examined.items():
         examination.judge_path(name_within(folder, path))
     return release
-
-
-def _default_detector() -> FaceDetector | None:
-    with suppress(InputError):  # the control says that there was none
-        return FaceDetector()
-    return None
 
 
 def _untouched(

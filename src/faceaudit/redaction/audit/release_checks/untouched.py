@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from faceaudit.faces.align import usual_landmarks
 from faceaudit.faces.crops import cropped, resized
 from faceaudit.faces.frames import Face
 from faceaudit.faces.geometry import Box, grown
@@ -10,8 +11,6 @@ from faceaudit.faces.geometry import Box, grown
 _NARROWEST = 16  # pixels across the eyes; a smaller face looks much the same blurred or not
 _NARROWEST_IN_PARTS = 40  # pixels across the face; the parts of a smaller one match by chance
 _RIM = 2  # pixels that are filtered but not compared
-# As shares of a detector's box: the eyes, the nose and the corners of the mouth.
-_USUAL_LANDMARKS = np.array([(0.28, 0.39), (0.72, 0.39), (0.5, 0.58), (0.33, 0.74), (0.67, 0.74)])
 
 
 def shows_through(original: np.ndarray, released: np.ndarray, face: Face) -> bool:
@@ -24,8 +23,7 @@ def shows_through(original: np.ndarray, released: np.ndarray, face: Face) -> boo
     width = min(face.box[2] - face.box[0], face.box[3] - face.box[1])
     if width < _NARROWEST_IN_PARTS:
         return False
-    corner, size = np.array(face.box[:2]), np.subtract(face.box[2:], face.box[:2])
-    landmarks = corner + size * _USUAL_LANDMARKS if face.landmarks is None else face.landmarks
+    landmarks = usual_landmarks(face.box) if face.landmarks is None else face.landmarks
     parts = [(x - width / 8, y - width / 8, x + width / 8, y + width / 8) for x, y in landmarks]
     return sum(_same_detail(original, released, part, min(16, round(width / 4)), 1) for part in parts) >= 2
 

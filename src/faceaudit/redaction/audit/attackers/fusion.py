@@ -1,0 +1,42 @@
+"""One attacker that adds up the others' scores, weighted by how they do on held-out gallery photos."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from faceaudit.redaction.audit.attackers.evidence import Evidence
+
+_PULL = 1.0  # towards equal weights, as of so many photos
+
+
+def by_fusion(seen: Evidence) -> np.ndarray:
+    fused, total = seen.ties(), 0.0
+    for weight, (attack, evidence) in zip(_weights(seen), seen.others, strict=True):
+        if weight > 0:
+            scores = attack(evidence)
+            spread = _spread(scores)
+            fused += weight * scores / spread
+            total += weight / spread
+    return fused / (total or 1)
+
+
+def _weights(seen: Evidence) -> np.ndarray:
+    """Those under which a softmax of the sum finds the held-out photos' people likeliest."""
+    held_out, equal = seen.teaching.held_out, np.full(len(seen.others), 2 / len(seen.others))
+    if len(held_out) < 2:
+        return equal
+    tried = (attack(evidence.derived(Evidence.rehearsal)) for attack, evidence in seen.others)
+    scores, truth = np.stack([one / _spread(one) for one in tried], axis=2), seen.person[held_out]
+    own = scores[np.arange(len(truth)), truth].sum(axis=0)
+
+    def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(scores @ weights, axis=1)
+        misfit = -logs[np.arange(len(truth)), truth].sum() + _PULL * np.square(weights - equal).sum()
+        return misfit, np.tensordot(np.exp(logs), scores, 2) - own + 2 * _PULL * (weights - equal)
+
+    return minimize(cost, equal, jac=True, bounds=[(0, None)] * len(equal)).x
+
+
+def _spread(scores: np.ndarray) -> float:
+    """Among the people, for a typical probe. That of ties is taken as 1."""
+    return float(scores.std(axis=1).mean()) or 1.0

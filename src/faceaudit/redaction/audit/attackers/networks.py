@@ -1,0 +1,84 @@
+"""The networks that attackers use, and what kept any of them from being had."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from faceaudit.engine.inference import Engine
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.models.hub import hub_file
+from faceaudit.models.loading import load_model
+from faceaudit.models.model import Model
+from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.options import PathLike
+from faceaudit.redaction.audit.attackers.surroundings import load_backbone
+
+SFACE = ("opencv/face_recognition_sface", "face_recognition_sface_2021dec.onnx")
+SFACE_REVISION = "3d7082438a6e4551e840c9b2bb60b71e8da4b524"
+SFACE_SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
+_SFACE_INPUT = {"mean": (0.0,) * 3, "std": (1 / 255,) * 3, "bgr": False}
+_RECOGNIZER_REMEDY = f"Download {SFACE[1]} where there is a network, and give it with --recognizer FILE."
+
+
+@dataclass(frozen=True)
+class Recognizers:
+    models: dict[str, Model]
+    obstacle: str = ""  # why there is none
+
+    @classmethod
+    def of(
+        cls, given: ModelSource | Sequence[ModelSource] | None, options: ModelOptions, quick: bool
+    ) -> "Recognizers":
+        if not given and quick:
+            return cls({}, "Run again without --quick.")
+        if not given:
+            try:
+                file = hub_file(*SFACE, _RECOGNIZER_REMEDY, SFACE_REVISION, SFACE_SHA256)
+            except InputError as error:
+                return cls({}, str(error))
+            return cls(
+                {
+                    SFACE[1]: _batched(
+                        replace(
+                            model := load_model(file, ModelOptions(), features=True),
+                            known=model.known | _SFACE_INPUT,
+                        )
+                    )
+                }
+            )
+        models: dict[str, Model] = {}
+        for source in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
+            model = _batched(load_model(source, options, features=True))
+            name = model.input.name
+            models[f"{name}#{len(models) + 1}" if name in models else name] = model
+        return cls(models)
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """The default one is fetched only when it is needed, and may be out of reach."""
+
+    given: PathLike | None
+    runtime: Runtime
+
+    @cached_property
+    def loaded(self) -> Engine | str:
+        """Or the obstacle."""
+        try:
+            return load_backbone(self.given, self.runtime)
+        except InputError as error:
+            if self.given:
+                raise
+            return f"{error} Offline, give --backbone a copy of that folder, or the file of an ImageNet classifier."
+
+
+def can_be_trained(model: Model) -> bool:
+    return hasattr(model.network, "parameters") and model.format not in ("torchscript", "exported")
+
+
+def _batched(model: Model) -> Model:
+    """As a torch module, a graph that was exported for one picture runs in batches, at several times the speed."""
+    from faceaudit.models.onnx_module import as_torch
+
+    return as_torch(model)

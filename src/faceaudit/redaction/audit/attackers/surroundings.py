@@ -1,0 +1,63 @@
+"""Hair, clothes and surroundings, by the frozen features of a general network."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.engine.inference import Engine, ModelFailure
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.faces.crops import resized
+from faceaudit.faces.frames import Face
+from faceaudit.faces.geometry import square, window
+from faceaudit.models.hub import is_hub_id
+from faceaudit.models.loading import load_model
+from faceaudit.models.options import ModelOptions
+from faceaudit.options import PathLike
+from faceaudit.recognition.gallery import unit
+from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
+from faceaudit.redaction.audit.attackers.recognizer import outputs, recognised
+
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+_SIDE = 112
+_REACH = 2.6  # times the face's box: the head and shoulders
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+
+
+def load_backbone(given: PathLike | None, runtime: Runtime) -> Engine:
+    from faceaudit.models.layer_features import with_layer_features
+
+    name = os.fspath(given or DEFAULT_BACKBONE)
+    if not (is_hub_id(name) or Path(name).exists()):
+        raise InputError(
+            f"--backbone {name} has no trained weights. Give a hub id such as {DEFAULT_BACKBONE}, or a file."
+        )
+    loaded = load_model(name, ModelOptions(), features=True)
+    model = with_layer_features(loaded, runtime.reduced_dtype())
+    runtime = runtime if model is loaded else replace(runtime, precision="float32")
+    known = _IMAGENET | model.known | {"crop": 1.0, "align": "none"}
+    small = Engine(replace(model, known=known | {"size": (_SIDE, _SIDE)}), runtime)
+    try:
+        small.run([np.zeros((_SIDE, _SIDE, 3), np.uint8)])
+    except ModelFailure:  # a transformer with fixed positions takes only its own size
+        return Engine(replace(model, known=known), runtime)
+    return small
+
+
+def by_surroundings(seen: Evidence, engine: Engine) -> np.ndarray:
+    if seen.gallery.blank:
+        return seen.ties()
+    layers = zip(*(crops.per_face(_features, engine) for crops in (seen.probes, seen.gallery)), strict=True)
+    return np.mean([recognised(probes, gallery, seen.person) for probes, gallery in layers], axis=0)
+
+
+def _features(crops: Crops, engine: Engine) -> list[np.ndarray]:
+    """For each of the layers that the network gives."""
+    whole = outputs(crops, replace(crops.crop, cut=_head_and_shoulders), engine, mirrored=False)
+    return list(map(unit, np.split(whole, getattr(engine.model.network, "layers_given", 1), axis=1)))
+
+
+def _head_and_shoulders(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
+    return resized(pixels[window(square(face.detected or face.box, _REACH), pixels.shape)], (side, side))
