@@ -2,7 +2,7 @@
 
     python benchmarks/redact_test_strength.py KIT [PART...] [--deface PROGRAM] [--quick]
 
-The parts are wild, one-photo, ids, orl, released, own, guards and generative. All but the last run if none is named.
+The parts are wild, one-photo, ids, orl, released, own, gated, guards and generative. All but the last run if none is named.
 The kit's recogniser and detector stand in for the hub's. With --quick, no network attacks.
 """
 
@@ -101,6 +101,18 @@ def released(kit, scratch, options):
         show("deface, --command", **folders, command=f"{shlex.quote(options.deface)} {{input}} -o {{output}}")
 
 
+def gated(kit, scratch, options):
+    """One gate that fails early, and one that has to face every attacker."""
+    for method, limit in (("blur:31", 0.25), ("black-box", 0.7)):
+        show(
+            f"ids, limit {limit}",
+            gallery=kit / "ids",
+            probes=kit / "ids-test",
+            method=method,
+            max_leakage=limit,
+        )
+
+
 def guards(kit, scratch, options):
     """None of these may pass."""
     show("black box", gallery=kit / "ids", probes=kit / "ids-test", method="black-box", max_leakage=0.25)
@@ -129,7 +141,7 @@ def guards(kit, scratch, options):
 def main():
     parts = {
         part.__name__.replace("_", "-"): part
-        for part in (wild, one_photo, ids, orl, released, own, guards, generative)
+        for part in (wild, one_photo, ids, orl, released, own, gated, guards, generative)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kit", type=Path)

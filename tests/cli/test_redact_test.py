@@ -46,7 +46,7 @@ def test_bad_input_gets_exit_2_and_a_remedy(cli, folders, arguments, said):
 
 
 def test_with_no_hub_the_remedy_is_a_file(cli, folders, monkeypatch):
-    def unreachable(repo, allow_patterns):
+    def unreachable(repo, revision, allow_patterns):
         raise ConnectionError("offline")
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", unreachable)

@@ -154,6 +154,8 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     proven = [subject for subject in meeting if _held(result, "strongest-attackers", subject)]
     if not _held(result, "recognizer"):
         steps += [control.remedy for control in result.controls if control.name == "recognizer"]
+        if not meeting and len(highs) > 1 and result.gate.is_set:
+            steps.append("No method tested meets the limit.")
     elif proven and "released" not in highs:
         best = max(proven, key=lambda subject: ssim.get(subject, 0))
         passed = all(ruling.verdict == "pass" for ruling in _by_subject(assessment)[best])

@@ -47,9 +47,7 @@ def repeating(old: Result) -> dict[str, object]:
 
 
 def _ran_backbone(result: Result) -> bool:
-    return any(
-        finding.attack.startswith(("parrot-backbone", "parrot-network")) for finding in result.findings
-    )
+    return any(c.name == "strongest-attackers" and c.status == "held" for c in result.controls)
 
 
 def check_comparable(new: Result, old: Result, name: str) -> None:

@@ -19,7 +19,7 @@ from faceaudit.models.heads import own_copy
 from faceaudit.models.model import Model
 from faceaudit.training.loop import Schedule, fit
 
-_RATE, _TRANSFORMER_RATE = 2e-3, 1e-4
+_RATE, _TRANSFORMER_RATE = 1.2e-3, 1e-4
 _SHARPNESS, _CONTRAST = 16.0, 0.1
 
 

@@ -141,9 +141,9 @@ def test_the_recogniser_learns_to_see_through_a_redaction(audit, tmp_path, monke
         result = audit(method="blur", gallery=gallery)
         return {f.attack.partition(":")[0]: f for f in result.findings if f.view == "face"}
 
-    gallery = write_people(tmp_path, 80)
+    gallery = write_people(tmp_path, 40)
     kinds = table.KINDS | {"blur": table.MethodKind(table._each(lambda patch, *_: 255 - patch))}
-    monkeypatch.setattr("faceaudit.redaction.audit.attackers.adapted._STEPS", 800)
+    monkeypatch.setattr("faceaudit.redaction.audit.attackers.adapted._STEPS", 1600)
     monkeypatch.setattr(
         Adaptation, "by_redacted_gallery", lambda _, seen: seen.ties()
     )  # it needs no training

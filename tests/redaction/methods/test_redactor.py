@@ -75,7 +75,7 @@ def test_a_black_box_leaves_no_pixel_of_any_face(photo, mask):
 @given(photos(), covers)
 def test_the_face_view_sees_no_pixel_that_was_left_clear(photo, mask):
     after = after_method(photo, "black-box", mask)
-    inside = crops_for(mask, FaceSource("centre"))[0].cut
+    inside = crops_for(mask, FaceSource("centre"), [])[0].cut
     assert not any(inside(after, face, 32).any() for face in photo.faces)
 
 

@@ -137,7 +137,7 @@ class AttackPlan:
 
     def _announce(self, experiment: Experiment, subject: Subject) -> None:
         faces = len(experiment.split.gallery_person) + len(experiment.split.probe_person)
-        seconds = (faces * 0.03 + (70 if self.engines else 0) * (4 if self._effort.thorough else 1)) / min(
+        seconds = (faces * 0.03 + (100 if self.engines else 0) * (4 if self._effort.thorough else 1)) / min(
             cores(), 8
         )
         note(

@@ -20,7 +20,9 @@ def scores(probes, clear, redacted):
     probes, clear, redacted = (Crops(pixels, None, None) for pixels in (probes, clear, redacted))
     return {
         attacker.name: attacker.scores(
-            Evidence(probes, redacted if attacker.adversary == "parrot" else clear, redacted, PERSON)
+            Evidence(
+                probes, redacted if attacker.adversary == "parrot" else clear, redacted, clear, PERSON, None
+            )
         )
         for attacker in QUICK
     }

@@ -16,7 +16,7 @@ from faceaudit.redaction.audit.attackers.evidence import Evidence, Teaching
 from faceaudit.redaction.audit.attackers.recognizer import embeddings, matched, side_for
 
 _BATCH = 32
-_STEPS, _MOST_EPOCHS = 160, 20
+_STEPS, _MOST_EPOCHS = 240, 20
 _LONGER = 4  # times, with --thorough or an accelerator
 
 
