@@ -2,8 +2,9 @@
 
     python benchmarks/redact_test_strength.py KIT [PART...] [--deface PROGRAM] [--quick]
 
-The parts are wild, one-photo, ids, orl, released, own, gated, guards and generative. All but the last run if none is named.
-The kit's recogniser and detector stand in for the hub's. With --quick, no network attacks.
+The parts are wild, one-photo, ids, orl, released, own, gated, guards and generative.
+All but the last run if none is named. The kit's recogniser and detector stand in for the hub's.
+With --quick, no network attacks.
 """
 
 import argparse

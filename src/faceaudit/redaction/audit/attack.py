@@ -86,7 +86,7 @@ class Attacked:
     outcomes: Outcomes
     tried: int  # attempts, counting those that a stronger one of the same name displaced
     gallery: Pictures  # the redacted one that served the quick attackers best
-    probes: list[Crops]  # kept, so that no later attacker embeds them again
+    probes: list[Crops]  # a gated subject's are kept, so that no later attacker embeds them again
 
 
 def strongest(outcomes: Outcomes, view: str) -> tuple[str, Ranks]:
@@ -118,7 +118,9 @@ def _attack(experiment: Experiment, subject: Subject) -> Attacked:
         key: max((found[key] for found in tries), key=lambda ranks: ranks.accuracy) for key in tries[0]
     }
     merits = [sum(strongest(found, view)[1].accuracy for view in VIEWS) for found in tries]
-    return Attacked(outcomes, tried, subject.galleries[merits.index(max(merits))], probes)
+    return Attacked(
+        outcomes, tried, subject.galleries[merits.index(max(merits))], probes if subject.gated else []
+    )
 
 
 class Matching:

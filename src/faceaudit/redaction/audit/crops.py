@@ -20,6 +20,7 @@ from faceaudit.redaction.methods.table import Method
 VIEWS = ("face", "scene")
 _EROSION = 0.04
 _SAMPLE = 100
+_OUT_OF_PLACE = 0.2  # of a detected face's width
 _SURE = 0.85  # a detector's score under which a redacted face's landmarks are no use
 _IN_PLACE = 0.035  # of the box's width, by which the eyes stray in pictures that are aligned already
 
@@ -116,11 +117,12 @@ def _aligner(
     fixed = usual is not None and np.median(np.linalg.norm((shares - usual)[:, :2], axis=2)) < _IN_PLACE
 
     def align(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
-        if fixed and usual is not None:
-            return aligned(
-                pixels, face.box[:2] + usual * np.subtract(face.box[2:], face.box[:2]), (side, side)
-            )
         landmarks = usual_landmarks(box := face.detected or face.box)
+        if fixed and usual is not None and face.detected != face.box:
+            placed = face.box[:2] + usual * np.subtract(face.box[2:], face.box[:2])
+            # The probes need not be framed as the gallery is.
+            if np.linalg.norm((placed - landmarks)[:2], axis=1).mean() < _OUT_OF_PLACE * (box[2] - box[0]):
+                return aligned(pixels, placed, (side, side))
         if seen := face_at(pixels, box, detector):
             trust = 1.0 if looks_clear(pixels, seen.box) else 0.5 * ((seen.score or 0) >= _SURE)
             landmarks += trust * (np.asarray(seen.landmarks) - landmarks)

@@ -21,7 +21,8 @@ def escalate(
         due = [*sorted(attackers, key=lambda attacker: attacker.cost), FUSED]
         if all(any(attempt.attacker is one for attempt in attacked[target].outcomes) for one in due):
             continue  # another method shares this blanked copy
-        matching = Matching(experiment, attacked[target].probes, experiment.cut(attacked[target].gallery))
+        probes = attacked[target].probes or experiment.cut(target.probes)
+        matching = Matching(experiment, probes, experiment.cut(attacked[target].gallery))
         for attacker in due:
             more, before = (
                 matching.run([attacker], views, [*experiment.attackers, *attackers]),
