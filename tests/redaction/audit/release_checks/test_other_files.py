@@ -53,6 +53,7 @@ def outcome(folder, **options):
     ("name", "content", "expected"),
     [
         ("a.json", labelled(None), "held"),
+        ("empty.csv", "", "held"),
         ("a.txt", "0 0.512345 0.43211 0.2 0.3\n1 10 20 30 40 50 60", "held"),
         ("boxes.csv", "file;x1;y1;person\na.png;10,5;20;person-03\n", "held"),
         (

@@ -34,7 +34,7 @@ def examine_text(
     path: Path, sibling: Path | None, pictures: Collection[str], known: KnownNames
 ) -> Examination:
     """`sibling` is the picture of the same name, and `pictures` holds the names of all the release's."""
-    text = read_text(path)
+    text = read_text(path) if path.stat().st_size else ""
     examination = Examination(known, cache(lambda: read_picture(sibling) if sibling else None))
     if is_notice(path):  # its authors name themselves, so only a name beside a picture's counts
         lines = examination.scan(Field("notice", text)).splitlines()
@@ -80,13 +80,13 @@ def _fields(text: str, suffix: str) -> Iterator[Field]:
     if start == "<":
         yield from xml_fields(text, "XMP" if "<rdf:RDF" in text else "XML")
         return
-    for documents in ([text], text.splitlines()) if start in "[{" else ():
+    for documents in ([text], text.splitlines()) if start in ("[", "{") else ():
         with suppress(ValueError, RecursionError):
             # As pairs, since a repeated key would hide its first value.
             trees = [json.loads(one, object_pairs_hook=tuple) for one in documents if one.strip()]
             yield from [found for tree in trees for found in _json_fields(tree, ())]
             return
-    if suffix in (".csv", ".tsv"):
+    if start and suffix in (".csv", ".tsv"):
         with suppress(csv.Error):
             header, *rows = csv.reader(
                 io.StringIO(text), delimiter=max(",;\t", key=text.partition("\n")[0].count)
@@ -123,6 +123,10 @@ def _json_fields(node: object, keys: tuple[str, ...]) -> Iterator[Field]:
             max(numbers, key=abs, default=None)
         ]:
             yield from _json_fields(item, keys)
+    elif isinstance(node, float) or (isinstance(node, int) and abs(node) < 10**6):
+        yield Field(
+            name, str(int(node != 0))
+        )  # all that matters of a small number, and equal fields are judged once
     elif node is not None:
         yield Field(name, str(node))
 
