@@ -13,7 +13,7 @@ from faceaudit.redaction.audit.crops import Crop
 
 LARGEST_SIDE = 160  # the working copies hold no more
 _FRAMES_AT_ONCE = 512
-_WIDEST_FITTED = 2048
+WIDEST_FITTED = 2048
 _FEW_FACES = 1500  # so few are also embedded mirrored
 
 
@@ -38,7 +38,7 @@ def matched(seen: Evidence, for_probes: Engine, gallery: Crops, for_gallery: Eng
 def recognised(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
     """Cosine scores. Where people have several photos, a discriminant fitted to the gallery has an equal say."""
     scores = Gallery.enrol(gallery, person, centred=True).by_both(probes)
-    if len(person) < 2 * (person.max() + 1) or gallery.shape[1] > _WIDEST_FITTED:
+    if len(person) < 2 * (person.max() + 1) or gallery.shape[1] > WIDEST_FITTED:
         return scores
     project = discriminant(gallery, person, 0.3)
     return (scores + Gallery.enrol(project(gallery), person).by_both(project(probes))) / 2

@@ -16,9 +16,10 @@ from faceaudit.models.hub import is_hub_id
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.options import PathLike
-from faceaudit.recognition.gallery import unit
+from faceaudit.recognition.gallery import Gallery, unit
+from faceaudit.recognition.matching import discriminant
 from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
-from faceaudit.redaction.audit.attackers.recognizer import outputs, recognised
+from faceaudit.redaction.audit.attackers.recognizer import WIDEST_FITTED, outputs, recognised
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 _SIDE = 112
@@ -50,7 +51,15 @@ def by_surroundings(seen: Evidence, engine: Engine) -> np.ndarray:
     if seen.gallery.blank:
         return seen.ties()
     layers = zip(*(crops.per_face(_features, engine) for crops in (seen.probes, seen.gallery)), strict=True)
-    return np.mean([recognised(probes, gallery, seen.person) for probes, gallery in layers], axis=0)
+    return np.mean([_matched(probes, gallery, seen.person) for probes, gallery in layers], axis=0)
+
+
+def _matched(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """General features are not made for naming people, so a discriminant decides wherever one can be fitted."""
+    if len(person) < 2 * (person.max() + 1) or gallery.shape[1] > WIDEST_FITTED:
+        return recognised(probes, gallery, person)
+    project = discriminant(gallery, person, 0.03)
+    return Gallery.enrol(project(gallery), person).by_both(project(probes))
 
 
 def _features(crops: Crops, engine: Engine) -> list[np.ndarray]:
