@@ -18,7 +18,8 @@ import faceaudit
 from faceaudit.attributes.labels import read_labels
 from faceaudit.data.photo_labels import read_photo_labels
 from faceaudit.data.tables import read_table
-from faceaudit.results.intervals import mean_rate_bounds
+from faceaudit.results.findings import NEGATED
+from faceaudit.results.values import UNDECIDED
 
 
 def pools(kit, folder):
@@ -35,17 +36,8 @@ def inferences(table, values):
     """By attribute and attack: each class's inferred value, and the confidence in it."""
     found = defaultdict(list)
     for _, attribute, attack, value, confidence in read_table(table, ["attack"]).rows:
-        found[attribute, attack].append((values[attribute].index(value), float(confidence)))
+        found[attribute, attack].append(([*values[attribute], UNDECIDED].index(value), float(confidence)))
     return {key: np.array(rows).T for key, rows in found.items()}
-
-
-def false_alarms(inferred, truth, shuffles=2000):
-    """How often a limit of 0 fails when the labels have nothing to do with the classes."""
-    rng, values = np.random.default_rng(0), np.unique(truth[truth >= 0])
-    members = np.stack([rng.permutation(truth) for _ in range(shuffles)])[:, None] == values[:, None]
-    hits = np.einsum("szc,azc->saz", members.astype(int), inferred[:, None] == values[:, None])
-    low = mean_rate_bounds(hits, members[0].sum(axis=1), attacks=len(inferred))[1]
-    return (low > 1 / len(values)).any(axis=1).mean()
 
 
 def calibration_error(right, confidence):
@@ -56,7 +48,7 @@ def calibration_error(right, confidence):
 def main(options, scratch):
     folder = options.folder
     sets = pools(folder, scratch / "pools") if options.pools else folder / "attack-sets"
-    accuracy, judged, alarms = defaultdict(list), defaultdict(list), []
+    accuracy, judged = defaultdict(list), defaultdict(list)
     for model in sorted([*folder.glob("models/target*"), *folder.glob("target.safetensors")]):
         size = 128 if model.parent.name == "models" else None
         given = {
@@ -67,14 +59,14 @@ def main(options, scratch):
         result = faceaudit.infer(model, sets, size=size, **given)
         values = {found.subject: found.values for found in result.attack_sets}
         for finding in result.findings:
-            accuracy[finding.view, finding.attack].append(finding.accuracy)
+            if not finding.attack.endswith(NEGATED):
+                accuracy[finding.view, finding.attack].append(finding.accuracy)
         for (_, view), findings in result.by_subject_and_view().items():
             accuracy[view, "(the best)"].append(max(finding.accuracy for finding in findings))
         inferred = inferences(scratch / "classes.csv", values)
         classes = result.audited.settings["classes"]
         for attribute, truth in read_labels(folder / "labels.csv", values).truths(classes, None).items():
             own = {attack: rows for (name, attack), rows in inferred.items() if name == attribute}
-            alarms.append(false_alarms(np.stack([rows[0] for rows in own.values()]), truth))
             for attack, (value, confidence) in own.items():
                 judged[attack].append(np.stack([value == truth, confidence])[:, truth >= 0])
         print(f"{model.name}: {', '.join(values)}")
@@ -90,7 +82,6 @@ def main(options, scratch):
                 else ""
             )
         print(line)
-    print("A limit of 0 fails with shuffled labels:", " ".join(f"{rate:.1%}" for rate in alarms))
 
 
 if __name__ == "__main__":

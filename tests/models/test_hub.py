@@ -8,7 +8,7 @@ from faceaudit.models.hub import hub_file, hub_folder
 def hub(tmp_path, monkeypatch):
     """A repository with weights in two formats, of which a snapshot gets what matches."""
 
-    def download(repo, allow_patterns):
+    def download(repo, revision, allow_patterns):
         for name in ("config.json", "pytorch_model.bin", *(["model.safetensors"] if repo == "a/new" else [])):
             if any(map((tmp_path / name).match, allow_patterns)):
                 (tmp_path / name).touch()
