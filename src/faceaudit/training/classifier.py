@@ -67,9 +67,8 @@ def train_classifier(
     recipe: Recipe,
     runtime: Runtime,
     checkpoint: Checkpoint | None = None,
-    most_steps: int | None = None,
 ) -> None:
-    """Train `model.network` in place. Seeds torch's global generator. `most_steps` cuts each epoch short."""
+    """Train `model.network` in place. Seeds torch's global generator."""
     network, preprocessing, device = model.network, model.preprocessing, runtime.torch_device()
     size, seed = preprocessing.size, runtime.seed
     if failure := _refusal(network, size):
@@ -84,7 +83,7 @@ def train_classifier(
     if pictures < least:
         raise InputError(f"{pictures} pictures are too few to share among {least} processes. Start fewer.")
     steps = min(math.ceil(pictures / recipe.batch_size), pictures // least)
-    schedule = recipe.schedule(min(steps, most_steps or steps), network)
+    schedule = recipe.schedule(steps, network)
 
     def batches(epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
         order = _order(examples.classes, recipe.balanced, np.random.default_rng([seed, epoch]))

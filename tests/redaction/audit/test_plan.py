@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 import faceaudit
+from faceaudit.errors import InputError
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
 from faceaudit.redaction.audit.attackers import fusion, networks
@@ -213,3 +214,8 @@ def test_our_own_release_reads_as_its_method_does(tmp_path, detector, method, ma
     assert {(f.view, f.attack): f.accuracy for f in released.findings} == {
         (f.view, f.attack): f.accuracy for f in named.findings
     }
+
+
+def test_an_empty_name_does_not_stand_for_the_default_recogniser():
+    with pytest.raises(InputError):
+        networks.Recognizers.of("", ModelOptions(), quick=True)

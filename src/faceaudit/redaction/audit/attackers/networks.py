@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
@@ -30,25 +31,19 @@ class Recognizers:
     def of(
         cls, given: ModelSource | Sequence[ModelSource] | None, options: ModelOptions, quick: bool
     ) -> "Recognizers":
-        if not given and quick:
+        listed = isinstance(given, Sequence) and not isinstance(given, str)
+        sources = [] if given is None else cast(Sequence[ModelSource], given if listed else [given])
+        if not sources and quick:
             return cls({}, "Run again without --quick.")
-        if not given:
+        if not sources:
             try:
                 file = hub_file(*SFACE, _RECOGNIZER_REMEDY, SFACE_REVISION, SFACE_SHA256)
             except InputError as error:
                 return cls({}, str(error))
-            return cls(
-                {
-                    SFACE[1]: _batched(
-                        replace(
-                            model := load_model(file, ModelOptions(), features=True),
-                            known=model.known | _SFACE_INPUT,
-                        )
-                    )
-                }
-            )
+            model = load_model(file, ModelOptions(), features=True)
+            return cls({SFACE[1]: _batched(replace(model, known=model.known | _SFACE_INPUT))})
         models: dict[str, Model] = {}
-        for source in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
+        for source in sources:
             model = _batched(load_model(source, options, features=True))
             name = model.input.name
             models[f"{name}#{len(models) + 1}" if name in models else name] = model
