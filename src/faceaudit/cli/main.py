@@ -7,6 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from typing import Annotated, Any
@@ -115,5 +116,13 @@ def main() -> None:
     gc.set_threshold(100_000)
     try:
         app(prog_name="faceaudit")
+    except SystemExit as stop:
+        if was_launched() and isinstance(stop.code, int):
+            # Gloo's threads can outlive their group, and one that wakes while Python shuts down aborts the process.
+            with suppress(OSError):
+                sys.stdout.flush()
+                sys.stderr.flush()
+            os._exit(stop.code)
+        raise
     finally:
         gc.freeze()  # and the interpreter would search them again as it exits
