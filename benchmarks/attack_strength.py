@@ -1,21 +1,23 @@
 """Every attack's errors, the calibration of its confidences, and false alarms under shuffled labels.
 
-    python benchmarks/attack_strength.py KIT [--pools] [--thorough]
+    python benchmarks/attack_strength.py KIT [--pools] [--thorough] [--alone] [--model FILE]
     python benchmarks/attack_strength.py DEMO_FOLDER
 
---pools swaps the attack sets for 100 real photos per value.
+--pools swaps the attack sets for 100 real photos per value, and --alone audits one attribute per run.
 """
 
 import argparse
 import shutil
 import tempfile
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 import faceaudit
 from faceaudit.attributes.labels import read_labels
+from faceaudit.data.files import subfolders
 from faceaudit.data.photo_labels import read_photo_labels
 from faceaudit.data.tables import read_table
 from faceaudit.results.findings import NEGATED
@@ -47,9 +49,12 @@ def calibration_error(right, confidence):
 
 def main(options, scratch):
     folder = options.folder
-    sets = pools(folder, scratch / "pools") if options.pools else folder / "attack-sets"
+    every = pools(folder, scratch / "pools") if options.pools else folder / "attack-sets"
     accuracy, judged = defaultdict(list), defaultdict(list)
-    for model in sorted([*folder.glob("models/target*"), *folder.glob("target.safetensors")]):
+    models = sorted([*folder.glob("models/target*"), *folder.glob("target.safetensors")])
+    for model, sets in product(
+        [options.model] if options.model else models, subfolders(every) if options.alone else [every]
+    ):
         size = 128 if model.parent.name == "models" else None
         given = {
             "labels": folder / "labels.csv",
@@ -87,6 +92,8 @@ def main(options, scratch):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--alone", action="store_true")
     parser.add_argument("--pools", action="store_true")
     parser.add_argument("--thorough", action="store_true")
     with tempfile.TemporaryDirectory() as temporary:

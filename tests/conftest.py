@@ -19,6 +19,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    return tmp_path_factory.getbasetemp() / "cache" / "faceaudit"
+
+
 @pytest.fixture(scope="session")
 def kit():
     if not os.environ.get("FACEAUDIT_KIT"):

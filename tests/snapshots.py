@@ -56,3 +56,17 @@ def write_snapshots(folder):
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(embedder, (torch.zeros(1, 3, 32, 32),), folder / "recognizer.onnx", dynamo=False)
     return folder
+
+
+def audit_snapshots(folder, **changes):
+    """`infer` on what `write_snapshots` wrote."""
+    given = {
+        "model": folder / "recognizer.onnx", "attack_set": folder / "eyeglasses", "labels": folder / "labels.csv",
+        "enrolled": folder / "enrolled", "verify": folder / "probes", "detector": folder / "detector.onnx",
+        "max_leakage": 0.999,
+    }  # fmt: skip
+    return faceaudit.infer(**given | changes)
+
+
+def leakage(result):
+    return max(finding.leakage.value for finding in result.findings if finding.gated)

@@ -102,7 +102,8 @@ def test_json_and_the_private_per_class_table(cli, scene, tmp_path):
 def test_labels_never_steer_an_attack(scene, tmp_path):
     for name, labels in (("with", scene.labels), ("without", None)):
         scene.audit(labels=labels, verify=None, per_class=tmp_path / name)
-    assert (tmp_path / "with").read_text() == (tmp_path / "without").read_text()
+    rows = [(tmp_path / name).read_text().splitlines() for name in ("with", "without")]
+    assert [row for row in rows[0] if "-prior" not in row] == rows[1]  # those know each value's share
 
 
 def test_probabilities_leak_as_logits_do(scene, honest):

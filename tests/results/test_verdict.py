@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import faceaudit
 from faceaudit import Gate, InputError, Limit, Waiver
 from faceaudit.results.findings import Exposure
 from faceaudit.results.gate import make_gate
@@ -146,3 +147,9 @@ def test_a_pass_needs_every_interval_and_every_control(intervals, statuses, limi
     verdict = result(*findings, gate=limit, controls=list(map(control, statuses))).verdict
     assert (verdict == "pass") == (all(high <= limit for _, high in intervals) and set(statuses) == {"held"})
     assert (verdict == "fail") == any(low > limit for low, _ in intervals)
+
+
+@pytest.mark.parametrize(("low", "advice"), [(0.45, "Keep the present baseline"), (0.35, "Keep this result")])
+def test_a_pass_advises_keeping_the_lower_result(low, advice):
+    judged = faceaudit.report(result(finding(low, low + 0.2)), baseline=result(finding(0.4, 0.6)))
+    assert judged.verdict == "pass" and advice in judged.render()

@@ -14,26 +14,9 @@ from faceaudit.faces.detect import FaceDetector
 from faceaudit.models.model import Preprocessing
 from tests import needs
 from tests.redaction.people import control, write
+from tests.snapshots import leakage
 
 pytestmark = needs.onnx_runtime
-
-
-@pytest.fixture
-def audit(snapshots):
-    given = {
-        "model": snapshots / "recognizer.onnx",
-        "attack_set": snapshots / "eyeglasses",
-        "labels": snapshots / "labels.csv",
-        "enrolled": snapshots / "enrolled",
-        "verify": snapshots / "probes",
-        "detector": snapshots / "detector.onnx",
-        "max_leakage": 0.999,
-    }
-    return lambda **changes: faceaudit.infer(**given | changes)
-
-
-def leakage(result):
-    return max(finding.leakage.value for finding in result.findings if finding.gated)
 
 
 def test_the_search_aligns_and_the_report_says_how_many_are_recognised(audit):

@@ -6,12 +6,15 @@ from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.model import Preprocessing
 from faceaudit.models.options import ModelOptions
-from faceaudit.targets.prepare import prepare_target
+from faceaudit.targets.prepare import Deployment, prepare_target
 
 
 def found(scene, model, verify=None, seed=0, **stated):
     return prepare_target(
-        model, None, None, verify or scene.verify, [], ModelOptions(**stated), Runtime(seed=seed)
+        Deployment(model, None, None, None, verify or scene.verify),
+        [],
+        ModelOptions(**stated),
+        Runtime(seed=seed),
     )
 
 

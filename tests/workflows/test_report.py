@@ -43,7 +43,7 @@ def test_too_few_people_cannot_show_that_nothing_rose():
         (
             OLD,
             result(finding(0.5, 0.6), finding(0.7, 0.8, attack="stronger")),
-            "only one of them ran stronger",
+            "only the baseline ran stronger",
         ),
         (OLD, result(finding(0.5, 0.6), controls=[control("failed")]), "controls failed"),
     ],

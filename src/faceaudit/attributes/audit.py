@@ -1,39 +1,29 @@
 """`infer`: what a model's outputs reveal about each of its classes."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from faceaudit.attack_sets.read import AttackSet, read_attack_sets
+from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attributes.evaluate import (
-    Queried,
-    choose_views,
-    controls_of,
-    findings_of,
     per_class_rows,
-    query,
-    summary_of,
-    verified_controls,
 )
-from faceaudit.attributes.labels import Labels, read_labels
-from faceaudit.attributes.scoring.attacks import revealed
-from faceaudit.attributes.scoring.metrics import smallest_passable
+from faceaudit.attributes.labels import read_labels
+from faceaudit.attributes.measure import Measured, ThreatModel, measure
+from faceaudit.attributes.previous_model import paired_references
 from faceaudit.data.output import write_table
 from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import is_main, on_main
-from faceaudit.execution.progress import note
-from faceaudit.models.model import EMBEDDING_WIDTHS
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.options import PathLike, with_option_groups
+from faceaudit.results.access import read_access
 from faceaudit.results.gate import Gate, make_gate
-from faceaudit.results.result import Audited, Input, Result
+from faceaudit.results.result import Result, is_result
 from faceaudit.results.verdict import check_gate, judge
-from faceaudit.targets.outputs import EMBEDDING_REMEDY
-from faceaudit.targets.prepare import prepare_target
-from faceaudit.targets.target import Target
+from faceaudit.targets.prepare import Deployment, prepare_target
 
 _PER_CLASS = ("class", "attribute", "attack", "value", "confidence")
 
@@ -47,9 +37,12 @@ def infer(
     labelled_only: bool = False,
     verify: PathLike | None = None,
     max_leakage: float | None = None,
+    baseline: ModelSource | None = None,
     gate: Gate | None = None,
     access: str = "logits",
+    max_queries: int | None = None,
     enrolled: PathLike | None = None,
+    head: PathLike | None = None,
     outputs: PathLike | None = None,
     tuples: str | None = None,
     thorough: bool = False,
@@ -59,78 +52,52 @@ def infer(
 ) -> Result:
     """Run the class attribute inference attacks on a model, and judge the outcome.
 
-    `model` is a file, a folder, a hub id, an `nn.Module` (never altered), or any callable from a
-    normalised float32 tensor of shape (N, 3, H, W) to scores of shape (N, classes). The other
-    arguments are the options of `faceaudit infer`. Unusable input raises `InputError`.
+    `model` is a file, a folder, a hub id, a server's address, an `nn.Module` (never altered), or any callable from a
+    normalised float32 tensor of shape (N, 3, H, W) to scores of shape (N, classes). `baseline` is the previous one.
+    The other arguments are the options of `faceaudit infer`. Unusable input raises `InputError`.
     """
-    if (model is None) == (outputs is None):
-        raise InputError("Give one thing to audit: --model, or its recorded --outputs.")
-    if outputs and (enrolled or thorough):
-        raise InputError("--enrolled and --thorough need to run the model. Give --model, or leave them out.")
-    gate, access = make_gate(max_leakage, gate), access.lower()
-    revealed(access)
-    seed = runtime.seed
-    sets = [found.sliced(tuples) for found in read_attack_sets(attack_set, seed)]
-    check_gate(gate, [found.attribute for found in sets], [access])
-    table = read_labels(Path(labels), {found.attribute: found.values for found in sets}) if labels else None
-    recorded, people, photos = (Path(given) if given else None for given in (outputs, enrolled, verify))
-    with on_main(locked_output(per_class, ",".join(_PER_CLASS) + "\n")):
-        target = prepare_target(model, recorded, people, photos, [s.folder for s in sets], options, runtime)
-        attributes, (withheld, mostly) = query(target, sets, _truths(table, sets, target, gate), thorough)
-        gated, views = choose_views(access, withheld)
-        findings, controls = [], []
-        for attribute in attributes:
-            findings += (own := findings_of(attribute, views, gated))
-            controls += controls_of(attribute, own, gated, mostly, labelled_only)
-        restricted = [f"The outputs name only some classes, so they are audited at {gated} access."] * (
-            gated != access
-        )
-        inputs = [*target.inputs, *([target.verification.input] if target.verification else [])]
-        inputs += [Input.of(f"attack set: {s.attribute}", s.folder, s.pictures) for s in sets]
-        result = Result(
-            kind="infer",
-            findings=findings,
-            controls=controls + verified_controls(attributes, target),
-            attack_sets=list(map(summary_of, attributes)),
-            notes=[*target.notes, *restricted, *_about_labels(attributes, table)],
-            audited=Audited(
-                inputs=[*inputs, *([Input.of("labels", table.table.path)] if table else [])],
-                settings=target.describe(),
-                protocol={"access": gated, "thorough": thorough},
-                seed=seed,
-            ),
-        )
-        if per_class and is_main():
-            write_table(Path(per_class), _PER_CLASS, per_class_rows(attributes, target, gated), private=True)
-    return judge(result, gate)
-
-
-def _about_labels(attributes: list[Queried], table: Labels | None) -> list[str]:
-    notes = [
-        f"No class is labelled {', '.join(np.array(trial.values)[~trial.present])}, so {trial.attribute} is scored "
-        "among the other values."
-        for trial in (attribute.trial for attribute in attributes)
-        if trial.labelled and not trial.present.all()
-    ]
-    if table and table.model_labelled:
-        notes.append("The labels are model-labelled. Errors in them understate the leak.")
-    return notes
-
-
-def _truths(table: Labels | None, sets: list[AttackSet], target: Target, gate: Gate) -> dict[str, np.ndarray]:
-    if table is None:
-        return {found.attribute: np.full(target.classes, -1) for found in sets}
-    rows, unconfirmed = len(table.table.rows), not target.verification and not target.class_names
-    if unconfirmed and target.classes in EMBEDDING_WIDTHS and rows < target.classes:
+    deployment = Deployment(
+        model, *(Path(given) if given else None for given in (outputs, enrolled, head, verify))
+    )
+    if outputs and thorough:
+        raise InputError("--thorough needs to run the model. Give --model, or leave it out.")
+    previous = None if baseline is None else _previous(deployment, baseline)
+    held_to, threat = make_gate(max_leakage, gate), ThreatModel(read_access(access), max_queries, thorough)
+    sets = [found.sliced(tuples) for found in read_attack_sets(attack_set, runtime.seed)]
+    if max_queries is not None and max_queries < (least := max(len(found.values) for found in sets)):
         raise InputError(
-            f"{target.inputs[0].name} gives {target.classes} numbers per picture, as embedding models do, and "
-            f"{table.table.path} has {rows} classes. {EMBEDDING_REMEDY} If it is a classifier, give --verify, or a "
-            "row for every class."
+            f"--max-queries must be at least {least}, a picture of each value, not {max_queries}."
         )
-    truths = table.truths(target.classes, target.class_names)
-    for attribute, truth in truths.items():
-        if gate.is_set and len(np.unique(truth[truth >= 0])) > 1:
-            note(
-                f"{attribute}: with these labels, the smallest passable limit is about {smallest_passable(truth):.2f}."
+    check_gate(
+        held_to, [found.attribute for found in sets], [threat.access.name], has_baseline=previous is not None
+    )
+    table = read_labels(Path(labels), {found.attribute: found.values for found in sets}) if labels else None
+
+    def measured(given: Deployment) -> Measured:
+        target = prepare_target(given, [found.folder for found in sets], options, runtime)
+        return measure(target, sets, table, threat, labelled_only, held_to, runtime.seed)
+
+    with on_main(locked_output(per_class, ",".join(_PER_CLASS) + "\n")):
+        new = measured(deployment)
+        if previous:
+            old = measured(previous)
+            held_to = held_to.model_copy(
+                update={"baseline": paired_references(new, old, old.target.inputs[0].name)}
             )
-    return truths
+            old.target.finish()
+        if per_class and is_main():
+            rows = per_class_rows(new.attributes, new.target, new.gated)
+            write_table(Path(per_class), _PER_CLASS, rows, private=True)
+    new.target.finish()
+    return judge(new.result, held_to)
+
+
+def _previous(new: Deployment, baseline: ModelSource) -> Deployment:
+    if isinstance(baseline, str | os.PathLike) and is_result(Path(baseline)):
+        raise InputError(f"{baseline} is a result, not a model. Give it to `faceaudit report --baseline`.")
+    if new.head or (new.enrolled and new.enrolled.is_file()):
+        raise InputError(
+            "Stored templates and heads fit one model only, so the baseline cannot share them. Give --enrolled a "
+            "folder of photos, or audit the previous model by itself and give its result as the baseline."
+        )
+    return replace(new, outputs=Path(str(baseline))) if new.outputs else replace(new, model=baseline)

@@ -12,17 +12,18 @@ from faceaudit.attributes.controls.strangers import strangers
 from faceaudit.attributes.perturbations import PERTURBATIONS
 from faceaudit.attributes.scoring import metrics
 from faceaudit.attributes.scoring.answers import Answers, Queries
-from faceaudit.attributes.scoring.attacks import Attack, attacks_for, revealed
+from faceaudit.attributes.scoring.attacks import Attack, attacks_for
 from faceaudit.attributes.scoring.trial import Trial
+from faceaudit.recognition.gallery import unit
 from faceaudit.recognition.pixel_classifier import PixelClassifier, held_out_readings
+from faceaudit.results.access import Access, read_access
 from faceaudit.results.findings import AttackSetSummary, Control, Finding
-from faceaudit.results.kinds import AUDIT_KINDS
 from faceaudit.results.verdict import worst_case
 from faceaudit.targets.controls import unverified
 from faceaudit.targets.outputs import as_logits, restriction
 from faceaudit.targets.target import Target
 
-_VIEWS = ("logits", "probabilities", "top-5", "label")
+_VIEWS = ("embedding", "logits", "probabilities", "top-5", "label")
 _EXTREMES = 5
 
 
@@ -36,32 +37,38 @@ class Queried:
     widened: Queries | None  # with every perturbation too
     features: np.ndarray  # of its pictures' pixels: (values, tuples, features)
     classifier: PixelClassifier
+    cap: int | None = None  # on the attacker's queries
 
     def attacks(self, view: str) -> list[tuple[Attack, Queries]]:
         """Each attack, with the queries that it uses."""
-        attacks = attacks_for(view, several_sets=bool(self.queries.others))
-        planned = [(attack, self.queries) for attack in attacks]
+        attacks = attacks_for(view, bool(self.queries.others), self.trial.labelled)
+        planned = [(attack, self.queries.capped(self.cap)) for attack in attacks]
         if self.widened:
-            planned.append((replace(attacks[-1], name=f"{attacks[-1].name}-augmented"), self.widened))
+            again = [replace(a, name=f"{a.name}-augmented") for a in attacks if a.augmented]
+            planned += [(attack, self.widened.capped(self.cap)) for attack in again]
         return planned
 
 
 def query(
-    target: Target, sets: list[AttackSet], truths: Mapping[str, np.ndarray], thorough: bool
+    target: Target,
+    sets: list[AttackSet],
+    truths: Mapping[str, np.ndarray],
+    access: Access,
+    cap: int | None,
+    thorough: bool,
 ) -> tuple[list[Queried], tuple[str | None, str | None]]:
     """One pass over every attack picture, and with `thorough` one more for each perturbation.
 
     The outputs' `restriction` is returned too.
     """
     pictures = [picture for found in sets for picture in found.pictures]
-    passes = [target.scores(pictures, "Querying")]
-    passes += [target.scores(pictures, "Querying again", change) for change in PERTURBATIONS * thorough]
+    passes = [target.outputs(pictures, "Querying")]
+    passes += [target.outputs(pictures, "Querying again", change) for change in PERTURBATIONS * thorough]
     outputs = np.concatenate(passes) if thorough else passes[0]
-    withheld, answers, features = (
-        restriction(outputs),
-        Answers(as_logits(outputs)),
-        target.pixel_features(pictures),
-    )
+    matches = None if access.threshold is None else target.matches_of(outputs)
+    vectors = (unit(outputs), target.enrolment.templates) if target.enrolment else None
+    withheld = restriction(scores := target.scores_of(outputs))
+    answers, features = Answers(as_logits(scores), vectors, matches), target.pixel_features(pictures)
     ends = np.cumsum([len(found.pictures) for found in sets])
     rows = [
         np.arange(end - len(s.pictures), end).reshape(len(s.values), -1)
@@ -77,20 +84,17 @@ def query(
         queries = Queries(own, others, np.tile(classifier.read(features), (len(passes), 1)))
         more = replace(queries, own=widened(own), others=tuple(map(widened, others))) if thorough else None
         trial = Trial(found.attribute, found.values, answers, truths[found.attribute])
-        return Queried(found, trial, queries, more, features[own], classifier)
+        return Queried(found, trial, queries, more, features[own], classifier, cap)
 
     return list(map(queried, sets, rows)), withheld
 
 
-def choose_views(access: str, withheld: str | None) -> tuple[str, list[str]]:
+def choose_views(access: Access, withheld: str | None, embeds: bool) -> tuple[str, list[str]]:
     """The level of access to gate, and all that can be scored, from the widest."""
-
-    def width(view: str | None) -> float:
-        return (view and revealed(view)) or np.inf
-
-    access = withheld if withheld and width(access) > width(withheld) else access
-    views = [view for view in dict.fromkeys((*_VIEWS, access)) if width(view) <= width(withheld)]
-    return access, sorted(views, key=lambda view: -width(view))
+    widest = read_access(withheld or ("embedding" if embeds else "logits"))
+    gated = widest if access.breadth > widest.breadth else access
+    views = {view for view in (*map(read_access, _VIEWS), gated) if view.breadth <= widest.breadth}
+    return gated.name, [view.name for view in sorted(views, key=lambda view: (-view.breadth, view.name))]
 
 
 def findings_of(attribute: Queried, views: list[str], access: str) -> list[Finding]:
@@ -110,12 +114,12 @@ def controls_of(
     attribute: Queried, findings: list[Finding], access: str, mostly: str | None, labelled_only: bool
 ) -> list[Control]:
     """Those that need no `--verify` photos. `findings` are this attribute's."""
-    trial, name, breadth = attribute.trial, attribute.trial.attribute, AUDIT_KINDS["infer"].breadth
-    leakage = worst_case([finding for finding in findings if breadth(finding.view) <= breadth(access)])
+    trial, name, breadth = attribute.trial, attribute.trial.attribute, read_access(access).breadth
+    leakage = worst_case([finding for finding in findings if read_access(finding.view).breadth <= breadth])
     return [
         ground_truth.labelled(name, trial.truth, leakage, labelled_only),
         ground_truth.separation(name, trial.values, held_out_readings(attribute.features)),
-        budget.queries_made(trial, attribute.queries, access, mostly, findings),
+        budget.queries_made(trial, attribute.queries, attribute.cap, access, mostly, findings),
     ]
 
 

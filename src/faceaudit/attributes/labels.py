@@ -26,9 +26,9 @@ class Labels:
         sources = self.table.column("source") if self.table.find("source") else []
         return "model_labelled" in map(name_key, sources)
 
-    def truths(self, classes: int, names: list[str] | None) -> dict[str, np.ndarray]:
-        """Per attribute, the value of each of the model's classes."""
-        rows = self._classes_of_rows(classes, names)
+    def truths(self, classes: int, names: list[str] | None, ordered: bool = True) -> dict[str, np.ndarray]:
+        """Per attribute, the value of each of the model's classes. Unless those are `ordered`, only names count."""
+        rows = self._classes_of_rows(classes, names, ordered)
         seen: dict[int, int] = {}
         for index, line in zip(rows, self.table.lines, strict=True):
             if seen.setdefault(index, line) != line:
@@ -41,7 +41,7 @@ class Labels:
             truths[attribute][rows] = column
         return truths
 
-    def _classes_of_rows(self, classes: int, names: list[str] | None) -> list[int]:
+    def _classes_of_rows(self, classes: int, names: list[str] | None, ordered: bool) -> list[int]:
         path, cells = self.table.path, self.table.column(self.key)
         if "" in cells:
             raise InputError(
@@ -49,7 +49,7 @@ class Labels:
             )
         numbers = [number for number in map(whole_number, cells) if number is not None]
         numbered = len(numbers) == len(cells)
-        indices = numbered and min(numbers) >= 0 and max(numbers) < classes
+        indices = ordered and numbered and min(numbers) >= 0 and max(numbers) < classes
         if indices and (self.key in _INDEX_HEADERS or not names):
             return numbers
         if not names and not numbered and len(set(cells)) == classes:
@@ -59,7 +59,7 @@ class Labels:
             return [index for index in named if index is not None]
         if indices:
             return numbers
-        if numbered:
+        if numbered and ordered:
             remedy = (
                 "Subtract one"
                 if (min(numbers), max(numbers)) == (1, classes)

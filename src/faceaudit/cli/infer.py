@@ -15,15 +15,23 @@ _DEPLOYMENT = "How the model is deployed"
 @dataclass(kw_only=True)
 class Options(AuditOptions):
     attack_set: list[Path] = option("DIR", "A folder per value, or a folder of such sets. Repeats.", REQUIRED)
-    model: str | None = option("FILE", "A model file, folder or hub id.")
+    model: str | None = option("FILE", "A model file, folder, hub id or http(s) address.")
     labels: Path | None = option("FILE", "A table of each class's true values.")
     labelled_only: bool = option(None, "Declare the classes with no label out of scope.", False)
     verify: Path | None = option("DIR", "A few photos per class. A pass needs them.")
+    baseline: str | None = option("FILE", "The previous model. Fail on a rise over it.", panel=OUTPUT)
     per_class: Path | None = option("FILE", "Save what is inferred about each person.", panel=OUTPUT)
     access: str = option(
-        "LEVEL", "What is gated: logits, probabilities, top-5 or label.", "logits", panel=_DEPLOYMENT
+        "LEVEL",
+        "What is gated: embedding, logits, probabilities, top-5, label or match:SCORE.",
+        "logits",
+        panel=_DEPLOYMENT,
     )
-    enrolled: Path | None = option("DIR", "For an embedding model: a folder per person.", panel=_DEPLOYMENT)
+    max_queries: int | None = option("N", "The service's cap on each caller.", panel=_DEPLOYMENT)
+    enrolled: Path | None = option(
+        "DIR|FILE", "For an embedding model: a folder per person, or an .npz of templates.", panel=_DEPLOYMENT
+    )
+    head: Path | None = option("FILE", "A class head that was saved apart, or its shards.", panel=_DEPLOYMENT)
     outputs: Path | None = option("FILE", "Recorded outputs, in place of --model.", panel=_DEPLOYMENT)
     tuples: str | None = option("A:B", "Use only these tuples.", panel=RUNNING)
     thorough: bool = option(None, "Also query mirrored and shifted pictures.", False, panel=RUNNING)

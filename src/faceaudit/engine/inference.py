@@ -23,6 +23,7 @@ from faceaudit.models.model import Model, Preprocessing
 _CPU_PIXELS, _GPU_PIXELS = 2 * 224 * 224, 32 * 224 * 224
 # With small pictures, the time goes between the layers rather than into them.
 _SMALL_PIXELS, _SMALL_BATCH = 128 * 128, 16
+_SERVED_BATCH = 4  # pictures as JSON are large, and servers limit a request's size
 _MOST_AT_ONCE = 256
 _SAMPLE = 4
 # Rounding error may be this share of how much outputs differ between pictures, which is what attacks read.
@@ -76,6 +77,8 @@ class Engine:
         budget = (_CPU_PIXELS if self.backend.device == "cpu" else _GPU_PIXELS) * (2 if reduced else 1)
         area, streams = math.prod(preprocessing.size), self.backend.streams
         least = _SMALL_BATCH if area <= _SMALL_PIXELS else 1
+        if self.model.format == "served":
+            budget, least = 0, _SERVED_BATCH
         size = self._stated or min(
             max(budget // area, least), self._fitting.size, -(-len(pictures) // streams)
         )
@@ -89,12 +92,20 @@ class Engine:
             for rows in on_streams(forward, _batches(inputs, size), streams):
                 if not done:
                     outputs = np.empty((len(pictures), rows.shape[1]), np.float32)
+                if rows.shape[1] != outputs.shape[1]:
+                    raise InputError(
+                        f"{self.model.input.name} gives rows of changing length. Check its outputs."
+                    )
                 outputs[done : done + len(rows)] = rows
                 done += len(rows)
                 advance(len(rows))
         if label and preprocessing.align != "none":
             tell_of_faceless(self.reader, pictures)
         return outputs
+
+    def finish(self) -> None:
+        """The work is complete, so nothing need be kept for resuming it."""
+        getattr(self.backend, "finish", lambda: None)()
 
     def _check(self, pixels: np.ndarray, preprocessing: Preprocessing) -> bool:
         exact = self._forward(pixels, preprocessing, reduced=False)
@@ -147,6 +158,10 @@ def _backend(model: Model, runtime: Runtime) -> Backend:
         from faceaudit.engine.onnx_backend import OnnxBackend
 
         return OnnxBackend(model, runtime)
+    if model.format == "served":
+        from faceaudit.engine.served_backend import ServedBackend
+
+        return ServedBackend(model)
     from faceaudit.engine.torch_backend import TorchBackend
 
     return TorchBackend(model, runtime)

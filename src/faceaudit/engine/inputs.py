@@ -10,7 +10,7 @@ import numpy as np
 from faceaudit.data.pictures import Change, Picture, read_fitted, read_picture, read_shrunken
 from faceaudit.execution.progress import note
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.align import aligned, is_aligned
+from faceaudit.faces.align import aligned, boxed, is_aligned
 from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.locate import main_face
 from faceaudit.models.model import Preprocessing
@@ -95,7 +95,9 @@ def fitted(
         landmarks, crop = shares * pixels.shape[1::-1], 1.0
         # Warping an aligned crop again would only blur it and add the detector's error.
         narrower = pixels.shape[1] * preprocessing.size[0] < pixels.shape[0] * preprocessing.size[1]
-        if narrower or not is_aligned(landmarks, pixels.shape):
+        if preprocessing.align == "box":
+            pixels = boxed(pixels, landmarks, preprocessing.size)
+        elif narrower or not is_aligned(landmarks, pixels.shape):
             pixels = aligned(pixels, landmarks, preprocessing.size)
     return read_fitted(change(pixels) if change else pixels, preprocessing.size, crop)
 

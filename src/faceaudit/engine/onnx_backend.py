@@ -22,7 +22,7 @@ class OnnxBackend:
     def __init__(self, model: Model, runtime: Runtime) -> None:
         network: OnnxNetwork = model.network
         self.model, self.network = model, network
-        self.precision = "float16" if network.dtype is np.float16 else "float32"
+        self.precision = "float16" if network.input.dtype is np.float16 else "float32"
         kind, _, index = runtime.device.partition(":")
         if kind in ("auto", "cuda") and _CUDA in onnxruntime.get_available_providers():
             network.session.set_providers([(_CUDA, {"device_id": int(index or local_rank())}), _CPU])
@@ -39,18 +39,6 @@ class OnnxBackend:
 
     def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
         network = self.network
-        ordered = pixels[..., ::-1] if preprocessing.bgr else pixels
-        mean, std = (np.array(triple, np.float32) * 255 for triple in (preprocessing.mean, preprocessing.std))
-        inputs = (ordered - mean) / std
-        if network.grey:
-            inputs = inputs @ np.array([[0.299], [0.587], [0.114]], np.float32)
-        if network.dtype is np.uint8:
-            if mean.any() or not np.allclose(
-                std, 1, atol=0.01
-            ):  # they would wrap around, or round to nothing
-                raise ValueError("it takes whole pixels from 0 to 255")
-            inputs = np.rint(inputs).clip(0, 255)
-        inputs = inputs if network.channels_last else inputs.transpose(0, 3, 1, 2)
-        outputs = network.session.run(None, {network.input.name: np.ascontiguousarray(inputs, network.dtype)})
+        outputs = network.session.run(None, {network.input.name: network.input.tensor(pixels, preprocessing)})
         names = [output.name for output in network.session.get_outputs()]
         return np.asarray(main_output(dict(zip(names, outputs, strict=True)), self.model), np.float32)

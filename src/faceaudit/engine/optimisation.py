@@ -55,11 +55,12 @@ def traced(network: nn.Module) -> fx.GraphModule | None:
 
 
 def halved(network: nn.Module, dtype: torch.dtype) -> nn.Module:
-    """A 16-bit copy. The head stays in float32, or close logits would round to ties."""
-    name = head_name(network)
+    """A 16-bit copy. The head stays in float32, or close logits would round to ties, and so does a norm after it."""
+    name, layers = head_name(network), dict(network.named_modules())
     reduced = copy.deepcopy(network).to(dtype)
-    if name:
-        head = copy.deepcopy(network.get_submodule(name))
-        head.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
-        reduced.set_submodule(name, head)
+    for later in list(layers)[list(layers).index(name) :] if name else ():
+        if later == name or isinstance(layers[later], nn.BatchNorm1d):
+            exact = copy.deepcopy(layers[later])
+            exact.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
+            reduced.set_submodule(later, exact)
     return reduced

@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 
-from faceaudit.faces.crops import resized
+from faceaudit.faces.crops import padded, resized
 from faceaudit.faces.geometry import Box
 
 # Where the five landmarks lie in ArcFace's crops of 112×112. A narrower crop drops columns on both sides.
 _TEMPLATE = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]]) / 112
 _IN_BOX = np.array([(0.27, 0.39), (0.73, 0.39), (0.5, 0.58), (0.3, 0.73), (0.7, 0.73)])
+_BOX_ASPECT = 0.78
 # As a share of the height. Detected again in an aligned crop, landmarks move by up to about this much.
 _IN_PLACE = 0.045
 
@@ -46,3 +47,11 @@ def aligned(pixels: np.ndarray, landmarks: np.ndarray, size: tuple[int, int]) ->
     warp = times * warp + [0, 0, (times - 1) / 2]
     large = cv2.warpAffine(pixels, warp, (times * size[1], times * size[0]), borderMode=cv2.BORDER_REPLICATE)
     return resized(large, (size[1], size[0]))
+
+
+def boxed(pixels: np.ndarray, landmarks: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The upright box of the face with these landmarks, stretched to `size` (height, width), as FaceNet takes it."""
+    usual = _IN_BOX * (_BOX_ASPECT, 1)
+    height = np.hypot(*similarity(usual, landmarks)[0, :2])
+    left, top = landmarks.mean(axis=0) - height * usual.mean(axis=0)
+    return resized(padded(pixels, (left, top, left + height * _BOX_ASPECT, top + height)), (size[1], size[0]))

@@ -3,8 +3,10 @@
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from pkgutil import resolve_name
+from types import ModuleType
 
 from torch import nn
 
@@ -54,20 +56,30 @@ def builder(name: str) -> Builder:
         return partial(timm.create_model, plain)
     raise InputError(
         f"`{name}` is not a torchvision or timm architecture. Check the spelling, or give your own with "
-        "--arch package.module:factory --trust-model."
+        "--arch file.py:factory --trust-model."
     )
 
 
 def run_factory(name: str, trusted: bool) -> Callable[..., object]:
-    """What `package.module:function` returns when it is called with no arguments."""
+    """What `package.module:function` or `file.py:function` returns when it is called with no arguments."""
     if not trusted:
         raise InputError(f"{name} is Python code. Pass --trust-model to run it.")
-    sys.path.append(str(Path.cwd()))  # an installed command does not look in the working folder
+    home, _, function = name.rpartition(":")
+    # An installed command does not look in the working folder, and a file may import its neighbours.
+    folder = str(Path(home).resolve().parent if home.endswith(".py") else Path.cwd())
+    sys.path.append(folder)
     try:
-        return resolve_name(name)()
+        return (_module_in(Path(home)).__dict__[function] if home.endswith(".py") else resolve_name(name))()
     except Exception as error:
         raise InputError(
             f"{name} built no network ({first_line(error)}). It must be importable and take no arguments."
         ) from error
     finally:
-        sys.path.remove(str(Path.cwd()))
+        sys.path.remove(folder)
+
+
+def _module_in(file: Path) -> ModuleType:
+    module = sys.modules[f"faceaudit_factory_{file.stem}"] = ModuleType(f"faceaudit_factory_{file.stem}")
+    module.__file__ = str(file)
+    SourceFileLoader(module.__name__, str(file)).exec_module(module)
+    return module

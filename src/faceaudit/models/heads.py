@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from faceaudit.models.model import Model
+from faceaudit.models.model import EMBEDDING_WIDTHS, Model
 
 
 def unwrapped(network: nn.Module) -> nn.Module:
@@ -41,10 +41,17 @@ def ends_in_embedding(network: nn.Module) -> bool:
     return isinstance(list(network.modules())[-1], nn.BatchNorm1d)
 
 
-def without_head(model: Model) -> Model:
-    """The model's features. Only a known architecture's last layer is sure to be a class head."""
+def without_head(model: Model, width: int | None = None) -> Model:
+    """The model's embeddings, which are `width` wide if that is known.
+
+    Only a known architecture's last layer can be taken for a class head, and not if it has an embedding's width.
+    """
     name = head_name(model.network)
     if name is None or model.architecture is None:
+        return model
+    outputs = len(model.network.get_submodule(name).weight)
+    usual = outputs in EMBEDDING_WIDTHS and outputs != model.people and not model.class_names
+    if outputs == width if width else usual:
         return model
     network = own_copy(model.network)
     network.set_submodule(name, nn.Identity())

@@ -12,7 +12,7 @@ import numpy as np
 from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.hub import hub_folder, is_hub_id
-from faceaudit.models.model import Model, check_size, is_factory
+from faceaudit.models.model import Model, check_size, is_factory, is_served
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.results.result import Input
 
@@ -22,24 +22,33 @@ _RUNS_CODE = {"torchscript": "TorchScript", "exported": "a torch.export program"
 
 def load_model(source: ModelSource, options: ModelOptions, *, features: bool = False) -> Model:
     """Load a file, a folder, a hub id or a live object. `features` drops a class head, where there is one."""
-    stated = options.stated()
+    options.stated()  # a slip in an option is told before a long download
     model = _load(os.fspath(source), options) if isinstance(source, str | os.PathLike) else _live(source)
-    fixed = model.known.get("size") if model.format == "onnx" else None
+    model = with_options(model, options)
+    return as_embedder(model) if features else model
+
+
+def with_options(model: Model, options: ModelOptions) -> Model:
+    """What the user states replaces the metadata, unless a graph cannot take it."""
+    stated, source = options.stated(), model.input.name
+    fixed = model.known.get("size") if model.is_graph else None
     if fixed and stated.get("size", fixed) != fixed:
         raise InputError(f"{source} takes only {fixed[1]}×{fixed[0]} pixels. Drop --size.")
-    scale = [
-        name for name in ("mean", "std") if name in stated and name in model.known and model.format == "onnx"
-    ]
+    scale = [name for name in ("mean", "std") if name in stated and name in model.known and model.is_graph]
     if not all(np.allclose(stated[name], model.known[name], rtol=0.01) for name in scale):
         raise InputError(
             f"{source} takes whole pixels from 0 to 255, and scales them itself. Drop --mean and --std."
         )
-    model = replace(model, known=model.known | stated)
-    if features and not model.headless and hasattr(model.network, "named_modules"):
+    return replace(model, known=model.known | stated)
+
+
+def as_embedder(model: Model, width: int | None = None) -> Model:
+    """The model without its class head, where it has one. `width` is that of the embeddings, if it is known."""
+    if not model.headless and hasattr(model.network, "named_modules"):
         from faceaudit.models.heads import without_head
 
-        model = without_head(model)
-    return replace(model, headless=True) if features else model
+        model = without_head(model, width)
+    return replace(model, headless=True)
 
 
 def _live(network: object) -> Model:
@@ -50,6 +59,8 @@ def _live(network: object) -> Model:
 
 
 def _load(name: str, options: ModelOptions) -> Model:
+    if is_served(name):
+        raise InputError("Only `infer` can query a served model. Give the model's file.")
     hub_id = is_hub_id(name)
     path = hub_folder(name, "Check the path or the id.") if hub_id else Path(name)
     kind = _recognise(path)
@@ -58,7 +69,7 @@ def _load(name: str, options: ModelOptions) -> Model:
             f"{name} is {_RUNS_CODE[kind]}, which can run any code when it is loaded. Pass --trust-model "
             "if you trust its source, or save the model as safetensors or ONNX."
         )
-    if kind == "onnx" and not find_spec("onnxruntime"):
+    if kind in ("onnx", "pack") and not find_spec("onnxruntime"):
         raise InputError(
             f"{name} needs ONNX Runtime, which is not installed with faceaudit on Python 3.15. Install onnxruntime, "
             "or use Python 3.14."
@@ -76,7 +87,7 @@ def _load(name: str, options: ModelOptions) -> Model:
 
 def _recognise(path: Path) -> str:
     if path.is_dir():
-        return "folder"
+        return "pack" if not (path / "config.json").exists() and any(path.rglob("*.onnx")) else "folder"
     if not path.exists() and is_factory(str(path)):
         return "factory"
     head = opening(path)
@@ -98,6 +109,8 @@ def _recognise(path: Path) -> str:
 def _recognise_archive(path: Path) -> str:
     with zipfile.ZipFile(path) as archive:
         names = {Path(name).name for name in archive.namelist()}
+    if any(name.endswith(".onnx") for name in names):
+        raise InputError(f"{path} is an archive of ONNX models. Unpack it, and give the folder.")
     if "archive_format" in names or "serialized_exported_program.json" in names:
         return "exported"
     return "torchscript" if "constants.pkl" in names else "checkpoint"

@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 from faceaudit.data.files import unpacked_size
 from faceaudit.errors import InputError
+from faceaudit.models.class_head import ClassHead
 from faceaudit.results.result import Input
 
+Alignment = Literal["none", "arcface", "box"]
 Triple = tuple[float, float, float]
 MAX_MODEL_BYTES = 32 * 2**30
 EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
@@ -24,14 +26,14 @@ class Preprocessing:
     std: Triple = (0.5, 0.5, 0.5)
     bgr: bool = False
     crop: float | None = 1.0  # as in `read_fitted`
-    align: Literal["none", "arcface"] = "none"
+    align: Alignment = "none"
 
     def __str__(self) -> str:
         def brief(triple: Triple) -> str:
             return ",".join(f"{x:.3g}" for x in (triple if len(set(triple)) > 1 else triple[:1]))
 
         fit = ", stretched" if self.crop is None else "" if self.crop == 1 else f", central {self.crop:.0%}"
-        fit = ", aligned" if self.align == "arcface" else fit
+        fit = {"arcface": ", aligned", "box": ", the face's box"}.get(self.align, fit)
         order = "BGR" if self.bgr else "RGB"
         return f"{self.size[1]}×{self.size[0]} {order}, mean {brief(self.mean)}, std {brief(self.std)}{fit}"
 
@@ -44,14 +46,28 @@ class Model:
     architecture: str | None = None
     inferred: bool = False  # the architecture was matched by its weights, not stated
     known: dict[str, Any] = field(default_factory=dict)  # the fields of `Preprocessing` that are no guess
+    usual: dict[str, Any] = field(default_factory=dict)  # those that its authors use, where a search starts
     class_names: list[str] | None = None
+    head: ClassHead | None = None  # stored beside a network that ends in the embedding
     headless: bool = False  # its outputs are known to be embeddings, or are wanted as such
     people: int | None = None  # how many classes it is expected to have, which tells its outputs apart
     fixed_batch: int | None = None  # an exported graph may take only this many pictures at once
 
     @property
     def preprocessing(self) -> Preprocessing:
-        return Preprocessing(**self.known)
+        """Only what is known can ask for alignment, since that needs a detector."""
+        fields: dict[str, Any] = {**self.usual, "align": "none", **self.known}
+        return Preprocessing(**fields)
+
+    @property
+    def alignment(self) -> Alignment:
+        """How its faces would be aligned, if at all."""
+        return self.usual.get("align", "arcface")
+
+    @property
+    def is_graph(self) -> bool:
+        """Whether it declares its input's shape and type, and takes no other."""
+        return self.format in ("onnx", "served")
 
     @property
     def assumed(self) -> list[str]:
@@ -59,9 +75,13 @@ class Model:
         return [name for name in ("size", "mean", "std") if name not in self.known]
 
 
+def is_served(source: object) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
+
 def is_factory(name: str) -> bool:
-    """Whether this is `package.module:function`, the user's own code for building a network."""
-    return bool(re.fullmatch(r"[^\W\d][\w.]+:[^\W\d]\w*", name))
+    """Whether this is `package.module:function` or `file.py:function`, the user's own code for a network."""
+    return bool(re.fullmatch(r"([^\W\d][\w.]+|.+\.py):[^\W\d]\w*", name))
 
 
 def check_size(model: Path, files: Sequence[Path]) -> None:

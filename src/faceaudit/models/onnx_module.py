@@ -232,14 +232,18 @@ def _pads_evenly(given: Attributes) -> bool:
 
 def as_torch(model: Model) -> Model:
     """An ONNX model with its graph as a module, if that gives the same outputs. Any other model stays as it is."""
-    if model.format != "onnx" or model.network.grey:
+    if model.format != "onnx" or model.network.input.grey:
         return model
     graph = model.network
-    size = graph.size if all(graph.size) else (112, 112)
-    sample = np.random.default_rng(0).integers(0, 4, (graph.batch or 2, 3, *size))
+    size = graph.input.size if all(graph.input.size) else (112, 112)
+    sample = np.random.default_rng(0).integers(0, 4, (graph.input.batch or 2, 3, *size))
     try:
-        module: nn.Module = OnnxModule(onnx.load(graph.path, "protobuf").graph, graph.channels_last).eval()
-        fed = (sample.transpose(0, 2, 3, 1) if graph.channels_last else sample).astype(graph.dtype)
+        module: nn.Module = OnnxModule(
+            onnx.load(graph.path, "protobuf").graph, graph.input.channels_last
+        ).eval()
+        fed = (sample.transpose(0, 2, 3, 1) if graph.input.channels_last else sample).astype(
+            graph.input.dtype
+        )
         expected = graph.session.run(None, {graph.input.name: fed})[0].reshape(len(sample), -1)
         with torch.no_grad():
             found = module(torch.tensor(sample).float().repeat(2, 1, 1, 1))[len(sample) :].numpy()

@@ -23,12 +23,14 @@ class InputOptions:
     size: Size = _option("PX", "Input side in pixels, or WIDTHxHEIGHT.", typed_as=str)
     mean: Scale = _option("X", "One number or three, for pixels from 0 to 1.", typed_as=str)
     std: Scale = _option("X", "One number or three, like --mean.", typed_as=str)
-    align: str = _option("auto|none|arcface", "arcface warps each face onto that template.", "auto")
+    align: str = _option(
+        "auto|none|arcface|box", "arcface warps each face onto that template; box crops it.", "auto"
+    )
 
     def stated(self) -> dict[str, Any]:
         """The fields of `Preprocessing` that were given, checked."""
-        if self.align not in ("auto", "none", "arcface"):
-            raise InputError(f"--align is `auto`, `none` or `arcface`, not `{self.align}`.")
+        if self.align not in ("auto", "none", "arcface", "box"):
+            raise InputError(f"--align is `auto`, `none`, `arcface` or `box`, not `{self.align}`.")
         fields: dict[str, Any] = {} if self.align == "auto" else {"align": self.align}
         if self.size is not None:
             sides = _numbers(self.size, "[xX×]")[:: -1 if isinstance(self.size, str) else 1]
@@ -55,7 +57,7 @@ class InputOptions:
 @dataclass(frozen=True)
 class ModelOptions(InputOptions):
     bgr: bool | None = _option(None, "The model's channel order.", flag="--bgr/--rgb")
-    arch: str | None = _option("NAME", "A torchvision or timm name, or package.module:factory.")
+    arch: str | None = _option("NAME", "A torchvision or timm name, or file.py:factory.")
     trust_model: bool = _option(None, "Allow model files that can run code.", False)
 
     def stated(self) -> dict[str, Any]:

@@ -8,8 +8,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from faceaudit.errors import InputError, some
+from faceaudit.errors import InputError, first_line, some
 from faceaudit.models.architectures import FAMILIES, Builder, builder, run_factory
+from faceaudit.models.backbones.table import BACKBONES
+from faceaudit.models.class_head import as_head
 from faceaudit.models.heads import ends_in_embedding, head_name
 from faceaudit.models.model import Model, is_factory
 from faceaudit.models.options import ModelOptions
@@ -17,6 +19,10 @@ from faceaudit.results.result import Input
 
 Weights = dict[str, Tensor]
 
+_NAME_IT = (
+    "Name it with --arch (a torchvision or timm name, or file.py:factory with --trust-model), or export the model "
+    "to ONNX."
+)
 _WRAPPERS = {"module", "_orig_mod"}
 # Saved with a network, but no part of what it computes.
 _BYSTANDERS = re.compile(
@@ -32,6 +38,8 @@ def model_from_weights(
     state = {plain: weights[name] for plain, name in _plain_names(weights).items()}
     if not state:
         raise InputError(f"{path} holds no weights. Save the model's state_dict.")
+    if face := _face_backbone(state, path, kind, options.arch):
+        return face
     if options.arch and is_factory(options.arch):
         network = run_factory(options.arch, options.trust_model)
         if not isinstance(network, nn.Module):
@@ -58,9 +66,34 @@ def model_from_weights(
     cause = f"against {closest[0]}, {some(closest[1], 3)}" if closest else f"they start {some(state, 3)}"
     raise InputError(
         f"The weights in {path} fit {'no architecture that was tried' if closest else 'no known architecture'} "
-        f"({cause}). Name it with --arch (a torchvision or timm name, or package.module:factory with "
-        "--trust-model), or export the model to ONNX."
+        f"({cause}). {_NAME_IT}"
     )
+
+
+def _face_backbone(state: Weights, path: Path, kind: str, arch: str | None) -> Model | None:
+    """Whatever lies beside the backbone must be a class head."""
+    for name, backbone in BACKBONES.items():
+        marked = [found for key in state if (found := re.fullmatch(rf"(|.*\.){backbone.marker}", key))]
+        if arch not in (None, name) or not (marked or arch):
+            continue
+        prefix = marked[0][1] if marked else ""
+        inside = {key.removeprefix(prefix): x for key, x in state.items() if key.startswith(prefix)}
+        try:
+            with torch.device("meta"):
+                network = backbone.build(inside)
+        except (KeyError, ValueError, ZeroDivisionError) as error:
+            raise InputError(f"{path} does not fit {name} ({first_line(error)}). {_NAME_IT}") from error
+        own = network.state_dict()
+        head = as_head({key: x for key, x in state.items() if key.removeprefix(prefix) not in own})
+        inside = {key: x for key, x in inside.items() if key in own} if head else inside
+        outside = [f"{key} is left over" for key in state if not head and not key.startswith(prefix)]
+        if misfits := [*_misfits(network, inside), *outside]:
+            raise InputError(f"{path} does not fit {name}: {some(misfits, 3)}. {_NAME_IT}")
+        return Model(
+            _filled(network, inside), Input.of("model", path), kind, name, not arch, {"size": backbone.size(inside)},
+            usual={"align": "arcface", **backbone.usual}, headless=True, head=head,
+        )  # fmt: skip
+    return None
 
 
 def _pruned(weights: Mapping[str, Tensor]) -> Weights:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from faceaudit.reports.document import Block, Bullets, Status, Table, filled
 from faceaudit.reports.wording import attribute_of, in_ten, one_in, percent, signed
+from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
 from faceaudit.results.values import value_leakages
@@ -22,8 +23,12 @@ def sentence(result: Result, leading: Ruling | None) -> str:
         inferred = attribute_of(finding.subject, f"all {finding.people} people")
         return f"The attack infers {inferred}{steady}. Without labels, nobody can tell whether it is right."
     who = "Someone who can query this model"
-    if finding.view != "logits":
+    if finding.view == "embedding":
+        who = "Someone who holds this model's templates"
+    elif finding.view != "logits":
         who = f"Someone who sees only this model's {_seen(finding.view)}"
+    if cap := result.audited.protocol.get("max_queries"):
+        who += f", with at most {cap} queries,"
     what, chance = attribute_of(finding.subject, f"{in_ten(finding.accuracy)} people"), one_in(finding.chance)
     exposed = max(
         (one for f in leading.findings for one in value_leakages(f)),
@@ -43,7 +48,12 @@ def sentence(result: Result, leading: Ruling | None) -> str:
 
 
 def _seen(view: str) -> str:
-    return f"{view} classes" if view.startswith("top-") else view
+    access = read_access(view)
+    if access.threshold is not None:
+        return f"matches at a score of {access.threshold:g} or more"
+    return {"embedding": "embeddings and templates"}.get(
+        view, f"{view} classes" if view.startswith("top-") else view
+    )
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
@@ -71,7 +81,7 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
 def detail(result: Result, assessment: Assessment) -> list[Block]:
     measured = [ruling for ruling in assessment.rulings if ruling.worst.accuracy is not None]
     gated = [ruling for ruling in measured if ruling.gated]
-    return filled(_attacks(result, gated), _access(measured), *(_values(ruling) for ruling in gated))
+    return filled(_attacks(result, gated), _access(result, measured), *(_values(ruling) for ruling in gated))
 
 
 def _attacks(result: Result, gated: list[Ruling]) -> Table:
@@ -92,16 +102,22 @@ def _attacks(result: Result, gated: list[Ruling]) -> Table:
     )
 
 
-def _access(measured: list[Ruling]) -> Table:
+def _access(result: Result, measured: list[Ruling]) -> Table:
     worst = {(ruling.subject, ruling.view): ruling.worst for ruling in measured}
     subjects, views = (list(dict.fromkeys(key[part] for key in worst)) for part in (0, 1))
-    rows = [[subject, *(_growth(worst.get((subject, view))) for view in views)] for subject in subjects]
+    rows = [[view, *(_growth(worst.get((subject, view))) for subject in subjects)] for view in views]
     budget = max((finding.inference.queries for finding in worst.values() if finding.inference), default=0)
     caption = (
         f"With about a tenth of the queries → with all of them (up to {budget}). What a restriction buys shrinks "
         "as the attacker asks more."
     )
-    return Table("Leakage by what the model returns", ["Attribute", *views], rows, caption)
+    header = ["Returned", *subjects]
+    costs = {cost.view: cost for cost in result.restrictions}
+    if costs.keys() >= set(views):
+        header += ["Own people named", "Strangers named"]
+        for row in rows:
+            row += [percent(costs[row[0]].recognised), percent(costs[row[0]].strangers_named)]
+    return Table("Leakage by what the model returns", header, rows, caption)
 
 
 def _growth(finding: Finding | None) -> str:
@@ -172,13 +188,18 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         )
     if any(ruling.counted == "fail" for ruling in gated):
         steps += [
-            "Return less (the top classes, or only the label), cap each caller's queries, and audit that "
-            "with --access.",
+            "Return less (the top classes, the label, or only sure matches) and cap each caller's queries. Audit "
+            "that with --access and --max-queries.",
             "Nearly every face classifier leaks. To gate on getting no worse, use `faceaudit report --baseline`; to "
             "accept the risk for a time, add a waiver to faceaudit.toml.",
         ]
     for finding in (ruling.own[0] for ruling in gated if ruling.verdict == "pass"):
-        if finding.view not in ("logits", "probabilities"):
+        if cap := result.audited.protocol.get("max_queries"):
+            return [
+                *steps,
+                f"This pass holds only while the service holds each caller to {cap} queries in all.",
+            ]
+        if read_access(finding.view).classes:
             budget = max(f.inference.queries for f in result.findings if f.gated and f.inference)
             return [
                 *steps,

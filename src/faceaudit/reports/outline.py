@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from faceaudit.errors import some
 from faceaudit.reports import model_audit, picture_audit
 from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled
 from faceaudit.reports.wording import audited_name, interval, percent, signed
@@ -88,6 +89,7 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
         *audit.summary(result, assessment),
         *filled(
             Bullets("Why", [*reasons, *_obstacles(assessment)]),
+            Bullets("The baseline", _baseline(result)),
             Bullets("Accepted risks", _waivers(result, assessment)),
         ),
     ]
@@ -95,15 +97,15 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     tally = f"Controls, which check that the audit could have found a leak: {counts or 'none'}."
     steps = list(dict.fromkeys([*_remedies(result, assessment), *audit.advice(result, assessment)]))
+    if not steps or (assessment.verdict == "pass" and result.gate.baseline):
+        steps.append(_which_baseline(assessment))
     return Section(
         f"{kind.title} of {name}",
         assessment.verdict,
         sentence,
         summary,
         [*audit.detail(result, assessment), Bullets("Notes", [*result.notes, *audit.notes(result), tally])],
-        filled(
-            Bullets("What to do next", steps or ["Keep this result, as the baseline for the next release."])
-        ),
+        filled(Bullets("What to do next", steps)),
         [*audit.background(result, assessment), *filled(_controls(result), *_provenance(result))],
     )
 
@@ -154,6 +156,30 @@ def _obstacles(assessment: Assessment) -> list[str]:
             said += f" That supports only limits {bound}."
         grouped.setdefault(said, []).append(_named(control))
     return [f"Control {', '.join(names)}: {said}" for said, names in grouped.items()]
+
+
+def _baseline(result: Result) -> list[str]:
+    if not (references := result.gate.baseline):
+        return []
+    first = references[0]
+    origin = [first.audited, f"audited on {first.time:%Y-%m-%d}" if first.time else None]
+    origin += [first.sha256 and f"SHA-256 {first.sha256[:12]}…"]
+    leakages = some((f"{signed(old.leakage.value)} for {old.subject} ({old.view})" for old in references), 8)
+    said = [f"{', '.join(filter(None, origin)) or 'It'}: leakage {leakages}."]
+    if first.rise:
+        said.append("The two models were compared person by person.")
+    if any(reference.attacks for reference in references):
+        said.append(
+            "It faced other attackers, so the two are compared only on those that both ran. To renew it, audit the "
+            "baseline's release again and keep that result."
+        )
+    return said
+
+
+def _which_baseline(assessment: Assessment) -> str:
+    if any(ruling.rise and ruling.rise.value > 0 for ruling in assessment.gated):
+        return "Keep the present baseline, which leaked less. Rises too small to prove add up if it moves each time."
+    return "Keep this result, as the baseline for later releases, until one leaks less."
 
 
 def _waivers(result: Result, assessment: Assessment) -> list[str]:

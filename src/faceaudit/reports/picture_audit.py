@@ -122,16 +122,10 @@ def _candidates(assessment: Assessment) -> Table:
 def notes(result: Result) -> list[str]:
     gated = {finding.subject for finding in result.findings if finding.gated}
     unfinished = [c for c in result.controls if c.name == "strongest-attackers" and c.status != "held"]
-    said = [
+    return [
         f"Not every attacker ran on {some(c.subject for c in unfinished)}, so more people may be nameable."
         + "".join(dict.fromkeys(f" {c.remedy}" for c in unfinished if c.subject in gated))
     ] * bool(unfinished)
-    if any(reference.attacks for reference in result.gate.baseline):
-        said.append(
-            "The baseline faced other attackers, so the two are compared only on those that both ran. To renew it, "
-            "audit the baseline's release again and keep that result."
-        )
-    return said
 
 
 def advice(result: Result, assessment: Assessment) -> list[str]:

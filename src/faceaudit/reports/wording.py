@@ -45,7 +45,4 @@ def interval(leakage: Interval | None) -> str:
 
 
 def audited_name(result: Result) -> str:
-    """What a result is about: the model's file, or the pictures' folder."""
-    roles = ("model", "outputs", "released", "probes", "gallery")
-    named = (given.name for role in roles for given in result.audited.inputs if given.role == role)
-    return next(named, result.kind)
+    return result.subject.name if result.subject else result.kind

@@ -1,6 +1,7 @@
 """Holding a release to the one before it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from faceaudit.errors import InputError, some
 from faceaudit.results.findings import NEGATED, Finding
@@ -15,23 +16,27 @@ _MORE_CANDIDATES, _FEWER_PHOTOS = 1.1, 0.8  # times the baseline's
 def references(old: Result, name: str, new: Result | None = None) -> list[Reference]:
     """The leakages that a later release must not exceed. `name` is what messages call `old`.
 
-    Audits of pictures are compared on the attacks that both ran. Before there is a `new` one, those are the old one's.
+    Two audits are compared on the attacks that both ran. Before there is a `new` one, those are the old one's.
     """
     if failed := [control.name for control in old.controls if control.status == "failed"]:
         raise InputError(
             f"{name} cannot be a baseline: its controls failed ({some(failed)}). Audit that release again."
         )
     found, later = [], {(r.subject, r.view): _attacks(r.findings) for r in grouped(new)} if new else {}
+    origin: dict[str, Any] = {"time": old.audited.time}
+    origin |= {"audited": old.subject.name, "sha256": old.subject.sha256} if old.subject else {}
     for ruling in (ruling for ruling in grouped(old) if ruling.gated):
         subject, view, own = ruling.subject, ruling.view, _attacks(ruling.findings)
-        same = old.kind != "redact-test" or later.get((subject, view)) == own
+        same = later.get((subject, view)) == own
         shared = [] if same else sorted(own & later.get((subject, view), own))
-        worst = worst_case([finding for finding in ruling.findings if same or finding.attack in shared])
+        worst = worst_case(
+            [finding for finding in ruling.findings if same or finding.attack.removesuffix(NEGATED) in shared]
+        )
         if worst is None:
             raise InputError(
                 f"{name} cannot be a baseline: it has no leakage for {subject}. Audit it again with --labels."
             )
-        found.append(Reference(subject=subject, view=view, leakage=worst, attacks=shared))
+        found.append(Reference(subject=subject, view=view, leakage=worst, attacks=shared, **origin))
     if not found:
         raise InputError(
             f"{name} cannot be a baseline: it has no gated finding. Audit it again with --gallery and --method."
@@ -83,8 +88,8 @@ def _differences(new: Result, old: Result) -> list[str]:
     ]
     if new.kind == "redact-test":
         return [*found, *_weaker_attacker(new, old)]
-    unshared = {attack for key in now for attack in _attacks(now[key]) ^ _attacks(before[key])}
-    return [*found, f"only one of them ran {some(sorted(unshared))} (see --thorough)"] if unshared else found
+    dropped = {attack for key in now for attack in _attacks(before[key]) - _attacks(now[key])}
+    return [*found, f"only the baseline ran {some(sorted(dropped))} (see --thorough)"] if dropped else found
 
 
 def _weaker_attacker(new: Result, old: Result) -> Iterator[str]:

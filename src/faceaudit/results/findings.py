@@ -102,6 +102,14 @@ class Utility(Record):
     landmark_shift: float | None = None  # as a share of the face's width
 
 
+class Restriction(Record):
+    """What a level of access leaves of the model's use."""
+
+    view: str
+    recognised: float  # share of the --verify photos whose answer names the right person
+    strangers_named: float  # share of the attack pictures whose answer names anyone
+
+
 class AttackSetSummary(Record):
     subject: str
     values: list[str]

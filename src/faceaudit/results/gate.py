@@ -1,6 +1,6 @@
 """What a release is held to: limits, an earlier release, and accepted risks."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -37,6 +37,10 @@ class Reference(Record):
     view: str
     leakage: Interval
     attacks: list[str] = []  # those to compare on, if the two audits did not run the same
+    rise: Interval | None = None  # where the two were compared person by person
+    audited: str | None = None  # the name, hash and time of the baseline's audit
+    sha256: str | None = None
+    time: datetime | None = None
 
 
 class Gate(Record):

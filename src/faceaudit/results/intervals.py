@@ -13,6 +13,7 @@ from scipy.special import betaincinv
 from faceaudit.results.findings import Interval
 
 TAIL = 0.025
+_FEW = 10
 
 
 def rate_bounds(hits: np.ndarray, people: np.ndarray, attacks: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +29,10 @@ def mean_rate_bounds(hits: np.ndarray, people: np.ndarray, attacks: int = 1) -> 
     rates = hits / people
     low, high = rate_bounds(hits, people, attacks)
     mean, groups = rates.mean(axis=-1), rates.shape[-1]
-    below, above = np.linalg.norm(rates - low, axis=-1), np.linalg.norm(high - rates, axis=-1)
+    # In quadrature, the long reach of a handful of people would swallow the other groups' error.
+    few = people < _FEW
+    below = np.linalg.norm((rates - low) * ~few, axis=-1) + np.linalg.norm((rates - low) * few, axis=-1)
+    above = np.linalg.norm(high - rates, axis=-1)
     return np.stack([mean, mean - below / groups, mean + above / groups])
 
 

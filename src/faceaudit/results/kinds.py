@@ -1,11 +1,11 @@
 """What differs between the two audits, as far as the gate is concerned."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from faceaudit.results.access import read_access
 from faceaudit.results.findings import Control
 from faceaudit.results.result import Result
 
@@ -21,11 +21,6 @@ class AuditKind:
     protocol: dict[str, JsonValue]  # what a stored result means by leaving a key out
 
 
-def _access_breadth(view: str) -> float:
-    named = {"logits": math.inf, "probabilities": 1e18, "label": 1}
-    return named.get(view) or float(view.removeprefix("top-"))
-
-
 def _model_controls(result: Result) -> Iterator[ControlKey]:
     settings, names = result.audited.settings, ["labels", "separation", "agreement", "spread", "strangers"]
     if any(given.role == "outputs" for given in result.audited.inputs):
@@ -35,6 +30,8 @@ def _model_controls(result: Result) -> Iterator[ControlKey]:
     yield "recognition", None, None
     for subject, view in dict.fromkeys((f.subject, f.view) for f in result.findings if f.gated):
         yield "queries", subject, view
+        if read_access(view).threshold is not None:
+            yield "threshold", None, view
         yield from ((name, subject, None) for name in names)
 
 
@@ -59,7 +56,13 @@ def _picture_controls(result: Result) -> Iterator[ControlKey]:
 
 
 AUDIT_KINDS = {
-    "infer": AuditKind("Model audit", "Attribute", _access_breadth, _model_controls, {"access": "logits"}),
+    "infer": AuditKind(
+        "Model audit",
+        "Attribute",
+        lambda view: read_access(view).breadth,
+        _model_controls,
+        {"access": "logits"},
+    ),
     "redact-test": AuditKind(
         "Redaction audit",
         "Method",

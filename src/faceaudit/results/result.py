@@ -10,13 +10,13 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
-from faceaudit.data.files import fingerprint
+from faceaudit.data.files import fingerprint, opening
 from faceaudit.data.output import write_text
 from faceaudit.data.output_locks import check_output
 from faceaudit.data.tables import read_text
 from faceaudit.errors import InputError
 from faceaudit.options import PathLike
-from faceaudit.results.findings import AttackSetSummary, Control, Exposure, Finding, Utility
+from faceaudit.results.findings import AttackSetSummary, Control, Exposure, Finding, Restriction, Utility
 from faceaudit.results.gate import Gate
 from faceaudit.results.record import Record
 
@@ -70,6 +70,7 @@ class Result(Record):
     controls: list[Control]
     exposures: list[Exposure] = []
     utility: list[Utility] = []
+    restrictions: list[Restriction] = []
     attack_sets: list[AttackSetSummary] = []
     notes: list[str] = []
     audited: Audited
@@ -83,6 +84,12 @@ class Result(Record):
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
+
+    @property
+    def subject(self) -> Input | None:
+        """What it is about: the model's file, or the pictures' folder."""
+        roles = ("model", "outputs", "released", "probes", "gallery")
+        return next((given for role in roles for given in self.audited.inputs if given.role == role), None)
 
     def by_subject_and_view(self) -> dict[tuple[str, str], list[Finding]]:
         """The attacks among which the worst decides."""
@@ -121,3 +128,8 @@ class Result(Record):
             raise InputError(
                 f"{path} is not a whole faceaudit result ({where}: {problem['msg']}). Run the audit again."
             ) from error
+
+
+def is_result(path: Path) -> bool:
+    """Whether a baseline is meant as a stored result, and not as a model."""
+    return path.suffix.lower() == ".json" or (path.is_file() and b'"format_version"' in opening(path, 40))

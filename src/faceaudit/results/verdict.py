@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
 from faceaudit.errors import InputError, some
-from faceaudit.results.findings import Control, Finding, Interval
+from faceaudit.results.findings import NEGATED, Control, Finding, Interval
 from faceaudit.results.gate import Gate, Limit, Waiver
 from faceaudit.results.kinds import AUDIT_KINDS, all_controls
 from faceaudit.results.result import Result, Verdict
@@ -71,7 +71,9 @@ def judge(result: Result, gate: Gate) -> Result:
     return judged.model_copy(update={"verdict": assess(judged).verdict})
 
 
-def check_gate(gate: Gate, subjects: Collection[str], views: Collection[str]) -> None:
+def check_gate(
+    gate: Gate, subjects: Collection[str], views: Collection[str], has_baseline: bool = False
+) -> None:
     """Refuse a limit or a waiver that would never apply, and a finding that no limit covers."""
     rules: list[Limit | Waiver] = [*gate.limits, *gate.waivers]
     for rule in rules:
@@ -81,7 +83,7 @@ def check_gate(gate: Gate, subjects: Collection[str], views: Collection[str]) ->
                     f"The {type(rule).__name__.lower()} for `{given}` matches no gated finding. "
                     f"Those are: {some(sorted(known), 12) or 'none'}."
                 )
-    if gate.is_set and not gate.baseline:
+    if gate.is_set and not (gate.baseline or has_baseline):
         loose = [
             f"{s} ({v})" for s in sorted(subjects) for v in sorted(views) if gate.limit_for(s, v) is None
         ]
@@ -157,13 +159,17 @@ def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) 
         w for w in gate.waivers if w.subject == subject and w.view in (None, view) and today <= w.until
     )
     now = (
-        worst_case([finding for finding in ruling.findings if finding.attack in shared]) if shared else worst
+        worst_case([finding for finding in ruling.findings if finding.attack.removesuffix(NEGATED) in shared])
+        if shared
+        else worst
     )
-    rise = _rise(now, before) if now and before else None
+    rise = (reference and reference.rise) or (_rise(now, before) if now and before else None)
     ruling = replace(ruling, limit=limit, rise=rise, waiver=next(waivers, None), blockers=blockers)
     verdict, reason = _decide(ruling, worst)
     if verdict == "pass" and (scope := out_of_scope(result, subject)):
         reason += f"; {scope}"
+    if verdict == "pass" and (cap := result.audited.protocol.get("max_queries")):
+        reason += f", while each caller is held to {cap} queries"
     return replace(ruling, verdict=verdict, reason=reason)
 
 

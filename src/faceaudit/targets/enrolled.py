@@ -1,108 +1,84 @@
-"""An embedding model with enrolled people: each person's template is a class."""
+"""People who are enrolled from a folder of their photos."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from faceaudit.data.files import fingerprint
 from faceaudit.data.people import read_people
-from faceaudit.data.pictures import Change
-from faceaudit.engine.inference import Engine
-from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import prefetch
 from faceaudit.recognition.gallery import Gallery, unit
-from faceaudit.results.findings import Control
 from faceaudit.results.result import Input
-from faceaudit.targets import controls
-from faceaudit.targets.local import LocalTarget, assumptions
+from faceaudit.targets.enrolment import Enrolment
 from faceaudit.targets.race import Run
-from faceaudit.targets.search import find_preprocessing
+from faceaudit.targets.target import Target
 from faceaudit.targets.verify import Verification, choose_photos, class_indices
 
-# Cosines become logits at about the scale that margin-based face losses use.
-_COSINE_SCALE = 30.0
 _LEAST_RIVALS = 12  # people that a photo is matched against while the preprocessing is sought
 
 
 @dataclass(frozen=True, eq=False)
-class EnrolledTarget(LocalTarget):
-    photos: list[Path]
-    person: np.ndarray  # of each photo
-    held_out: bool  # the verification's photos are among the enrolled ones
+class EnrolledPhotos:
+    people: dict[str, list[Path]]
+    input: Input
+    verification: Verification | None
+    notes: list[str]
+    ordered = True
+    width = None
 
-    def scores(self, pictures: Sequence[Path], label: str = "", change: Change | None = None) -> np.ndarray:
-        return _COSINE_SCALE * self._gallery.by_template(unit(self.outputs(pictures, label, change)))
+    @property
+    def names(self) -> list[str]:
+        return list(self.people)
 
-    def controls(self, asked: Mapping[str, Sequence[Path]]) -> list[Control]:
-        unaligned = self.found.preprocessing.align == "none" and not self.found.tried_aligning
-        return [
-            controls.recognition(self, self.found.better, unaligned),
-            *self._faces_found(asked, {"enrolled photos": self.photos}),
-        ]
+    @property
+    def classes(self) -> int:
+        return len(self.people)
 
-    @cached_property
-    def verified(self) -> np.ndarray:
-        """A held-out photo is matched with templates that lack it. The attacks face the whole templates."""
-        if not (self.held_out and self.verification):
-            return self.scores(self.verification.photos if self.verification else [], "Verifying")
-        shown = self.verification.photos
-        row = {photo: index for index, photo in enumerate(self.photos)}
-        rest = np.isin(np.arange(len(self.photos)), [row[photo] for photo in shown], invert=True)
-        gallery = Gallery.enrol(self._embeddings[rest], self.person[rest], centred=True)
-        return _COSINE_SCALE * gallery.by_template(self._embeddings[[row[photo] for photo in shown]])
+    @property
+    def photos(self) -> list[Path]:
+        return [photo for own in self.people.values() for photo in own]
 
-    @cached_property
-    def _embeddings(self) -> np.ndarray:
-        remembered = set(self.verification.photos) if self.verification else set()
-        return unit(self.outputs(self.photos, "Enrolling", remembered=remembered))
+    def match(self, run: Run, probes: list[Path], right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A `Matcher` that enrols only a few rivals, from one photo each."""
+        assert self.verification
+        shown, everyone = set(self.verification.photos), list(self.people.values())
+        # Those whose photos come next are the rivals, since a later round would have to run them anyway.
+        rivals = self.verification.classes[:_LEAST_RIVALS]
+        known = np.unique([*right, *rivals, *range(2 * (len(set(rivals)) < 2))])
+        first = [next(photo for photo in everyone[one] if photo not in shown) for one in known]
+        gallery = Gallery.enrol(unit(run(first)), np.arange(len(known)), centred=True)
+        return gallery.by_template(unit(run(probes))), np.searchsorted(known, right)
 
-    @cached_property
-    def _gallery(self) -> Gallery:
-        return Gallery.enrol(self._embeddings, self.person, centred=True)
+    def enrolled_in(self, target: Target) -> Target:
+        target = replace(target, enrolled_photos=self.photos)
+        person = np.repeat(np.arange(len(self.people)), list(map(len, self.people.values())))
+        return replace(target, enrolment=Enrolment(target.outputs(self.photos, "Enrolling"), person))
 
 
-def enrolled_target(engine: Engine, folder: Path, verify: Path | None, runtime: Runtime) -> EnrolledTarget:
+def read_enrolled(folder: Path, verify: Path | None, seed: int) -> EnrolledPhotos:
     people = {name: photos for name, photos in read_people(folder).items() if photos}
     if len(people) < 2:
         raise InputError(f"{folder} enrols only one person. Give a folder of photos for each of several.")
     photos = [photo for own in people.values() for photo in own]
     digests = dict(zip(photos, prefetch(lambda photo: fingerprint([photo]), photos), strict=True))
-    verification = (
-        _other_photos(verify, list(people), set(digests.values()), runtime.seed) if verify else None
+    verification, notes = (
+        _other_photos(verify, list(people), set(digests.values()), seed) if verify else None,
+        [],
     )
-    held_out = verification is None
-    verification = verification or _held_out(folder, people, digests, runtime.seed)
+    if not verification and (verification := _held_out(folder, people, digests, seed)):
+        notes = [
+            f"To verify, {len(verification.photos)} enrolled photos were matched with templates made without them."
+        ]
     if verify and not verification:
         raise InputError(
             f"Every photo in {verify} is also enrolled, and nobody has a second one to hold out. "
             "Give --verify other photos."
         )
-    shown = set(verification.photos) if verification else set()
-    first = [next(photo for photo in own if photo not in shown) for own in people.values()]
-
-    def match(run: Run, probes: list[Path], right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # Those whose photos come next are the rivals, since a later round would have to run them anyway.
-        rivals = verification.classes[:_LEAST_RIVALS] if verification else right
-        known = np.unique([*right, *rivals, *range(2 * (len(set(rivals)) < 2))])
-        gallery = Gallery.enrol(unit(run([first[one] for one in known])), np.arange(len(known)), centred=True)
-        return gallery.by_template(unit(run(probes))), np.searchsorted(known, right)
-
-    found = find_preprocessing(engine, runtime, verification, match, embeds=True)
-    notes = assumptions(engine.model, found)
-    if held_out and verification:
-        notes.append(
-            f"To verify, {len(shown)} enrolled photos were matched with templates made without them."
-        )
-    person = np.repeat(np.arange(len(people)), list(map(len, people.values())))
-    inputs = [engine.model.input, Input.of("enrolled", folder, photos)]
-    return EnrolledTarget(
-        len(people), list(people), inputs, verification, notes, engine, found, photos, person, held_out
-    )
+    return EnrolledPhotos(people, Input.of("enrolled", folder, photos), verification, notes)
 
 
 def _other_photos(folder: Path, names: list[str], enrolled: set[str], seed: int) -> Verification | None:

@@ -1,6 +1,6 @@
-"""A model that runs here."""
+"""A model that the engine runs, here or on a server."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from faceaudit.models.model import Model
 from faceaudit.recognition.pixel_classifier import THUMBNAIL
 from faceaudit.results.findings import Control
 from faceaudit.targets import controls
-from faceaudit.targets.outputs import EMBEDDING_REMEDY, as_logits, class_scores
+from faceaudit.targets.outputs import EMBEDDING_REMEDY, as_logits
 from faceaudit.targets.race import Run
 from faceaudit.targets.search import Found, find_preprocessing, own_sizes, usable_sizes
 from faceaudit.targets.target import Target
@@ -29,24 +29,20 @@ class LocalTarget(Target):
     engine: Engine
     found: Found
     # Made while a picture is read for the model, so that none is decoded twice.
-    _thumbnails: dict[Path, np.ndarray] = field(default_factory=dict, init=False, repr=False)
-
-    def scores(self, pictures: Sequence[Path], label: str = "", change: Change | None = None) -> np.ndarray:
-        return class_scores(self.outputs(pictures, label, change), self.inputs[0].name)
+    _thumbnails: dict[Path, np.ndarray] = field(default_factory=dict, repr=False)
 
     def outputs(
         self,
         pictures: Sequence[Path],
-        label: str,
+        label: str = "",
         change: Change | None = None,
-        remembered: Collection[Path] | None = None,
     ) -> np.ndarray:
-        """The thumbnails of all the pictures are kept, or of those that are `remembered`."""
         read = self.engine.reader.reading(self.found.preprocessing, change)
+        unneeded = set(self.enrolled_photos).difference(self.verification.photos if self.verification else ())
 
         def remembering(picture: Path) -> np.ndarray:
             pixels = read(picture)
-            if not change and (remembered is None or picture in remembered):
+            if not change and picture not in unneeded:
                 self._thumbnails[picture] = read_fitted(pixels, THUMBNAIL)
             return pixels
 
@@ -89,20 +85,26 @@ class LocalTarget(Target):
         }
 
     def controls(self, asked: Mapping[str, Sequence[Path]]) -> list[Control]:
-        return [controls.recognition(self, self.found.better), *self._faces_found(asked, {})]
+        unaligned = (
+            bool(self.enrolment)
+            and self.found.preprocessing.align == "none"
+            and not self.found.tried_aligning
+        )
+        return [controls.recognition(self, self.found.better, unaligned), *self._faces_found(asked)]
 
-    def _faces_found(
-        self, asked: Mapping[str, Sequence[Path]], own: Mapping[str, Sequence[Path]]
-    ) -> list[Control]:
-        """`own` holds further pictures that every attribute rests on."""
+    def finish(self) -> None:
+        self.engine.finish()
+
+    def _faces_found(self, asked: Mapping[str, Sequence[Path]]) -> list[Control]:
         if self.found.preprocessing.align == "none":
             return []
-        own = {**own, **({"--verify photos": self.verification.photos} if self.verification else {})}
+        verified = self.verification.photos if self.verification else []
+        own = {"enrolled photos": self.enrolled_photos, "--verify photos": verified}
 
         def counted(pictures: Sequence[Path]) -> tuple[int, int]:
             return len(set(gather(self.engine.reader.faceless(pictures)))), len(pictures)
 
-        shared = {role: counted(pictures) for role, pictures in own.items()}
+        shared = {role: counted(pictures) for role, pictures in own.items() if pictures}
         return [
             controls.faces_found(name, {"attack pictures": counted(pictures), **shared})
             for name, pictures in asked.items()

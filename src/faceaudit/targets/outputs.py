@@ -1,10 +1,22 @@
 """What kind of numbers a target returns."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from faceaudit.errors import InputError
 
-EMBEDDING_REMEDY = "Give --enrolled DIR, with a folder of photos for each enrolled person."
+EMBEDDING_REMEDY = (
+    "Give --enrolled, with a folder of photos for each person or a file of templates, or --head."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """Each picture's best class, and the score that a threshold is held against."""
+
+    classes: np.ndarray
+    scores: np.ndarray
 
 
 def are_probabilities(outputs: np.ndarray) -> bool:
@@ -54,3 +66,13 @@ def class_scores(outputs: np.ndarray, name: str) -> np.ndarray:
     if look_like_embeddings(outputs[:64]):
         raise InputError(f"The outputs of {name} are embeddings, not class scores. {EMBEDDING_REMEDY}")
     return outputs
+
+
+def best_matches(outputs: np.ndarray) -> Matches:
+    """Cosines and probabilities count as they are, and logits as their softmax."""
+    best = outputs.max(axis=1)
+    if are_probabilities(outputs):
+        best = best / (100 if best.max() > 1.02 else 1)
+    elif max(best.max(), -outputs.min()) > 1.001:
+        best = np.array([1 / np.exp(row - row.max()).sum() for row in outputs])
+    return Matches(outputs.argmax(axis=1), best)

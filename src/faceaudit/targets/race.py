@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.engine.inference import Engine, ModelFailure
+from faceaudit.execution.threads import on_streams
 from faceaudit.models.model import Preprocessing
 from faceaudit.targets.verify import Verification
 
@@ -26,6 +27,7 @@ class Race:
     def __init__(self, engine: Engine, verification: Verification, match: Matcher, aligns: bool) -> None:
         self._engine, self._verification, self._match, self._aligns = engine, verification, match, aligns
         self._outputs: dict[tuple[Preprocessing, Path], np.ndarray] = {}
+        self._at_once = 4 if engine.model.format == "served" else 1  # there, the time goes into waiting
         self.measure = cache(self._measure)
 
     def winner(self, holder: Preprocessing, rivals: Iterable[Preprocessing]) -> Preprocessing:
@@ -35,7 +37,8 @@ class Race:
             if not rivals:
                 break
             tie = _TIE * max(1, self.measure(holder, photos)[0].mean())
-            leads = {rival: self.lead(rival, holder, photos) for rival in rivals}
+            of_each = partial(self.lead, holder=holder, photos=photos)
+            leads = dict(zip(rivals, on_streams(of_each, rivals, self._at_once), strict=True))
             rivals.sort(key=lambda rival: -leads[rival][0])
             lead, error = leads[rivals[0]]
             if lead > max(tie, needed * error):

@@ -1,62 +1,64 @@
 """Outputs that the user recorded, for a model that cannot be loaded here."""
 
 import re
-import zipfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 from pydantic import JsonValue
 
-from faceaudit.data.files import opening, unpacked_size
 from faceaudit.data.photo_labels import FILE_COLUMNS, path_parts
-from faceaudit.data.pictures import Change, list_pictures
+from faceaudit.data.pictures import Change
 from faceaudit.data.tables import read_table
-from faceaudit.errors import InputError, first_line, some
-from faceaudit.models.model import MAX_MODEL_BYTES
+from faceaudit.engine.inputs import InputReader
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError, some
+from faceaudit.execution.threads import prefetch
+from faceaudit.faces.detect import default_detector
+from faceaudit.models.model import Preprocessing
+from faceaudit.recognition.pixel_classifier import THUMBNAIL
 from faceaudit.results.findings import Control
-from faceaudit.results.result import Input
+from faceaudit.targets.arrays import is_arrays, read_arrays
 from faceaudit.targets.controls import recognition, row_order
-from faceaudit.targets.outputs import class_scores
 from faceaudit.targets.target import Target
-from faceaudit.targets.verify import identify_classes
 
-_CLASS_WORDS = r"((logit|prob\w*|score|output)s?_?)?"
+_CLASS_WORDS = r"((logit|prob\w*|score|output|emb\w*|feat\w*|dim)s?_?)?"
 
 
 @dataclass(frozen=True, eq=False)
 class RecordedTarget(Target):
     recording: "Recording"
-    seed: int
+    runtime: Runtime
 
-    def scores(self, pictures: Sequence[Path], label: str = "", change: Change | None = None) -> np.ndarray:
-        return class_scores(self.recording.outputs(pictures), self.inputs[0].name)
+    def outputs(self, pictures: Sequence[Path], label: str = "", change: Change | None = None) -> np.ndarray:
+        return self.recording.outputs(pictures)
+
+    def thumbnails(self, pictures: Sequence[Path]) -> Iterable[np.ndarray]:
+        return prefetch(self._thumbnail, pictures, 64)
+
+    @cached_property
+    def _thumbnail(self) -> Callable[[Path], np.ndarray]:
+        """Whatever made embeddings has aligned the faces, and the controls should see them so too."""
+        aligned = self.runtime.detector is not None or (self.enrolment and default_detector())
+        fitting = Preprocessing(THUMBNAIL, align="arcface" if aligned else "none")
+        return cache(InputReader(self.runtime.detector).reading(fitting))
 
     def describe(self) -> dict[str, JsonValue]:
         return {"format": "recorded outputs", "classes": self.classes}
 
     def controls(self, asked: Mapping[str, Sequence[Path]]) -> list[Control]:
-        found = [row_order(name, self, pictures, self.seed) for name, pictures in asked.items()]
+        found = [row_order(name, self, pictures, self.runtime.seed) for name, pictures in asked.items()]
         return [*found, recognition(self)]
-
-
-def recorded_target(outputs: Path, folders: Sequence[Path], verify: Path | None, seed: int) -> RecordedTarget:
-    """`folders` hold the attack sets."""
-    listed = [picture for folder in (*folders, *filter(None, [verify])) for picture in list_pictures(folder)]
-    recording, given = Recording(outputs, listed), Input.of("outputs", outputs)
-    names, verification = identify_classes(given, recording.classes, None, verify, seed)
-    return RecordedTarget(recording.classes, names, [given], verification, [], recording, seed)
 
 
 class Recording:
     def __init__(self, path: Path, listed: list[Path]) -> None:
         """`listed` holds every picture given, in the order that a file with no names must follow."""
         self.path = path
-        names, self._outputs = (
-            _read_arrays(path) if opening(path).startswith((b"\x93NUMPY", b"PK")) else _read_csv(path)
-        )
+        names, self._outputs = _read_arrays(path) if is_arrays(path) else _read_csv(path)
         if names is None and len(self._outputs) != len(listed):
             raise InputError(
                 f"{path} has {len(self._outputs)} rows and no picture names, but {len(listed)} pictures were given. "
@@ -69,7 +71,7 @@ class Recording:
             or self._outputs.dtype.kind not in "fiub"
         ):
             raise InputError(f"{path} must hold one row of numbers for each of its {len(names)} pictures.")
-        self.classes: int = self._outputs.shape[1]
+        self.width: int = self._outputs.shape[1]
         self._rows = defaultdict(list)
         for row, parts in enumerate(map(path_parts, names)):
             self._rows[parts[-2:]].append((row, parts))
@@ -106,35 +108,6 @@ class Recording:
         return row
 
 
-def _read_arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
-    if unpacked_size(path) > MAX_MODEL_BYTES:
-        raise InputError(
-            f"{path} holds more than {MAX_MODEL_BYTES >> 30} GB. Save float16, or record fewer pictures."
-        )
-    try:
-        stored = np.load(path, mmap_mode="r")
-        if isinstance(stored, np.ndarray):
-            if not stored.dtype.names:
-                return None, stored
-            arrays = {name: stored[name] for name in stored.dtype.names}
-        else:
-            with stored:
-                arrays = dict(stored)
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{path} is cut short or holds Python objects ({first_line(error)}). Save plain arrays of text and numbers."
-        ) from error
-    names = [array for array in arrays.values() if array.dtype.kind in "US"]
-    numbers = [array for array in arrays.values() if array.dtype.kind not in "US"]
-    if len(names) == len(numbers) == 1:
-        return names[0].astype(str).tolist(), numbers[0]
-    if not names and len({array.size for array in numbers}) == 1 < len(numbers):
-        return list(arrays), np.stack([array.ravel() for array in numbers])
-    raise InputError(
-        f"{path} holds {some(arrays)}. Save the two arrays `files` and `outputs`, or one array per picture."
-    )
-
-
 def _read_csv(path: Path) -> tuple[list[str], np.ndarray]:
     table = read_table(path, FILE_COLUMNS[:-1])
     key = table.find(*FILE_COLUMNS)
@@ -165,3 +138,18 @@ def _class_columns(headers: list[str], key: str | None) -> list[int]:
         if only_classes and 1 < len(numbered) >= max(numbered)[0]:
             return [index for _, index in sorted(numbered)]
     return columns
+
+
+def _read_arrays(path: Path) -> tuple[list[str] | None, np.ndarray]:
+    arrays = read_arrays(path)
+    if isinstance(arrays, np.ndarray):
+        return None, arrays
+    names = [array for array in arrays.values() if array.dtype.kind in "US"]
+    numbers = [array for array in arrays.values() if array.dtype.kind not in "US"]
+    if len(names) == len(numbers) == 1:
+        return names[0].astype(str).tolist(), numbers[0]
+    if not names and len({array.size for array in numbers}) == 1 < len(numbers):
+        return list(arrays), np.stack([array.ravel() for array in numbers])
+    raise InputError(
+        f"{path} holds {some(arrays)}. Save the two arrays `files` and `outputs`, or one array per picture."
+    )

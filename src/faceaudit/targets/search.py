@@ -100,8 +100,9 @@ def find_preprocessing(
         note("Checking the preprocessing against the --verify photos.")
         return gather([_search(engine, verification, match, wanted and _can_align(engine, runtime))])[0]
     usual = replace(usual, size=usable_sizes(engine)[0][0])
-    if embeds and "align" not in known and usual.size in _ARCFACE_SIZES and _can_align(engine, runtime):
-        usual = replace(usual, align="arcface")
+    aligns = "align" in engine.model.usual or (embeds and usual.size in _ARCFACE_SIZES)
+    if aligns and "align" not in known and _can_align(engine, runtime):
+        usual = replace(usual, align=engine.model.alignment)
     return gather([Found(usual, [])])[0]
 
 
@@ -121,8 +122,9 @@ def _search(engine: Engine, verification: Verification, match: Matcher, aligns: 
     sizes = usable_sizes(engine, own)[0]
     start = replace(engine.model.preprocessing, size=sizes[0])
     # Aligning costs such photos nothing, and the attack pictures may need it.
-    if "align" not in known and 2 * sum(map(engine.reader.is_aligned, sample)) > len(sample):
-        start = replace(start, align="arcface")
+    usually = "align" in engine.model.usual or 2 * sum(map(engine.reader.is_aligned, sample)) > len(sample)
+    if aligns and usually and "align" not in known:
+        start = replace(start, align=engine.model.alignment)
 
     def near(holder: Preprocessing) -> list[Preprocessing]:
         return [replace(variant, **known) for variant in _variants(holder, sizes, crops, aligns)]
@@ -137,7 +139,7 @@ def _search(engine: Engine, verification: Verification, match: Matcher, aligns: 
         best = _plainest(race, best, start, near, known)
     else:  # among failures, the least bad one means nothing
         best, searched = start, []
-    fixed = engine.model.format == "onnx" and "size" in known
+    fixed = (engine.model.is_graph or engine.model.usual) and "size" in known
     variants = _variants(best, sizes if fixed else [*own, *_USUAL_SIZES], crops, aligns)
     stated = [v for v in variants if any(getattr(v, name) != getattr(best, name) for name in known)]
     return Found(best, searched, _clearly_better(race, race.winner(best, stated), best), aligns)
@@ -151,7 +153,8 @@ def _plainest(
         plain = replace(best, align=start.align)
         plain = _climb(race, plain, lambda holder: [v for v in near(holder) if v.align == start.align])
         best = race.winner(plain, [best])
-    for choices in (SCALES, *([{name: getattr(start, name)}] for name in ("bgr", "crop", "size"))):
+    scales = [{"mean": start.mean, "std": start.std}, *SCALES]
+    for choices in (scales, *([{name: getattr(start, name)}] for name in ("bgr", "crop", "size"))):
         plainer = (replace(best, **change | known) for change in choices)
         best = next((usual for usual in plainer if race.winner(usual, [best]) == usual), best)
     return best

@@ -12,7 +12,7 @@ import faceaudit
 from faceaudit.data.toml import read_toml
 from faceaudit.errors import InputError
 from faceaudit.results.gate import Gate, Limit, MaxLeakage, Waiver
-from faceaudit.results.result import Result
+from faceaudit.results.result import Result, is_result
 
 _AUDITS = ("infer", "redact_test")
 # Keys of an audit's table beside the keywords of its function.
@@ -69,11 +69,14 @@ def _plan(name: str, run: Callable[..., Result], table: object, shared_limit: fl
         limits=keywords.pop("limit"),
         waivers=keywords.pop("waiver"),
     )
-    baseline, json = (Path(keywords.pop(key)) if key in keywords else None for key in ("baseline", "json"))
-    if not gate.is_set and not baseline:
+    if not gate.is_set and "baseline" not in keywords:
         raise InputError(
             f"{name} has no limit and no baseline, so it could never fail. Add max_leakage or baseline."
         )
+    # The previous model is the audit's own business.
+    stored = "baseline" in keywords and (is_result(Path(keywords["baseline"])) or run is not faceaudit.infer)
+    baseline = Path(keywords.pop("baseline")) if stored else None
+    json = Path(keywords.pop("json")) if "json" in keywords else None
     return PlannedAudit(name, run, keywords, gate, baseline, json)
 
 

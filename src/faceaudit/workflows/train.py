@@ -156,7 +156,7 @@ def _with_input(model: Model, options: InputOptions, preset: str, photos: list[P
     """The paper's preprocessing, or else the starting weights' scale at no more than the photos' own size."""
     known = {}
     if preset != "paper":
-        aligning = (model.known | options.stated()).get("align") == "arcface"
+        aligning = (model.known | options.stated()).get("align", "none") != "none"
         side = int(
             np.median([min(read_picture(photo, 224).shape[:2]) for photo in photos[:: len(photos) // 8 + 1]])
         )

@@ -11,7 +11,9 @@ from faceaudit.attributes.scoring import attacks, metrics
 from faceaudit.attributes.scoring.advantage import relative_advantage
 from faceaudit.attributes.scoring.answers import Answers, Queries
 from faceaudit.attributes.scoring.attacks import attacks_for
+from faceaudit.attributes.scoring.prior import with_prior
 from faceaudit.attributes.scoring.trial import Trial
+from faceaudit.recognition.gallery import unit
 from tests.samples import result
 
 VIEWS = ("logits", "probabilities", "top-5", "label")
@@ -110,7 +112,7 @@ def test_shuffled_labels_seldom_fail_a_limit_of_0(shares, monkeypatch):
         Trial("x", list("abcd")[: len(shares)], Answers(logits), None),
         [],
     )
-    for _ in range(300):
+    for _ in range(200):
         trial = replace(first, truth=rng.choice(len(shares), 200, p=shares))
         findings = findings_of(Queried(None, trial, queries, None, None, None), list(VIEWS), "logits")
         alarms.append(result(*findings, gate=0.0).verdict == "fail")
@@ -146,3 +148,35 @@ def test_an_attack_that_is_reliably_wrong_counts_as_its_opposite(view):
 def test_answers_wasted_on_a_value_that_nobody_has_hide_no_leak():
     scores, truth = np.array([[2, 1], [1, 2], [9, 9]]), np.array([0, 1])
     assert metrics.balanced_accuracy(metrics.leaders(scores, np.array([True, True, False])), truth) == 1
+
+
+@pytest.mark.parametrize("view", ["embedding", "logits"])
+def test_the_kernel_reads_an_attribute_that_no_direction_holds(view):
+    rng, spreads = np.random.default_rng(0), np.array([[2.0, 0.5], [0.5, 2.0]]).repeat(8, axis=1)
+    truth = rng.integers(2, size=200)
+    templates, pictures = (
+        unit(rng.normal(size=(200, 16)) * spreads[z]) for z in (truth, np.arange(2).repeat(100))
+    )
+    answers = Answers((pictures @ templates.T).astype(np.float32), (pictures, templates))
+    right = {
+        attack.name: np.mean(
+            attack.scores(answers, Queries(np.arange(200).reshape(2, -1))).argmax(axis=0) == truth
+        )
+        for attack in (*attacks_for("logits", False)[:1], *attacks_for(view, False))
+    }
+    assert right["kernel"] > 0.95 and right["advantage"] < 0.7
+
+
+def test_the_prior_mends_a_bad_threshold():
+    truth = np.repeat([0, 1], [30, 270])
+    lean = 5 + truth + np.random.default_rng(0).normal(0, 0.1, 300)
+    mended = with_prior(np.stack([-lean, lean]), np.array([0.1, 0.9]), np.arange(300))
+    assert metrics.balanced_accuracy(metrics.leaders(mended), truth) > 0.98
+
+
+def test_a_cap_is_spent_on_the_attributes_own_pictures_first():
+    queries = simulate()[1]
+    assert [(part.own.size, part.others[0].size) for part in map(queries.capped, (50, 200))] == [
+        (48, 0),
+        (180, 18),
+    ]

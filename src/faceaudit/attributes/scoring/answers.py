@@ -3,12 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from faceaudit.results.access import Access
+
+if TYPE_CHECKING:
+    from faceaudit.targets.outputs import Matches
+
+Product = TypeVar("Product")
+
 # How sharply a picture is assigned to the classes that it resembles most, per standard deviation.
 SHARPNESS = 3.0
+# Scores that differ by no more are rounding error, which scaling them up would turn into guesses.
+NOISE = 1e-4
 # Classes that stand in for all of them wherever an exact method would cost classes².
 ANCHORS = 512
 
@@ -17,8 +27,15 @@ class Answers:
     """Logits of shape (pictures, classes). Each picture's statistics are taken once, so that an attack
     can then score any few classes by themselves."""
 
-    def __init__(self, logits: np.ndarray) -> None:
-        self.logits = logits
+    def __init__(
+        self,
+        logits: np.ndarray,
+        vectors: tuple[np.ndarray, np.ndarray] | None = None,
+        matches: "Matches | None" = None,
+    ) -> None:
+        """`vectors` are the pictures' embeddings and the classes' templates, of length 1, where there are such."""
+        self.logits, self.vectors, self._matches = logits, vectors, matches
+        self._remembered: dict[tuple[object, ...], Any] = {}
         self.classes = logits.shape[1]
         self.anchors = np.sort(np.random.default_rng(0).permutation(self.classes)[:ANCHORS])
         self._mean = np.array([row.mean() for row in logits])[:, None]
@@ -51,6 +68,21 @@ class Answers:
         exponent *= SHARPNESS
         exponent -= self._sharpened_total[rows]
         return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
+
+    def remembered(self, work: Callable[..., Product], queries: "Queries", *rest: Any) -> Product:
+        """`work(self, queries, *rest)`, once. Attacks build on each other, and run at several levels of access."""
+        arrays = (queries.own, queries.everything, *rest)
+        key = (work, queries.own.shape, *(x.tobytes() if isinstance(x, np.ndarray) else x for x in arrays))
+        if key not in self._remembered:
+            self._remembered[key] = work(self, queries, *rest)
+        return self._remembered[key]
+
+    def named(self, access: Access) -> csr_array:
+        """The classes that each answer names at a restricted level, with their weights: (pictures, classes)."""
+        if access.threshold is None or self._matches is None:
+            return self.top(access.classes or self.classes)
+        rows = np.flatnonzero(self._matches.scores >= access.threshold)
+        return csr_array((np.ones(len(rows)), (rows, self._matches.classes[rows])), self.logits.shape)
 
     def top(self, k: int) -> csr_array:
         """The probabilities of each picture's `k` most likely classes: sparse, (pictures, classes).
@@ -95,6 +127,16 @@ class Queries:
     def everything(self) -> np.ndarray:
         """All rows, flat, with `own` first."""
         return np.concatenate([rows.ravel() for rows in (self.own, *self.others)])
+
+    def capped(self, most: int | None) -> "Queries":
+        """At most so many pictures, spent on this attribute's first."""
+        if most is None:
+            return self
+        sets = []
+        for rows in (self.own, *self.others):
+            sets.append(rows[:, : most // len(rows)])
+            most -= sets[-1].size
+        return replace(self, own=sets[0], others=tuple(sets[1:]))
 
     def part(self, start: float, stop: float) -> "Queries":
         """The same stretch of every set, as shares of its tuples."""

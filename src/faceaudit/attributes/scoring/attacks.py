@@ -1,15 +1,14 @@
 """Which attacks each level of access allows."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
 from scipy.special import softmax
 
-from faceaudit.attributes.scoring import advantage, posterior, restricted
+from faceaudit.attributes.scoring import advantage, kernel, posterior, restricted
 from faceaudit.attributes.scoring.answers import Answers, Queries, Scorer
-from faceaudit.errors import InputError
+from faceaudit.results.access import read_access
 from faceaudit.results.findings import NEGATED
 
 _CLASSES_AT_ONCE = 8192
@@ -22,54 +21,61 @@ class Attack:
     sharpness: float  # turns scores into calibrated confidences; see benchmarks/attack_strength.py
     curve: bool = True  # worth repeating with fewer tuples
     joint: bool = False  # it also uses the other attributes' pictures
+    augmented: bool = False  # `--thorough` runs it again on more queries
+    sign: int = 1
+    knows_prior: bool = False
 
     def scores(self, answers: Answers, queries: Queries, classes: np.ndarray | None = None) -> np.ndarray:
-        """Shape (values, classes)."""
+        """Shape (values, classes), before any prior."""
         classes = np.arange(answers.classes) if classes is None else classes
         parts = np.array_split(classes, -(-len(classes) // _CLASSES_AT_ONCE))
-        return np.concatenate([self.scorer(answers, queries, part) for part in parts], axis=1)
+        return self.sign * np.concatenate(
+            [answers.remembered(self.scorer, queries, part) for part in parts], axis=1
+        )
 
     def negated(self) -> "Attack | None":
         """Being reliably wrong is a leak too. The attack named `negated` is one already."""
-        if self.scorer is advantage.negated:
-            return None
-        return replace(self, name=self.name + NEGATED, scorer=lambda *given: -self.scorer(*given))
+        return None if self.scorer is advantage.negated else replace(self, name=self.name + NEGATED, sign=-1)
+
+    def with_prior(self) -> "Attack":
+        return replace(self, name=f"{self.name}-prior", sharpness=1.0, knows_prior=True, augmented=False)
 
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.sharpness * scores, axis=0).max(axis=0)
 
 
-_POSTERIORS = [
-    Attack("smoothed-posterior", posterior.smoothed_posterior, 5.5),
-    Attack("joint-posterior", posterior.joint_posterior, 5.5, joint=True),
+_SMOOTHED = Attack("smoothed-posterior", posterior.smoothed_posterior, 5.5)
+_JOINT = Attack("joint-posterior", posterior.joint_posterior, 5.5, joint=True)
+_KERNELS = [
+    Attack("kernel", kernel.squared_of_scores, 8.0, joint=True),
+    Attack("gaussian-kernel", kernel.gaussian_of_scores, 8.0, joint=True),
+    Attack("self-trained", kernel.self_trained, 0.9, joint=True),
 ]
-_FULL = {
+_PAPERS = {
     "logits": [
         Attack("advantage", advantage.advantage, 3.0),
         Attack("majority", advantage.majority, 4.0, curve=False),
         Attack("negated", advantage.negated, 0.0, curve=False),
-        *_POSTERIORS,
     ],
-    "probabilities": [Attack("advantage", advantage.advantage_of_probabilities, 3.5), *_POSTERIORS],
+    "probabilities": [Attack("advantage", advantage.advantage_of_probabilities, 3.5)],
 }
-
-
-def revealed(view: str) -> int | None:
-    """How many classes an answer names at this level of access; None for all of them."""
-    if view in _FULL:
-        return None
-    match = re.fullmatch(r"label|top-([1-9]\d*)", view)
-    if not match:
-        raise InputError(f"--access is logits, probabilities, top-K (such as top-5) or label, not `{view}`.")
-    return int(match[1] or 1)
+_OF_TEMPLATES = [
+    Attack("gaussian-kernel", kernel.gaussian_of_templates, 8.0),
+    Attack("kernel", kernel.squared_of_templates, 8.0, augmented=True),
+]
 
 
 @cache
-def attacks_for(view: str, several_sets: bool) -> list[Attack]:
-    """From the weakest to the one expected to be strongest."""
-    k = revealed(view)
-    if k is None:
-        return [attack for attack in _FULL[view] if several_sets or not attack.joint]
-    counting = Attack("count", partial(restricted.count, k=k), 4.0)
-    joint = Attack("joint-count", partial(restricted.joint_count, k=k), 14.0, joint=True)
-    return [counting, joint] if several_sets or k > 1 else [counting]
+def attacks_for(view: str, several_sets: bool, prior: bool = False) -> list[Attack]:
+    """The weakest first. With `prior`, the attacker knows how common each value is."""
+    access = read_access(view)
+    if access.classes:
+        counting = Attack("count", partial(restricted.count, access=access), 4.0)
+        joint = Attack("joint-count", partial(restricted.joint_count, access=access), 14.0, joint=True)
+        *weaker, strongest = [counting, joint] if several_sets or access.classes > 1 else [counting]
+        return [*weaker, replace(strongest, augmented=True)]
+    *weaker, strongest = [_SMOOTHED, _JOINT] if several_sets else [_SMOOTHED]
+    graded = (
+        _OF_TEMPLATES if view == "embedding" else [*_KERNELS, *weaker, replace(strongest, augmented=True)]
+    )
+    return [*_PAPERS.get(view, []), *(attack.with_prior() for attack in graded if prior), *graded]

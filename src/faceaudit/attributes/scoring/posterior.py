@@ -15,7 +15,7 @@ RIDGE = 1e-3
 
 def smoothed_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
     """The share of a class's resemblance that falls on each value, mixed with that of its look-alikes."""
-    return _smoothed(lambda some: _posterior(answers, queries, some), answers, queries, classes)
+    return smoothed(lambda some: _posterior(answers, queries, some), answers, queries, classes)
 
 
 def joint_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
@@ -42,14 +42,23 @@ def joint_posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> 
         read = (typical @ reader - centre @ reader + 1 / values).T
         return (1 - JOINT_WEIGHT) * direct + JOINT_WEIGHT * read
 
-    return _smoothed(score, answers, queries, classes)
+    return smoothed(score, answers, queries, classes)
+
+
+def likeness(answers: Answers, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """How each class's logits correlate with each anchor's, over these pictures: shape (classes, anchors)."""
+    mine, theirs = (answers.standardised(rows, some) for some in (classes, answers.anchors))
+    for logits in (mine, theirs):
+        logits -= logits.mean(axis=0)
+        logits /= np.maximum(np.linalg.norm(logits, axis=0), 1e-12)
+    return mine.T @ theirs
 
 
 def _posterior(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
     return shares(answers.resemblance(queries.own, classes).sum(axis=1))
 
 
-def _smoothed(
+def smoothed(
     score: Callable[[np.ndarray], np.ndarray], answers: Answers, queries: Queries, classes: np.ndarray
 ) -> np.ndarray:
     """Mix in the anchor classes whose logits rise and fall most like each class's own."""
@@ -59,9 +68,7 @@ def _smoothed(
     own = score(classes)
     if not count:
         return own
-    mine, theirs = (answers.standardised(queries.own.ravel(), some) for some in (classes, anchors))
-    theirs -= theirs.mean(axis=0)
-    distance = mine.T @ (theirs / -np.maximum(np.linalg.norm(theirs, axis=0), 1e-12))
+    distance = -likeness(answers, queries.own.ravel(), classes)
     _, at, anchor_at = np.intersect1d(classes, anchors, assume_unique=True, return_indices=True)
     distance[at, anchor_at] = np.inf
     nearest = (distance <= np.partition(distance, count - 1, axis=1)[:, count - 1, None]).astype(np.float32)

@@ -1,14 +1,15 @@
-"""One attribute's attacks, run and scored. The true values only score an attack; it never sees them."""
+"""One attribute's attacks, run and scored. An attack may know how common each true value is, and never whose it is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from faceaudit.attributes.scoring import metrics
 from faceaudit.attributes.scoring.advantage import relative_advantage
-from faceaudit.attributes.scoring.answers import Answers, Queries, Scorer
+from faceaudit.attributes.scoring.answers import Answers, Queries
 from faceaudit.attributes.scoring.attacks import Attack
+from faceaudit.attributes.scoring.prior import with_prior
 from faceaudit.results.findings import Finding, Inference, Point
 from faceaudit.results.values import UNDECIDED
 
@@ -23,7 +24,6 @@ class Trial:
     values: list[str]
     answers: Answers
     truth: np.ndarray  # each class's value, −1 where it is unknown
-    _scores: dict[tuple[Scorer, int], np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def present(self) -> np.ndarray:
@@ -33,11 +33,13 @@ class Trial:
     def labelled(self) -> bool:
         return bool(self.present.sum() > 1)
 
-    def scores(self, attack: Attack, queries: Queries) -> np.ndarray:
-        key = attack.scorer, queries.own.size
-        if key not in self._scores:
-            self._scores[key] = attack.scores(self.answers, queries)
-        return self._scores[key]
+    def scores(self, attack: Attack, queries: Queries, classes: np.ndarray | None = None) -> np.ndarray:
+        scores = attack.scores(self.answers, queries, classes)
+        if not attack.knows_prior:
+            return scores
+        truth = self.truth if classes is None else self.truth[classes]
+        known = np.flatnonzero(truth >= 0)
+        return with_prior(scores, np.bincount(truth[known], minlength=len(scores)) / len(known), known)
 
     def findings(
         self, attack: Attack, queries: Queries, view: str, gated: bool, rivals: int
@@ -47,7 +49,7 @@ class Trial:
         if (
             opposite
             and self.labelled
-            and self._accuracy(-self.scores(attack, queries), self.truth) > (found[0].accuracy or 0)
+            and self._accuracy(self.scores(opposite, queries), self.truth) > (found[0].accuracy or 0)
         ):
             found.append(self._finding(opposite, queries, view, gated, 2 * rivals))
         return found
@@ -58,6 +60,12 @@ class Trial:
         inferred = np.bincount(metrics.decisions(metrics.leaders(scores)), minlength=len(self.values) + 1)
         counts = metrics.confusion(leading, self.truth)
         names = self.answer_names if inferred[-1] or counts[:, -1].any() else self.values
+        if (
+            key := (attack, queries.own.size)
+        ) not in self._ablations:  # several levels of access share an attack
+            curve = self._by_tuples(attack, queries) if attack.curve and labelled else []
+            self._ablations[key] = self._stability(attack, queries), curve
+        stability, curve = self._ablations[key]
         return Finding(
             subject=self.attribute,
             attack=attack.name,
@@ -70,10 +78,10 @@ class Trial:
             inference=Inference(
                 queries=len(queries.everything) if attack.joint else queries.own.size,
                 inferred=dict(zip(names, inferred.tolist(), strict=False)),
-                stability=self._stability(attack, queries),
+                stability=stability,
                 scores=metrics.value_scores(counts, self.values) if labelled else [],
                 confusion=counts[:, : len(names)].tolist() if labelled else [],
-                by_tuples=self._by_tuples(attack, queries) if attack.curve and labelled else [],
+                by_tuples=curve,
             ),
         )
 
@@ -89,6 +97,10 @@ class Trial:
         leads = relative_advantage(self.answers.raw(queries.own, self._sample))
         points = [Point(x=t, accuracy=self._accuracy(leads[:, t])) for t in range(leads.shape[1])]
         return sorted(points, key=lambda point: -point.accuracy)
+
+    @cached_property
+    def _ablations(self) -> dict[tuple[Attack, int], tuple[float | None, list[Point]]]:
+        return {}
 
     @cached_property
     def _sample(self) -> np.ndarray:
@@ -109,7 +121,7 @@ class Trial:
         if queries.own.shape[1] < 2:
             return None
         first, second = (
-            metrics.decisions(metrics.leaders(attack.scores(self.answers, queries.part(*half), self._sample)))
+            metrics.decisions(metrics.leaders(self.scores(attack, queries.part(*half), self._sample)))
             for half in ((0, 0.5), (0.5, 1))
         )
         return float(np.mean((first == second) & (first < len(self.values))))
@@ -123,8 +135,6 @@ class Trial:
                 queries.part(i * size / total, (i + 1) * size / total)
                 for i in range(min(_REPEATS, total // size))
             ]
-            accuracies = [
-                self._accuracy(attack.scores(self.answers, part, self._sample)) for part in stretches
-            ]
+            accuracies = [self._accuracy(self.scores(attack, part, self._sample)) for part in stretches]
             points.append(Point(x=size, accuracy=float(np.mean(accuracies))))
         return [*points, Point(x=total, accuracy=self._accuracy(self.scores(attack, queries), self.truth))]

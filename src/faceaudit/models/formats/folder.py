@@ -12,9 +12,9 @@ from faceaudit.data.files import opening
 from faceaudit.data.tables import read_text
 from faceaudit.errors import InputError, some
 from faceaudit.models.architectures import builder
-from faceaudit.models.formats.checkpoint import read_checkpoint
 from faceaudit.models.model import Model, check_size
 from faceaudit.models.options import ModelOptions
+from faceaudit.models.unpickling import read_checkpoint
 from faceaudit.models.weights import model_from_weights
 from faceaudit.results.result import Input
 

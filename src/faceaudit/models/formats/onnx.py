@@ -8,6 +8,7 @@ import onnxruntime
 
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import MOST_STREAMS, cores
+from faceaudit.models.graph_input import GraphInput
 from faceaudit.models.model import EMBEDDING_WIDTHS, Model, check_size
 from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Input
@@ -23,19 +24,13 @@ class OnnxNetwork:
         settings.intra_op_num_threads = -(-cores() // MOST_STREAMS)
         self.session = onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
         inputs = self.session.get_inputs()
-        self.input = inputs[0]
-        kind = self.input.type.removeprefix("tensor(").removesuffix(")")
-        shape = [side if isinstance(side, int) and side > 0 else None for side in self.input.shape]
-        if len(inputs) > 1 or len(shape) != 4 or kind not in _TYPES:
+        kind = inputs[0].type.removeprefix("tensor(").removesuffix(")")
+        if len(inputs) > 1 or len(inputs[0].shape) != 4 or kind not in _TYPES:
             taken = ", ".join(f"{entry.type} {entry.shape}" for entry in inputs)
             raise InputError(
                 f"{path} takes {taken}, not one batch of pictures. Export it with that one input."
             )
-        self.dtype = _TYPES[kind]
-        self.channels_last = shape[3] in (1, 3) and shape[1] not in (1, 3)
-        self.grey = shape[3 if self.channels_last else 1] == 1
-        self.batch = shape[0]
-        self.size = tuple(shape[1:3] if self.channels_last else shape[2:])
+        self.input = GraphInput.of(inputs[0].name, _TYPES[kind], inputs[0].shape)
 
 
 def load(path: Path, options: ModelOptions) -> Model:
@@ -43,12 +38,9 @@ def load(path: Path, options: ModelOptions) -> Model:
     files = [path, *filter(Path.is_file, beside)]
     check_size(path, files)
     network = OnnxNetwork(path)
-    known: dict = {"size": network.size} if all(network.size) else {}
-    if network.dtype is np.uint8:
-        known |= {"mean": (0.0,) * 3, "std": (1 / 255,) * 3}
     return Model(
         network, Input.of("model", path, files), "onnx",
-        known=known, headless=_gives_embeddings(network, path), fixed_batch=network.batch,
+        known=network.input.known, headless=_gives_embeddings(network, path), fixed_batch=network.input.batch,
     )  # fmt: skip
 
 

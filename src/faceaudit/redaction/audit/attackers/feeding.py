@@ -47,7 +47,11 @@ def fed_rightly(model: Model, gallery: Sequence[Frame], crop: Crop, runtime: Run
 
     sizes = usable_sizes(engine, [(112, 112)])[0][:5]
     best = replace(engine.model.preprocessing, size=sizes[0])
-    choices: list[Sequence[dict[str, Any]]] = [SCALES, [{"size": size} for size in sizes], [{"bgr": True}]]
+    choices: list[Sequence[dict[str, Any]]] = [
+        SCALES,
+        [{"size": size} for size in sizes],
+        [{"bgr": not best.bgr}],
+    ]
     for changes in choices:
         rivals = list(dict.fromkeys([best, *(replace(best, **change | known) for change in changes)]))
         if len(rivals) > 1:

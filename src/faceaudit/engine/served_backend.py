@@ -1,0 +1,72 @@
+"""Querying a served model, many batches at once."""
+
+import hashlib
+import threading
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+
+from faceaudit.engine.answer_cache import AnswerCache
+from faceaudit.engine.outputs import main_output
+from faceaudit.execution.progress import note
+from faceaudit.models.model import Model, Preprocessing
+from faceaudit.models.served import REQUESTS_AT_ONCE, Refusal
+
+_PROBE = b"probe"
+
+
+class ServedBackend:
+    device, precision, reduced, streams = "the server", "its own precision", False, REQUESTS_AT_ONCE
+
+    def __init__(self, model: Model) -> None:
+        self.model, self._endpoint = model, model.network
+        self._cache = AnswerCache(f"{model.input.name} {model.headless} {self._endpoint.metadata}")
+        self._probing, self._probed = threading.Lock(), False
+
+    def running(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
+        inputs = self._endpoint.input.tensor(pixels, preprocessing)
+        self._forget_if_changed(inputs)
+        keys = [hashlib.sha256(str(one.shape).encode() + one.tobytes()).digest() for one in inputs]
+        kept = [self._cache.get(key) for key in keys]
+        missing = [index for index, row in enumerate(kept) if row is None]
+        if missing and self.model.fixed_batch:
+            missing = list(range(len(keys)))
+        if missing:
+            fresh = self._ask(inputs[missing])
+            self._cache.put({keys[index]: row for index, row in zip(missing, fresh, strict=True)})
+            for index, row in zip(missing, fresh, strict=True):
+                kept[index] = row
+        return np.stack([row for row in kept if row is not None])
+
+    def finish(self) -> None:
+        self._cache.delete()
+
+    def _ask(self, inputs: np.ndarray) -> np.ndarray:
+        rows = np.asarray(main_output(self._endpoint.infer(inputs), self.model), np.float32)
+        if rows.ndim < 2 or len(rows) != len(inputs) or sum(side > 1 for side in rows.shape[1:]) > 1:
+            raise Refusal(
+                f"it gave outputs of shape {rows.shape} for {len(inputs)} pictures, not a row for each"
+            )
+        return rows.reshape(len(rows), -1)
+
+    def _forget_if_changed(self, inputs: np.ndarray) -> None:
+        """Another model may have been deployed since the run stopped. Its answer to a pattern of noise tells."""
+        with self._probing:
+            if self._probed:
+                return
+            noise = np.random.default_rng(0).integers(0, 2, inputs[: self.model.fixed_batch or 1].shape)
+            now, before = self._ask(noise.astype(inputs.dtype))[0], self._cache.get(_PROBE)
+            same = (
+                before is not None
+                and before.shape == now.shape
+                and np.abs(now - before).max() < 1e-3 * np.ptp(now)
+            )
+            if same:
+                note("Going on from the answers that a stopped run kept.")
+            else:
+                self._cache.clear()
+                self._cache.put({_PROBE: now})
+            self._probed = True

@@ -1,0 +1,77 @@
+"""Reading what `torch.save` wrote, without running any code that it names."""
+
+import pickle
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from faceaudit.errors import InputError
+
+# Plain data that training scripts save beside the weights.
+_DATA = [
+    "argparse.Namespace", "builtins.dict", "builtins.float", "builtins.int", "builtins.list", "builtins.range",
+    "collections.defaultdict", "collections.deque", "datetime.date", "datetime.datetime", "datetime.timedelta",
+    "numpy.dtype", "numpy.ndarray", "pathlib.PurePosixPath", "torch.torch_version.TorchVersion",
+    "types.SimpleNamespace",
+]  # fmt: skip
+
+
+_ATTRIBUTE_DICTS = [
+    "pytorch_lightning.utilities.parsing.AttributeDict", "lightning.fabric.utilities.data.AttributeDict",
+    "lightning_fabric.utilities.data.AttributeDict",
+]  # fmt: skip
+_LAYER_HOMES = ("torch.nn.modules.", "torchvision.models.", "torchvision.ops.")
+
+
+class _Inert:
+    """Stands in for a path, whose real class can write files, and for a training callback."""
+
+    def __init__(self, *parts: object) -> None:
+        pass
+
+
+def read_checkpoint(path: Path, trusted: bool) -> Any:
+    with path.open("rb") as file:  # given a path, torch would go by its suffix
+        if trusted:
+            return torch.load(file, "cpu", weights_only=False)
+        try:
+            with torch.serialization.safe_globals(_allowed()):
+                return torch.load(file, "cpu", weights_only=True)
+        except pickle.UnpicklingError as error:
+            named = re.search(r"GLOBAL (\S+)", str(error))
+            cause = f"calls {named[1]}" if named else "this torch cannot read as plain weights"
+            raise InputError(
+                f"{path} is a pickle that {cause}, so loading it could run any code. Pass --trust-model if you "
+                "trust its source, or save only the state_dict, with torch 1.6 or later."
+            ) from error
+
+
+def _allowed() -> list[Any]:
+    """A fixed list, whatever the file names: plain data, and the layers of torch and torchvision."""
+    allowed: list[Any] = [(resolve_name(name), name) for name in _DATA]
+    allowed += [
+        (_Inert, f"pathlib{home}.{kind}Path") for home in ("", "._local") for kind in ("Posix", "Windows")
+    ]
+    for lightning in ("pytorch_lightning", "lightning.pytorch"):
+        allowed += [(_Inert, f"{lightning}.callbacks.model_checkpoint.ModelCheckpoint")]
+    allowed += [(dict, name) for name in _ATTRIBUTE_DICTS]
+    allowed += [type(np.dtype(code)) for code in "?bBhHiIlLefdU"]
+    for name in ("scalar", "_reconstruct"):
+        function = resolve_name(f"numpy._core.multiarray:{name}")
+        allowed += [(function, f"numpy.{core}.multiarray.{name}") for core in ("core", "_core")]
+    import torchvision  # noqa: F401  (its layers must be defined to be found below)
+
+    layers = {layer for layer in _subclasses(nn.Module) if layer.__module__.startswith(_LAYER_HOMES)}
+    return [*allowed, *layers, nn.DataParallel]
+
+
+def _subclasses(base: type[nn.Module]) -> Iterator[type[nn.Module]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _subclasses(kind)

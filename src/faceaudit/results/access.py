@@ -1,0 +1,34 @@
+"""Levels of access to a model: what an attacker gets to see of each answer."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from faceaudit.errors import InputError
+
+_WHOLE = {"embedding": math.inf, "logits": 1e19, "probabilities": 1e18}
+
+
+@dataclass(frozen=True)
+class Access:
+    name: str
+    breadth: float  # an attack at one level can be mounted at every broader one
+    classes: int | None = None  # how many an answer names, if not all
+    threshold: float | None = None  # under this score, it names nobody
+
+
+@cache
+def read_access(text: str) -> Access:
+    name = text.strip().lower()
+    if name in _WHOLE:
+        return Access(name, _WHOLE[name])
+    if match := re.fullmatch(r"label|top-([1-9]\d*)", name):
+        return Access(name, int(match[1] or 1), int(match[1] or 1))
+    if match := re.fullmatch(r"match:\s*(-?0?\.\d+|0)", name):
+        threshold = float(match[1])
+        return Access(f"match:{threshold:.10f}".rstrip("0").rstrip("."), (1 - threshold) / 2, 1, threshold)
+    raise InputError(
+        "--access is embedding, logits, probabilities, top-K (such as top-5), label, or match:SCORE with a cosine or "
+        f"a probability under 1 (such as match:0.4), not `{text}`."
+    )

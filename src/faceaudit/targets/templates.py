@@ -1,0 +1,108 @@
+"""People who are known by stored vectors: a file of templates, or the rows of a class head."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.data.people import find_classes, read_people
+from faceaudit.errors import InputError, some
+from faceaudit.models.class_head import ClassHead
+from faceaudit.results.result import Input
+from faceaudit.targets.arrays import is_arrays, read_arrays
+from faceaudit.targets.enrolment import Enrolment
+from faceaudit.targets.race import Run
+from faceaudit.targets.target import Target
+from faceaudit.targets.verify import Verification, choose_photos, identify_classes
+
+_ENOUGH_PHOTOS = 10
+_LAYOUT = "Save it as `np.savez(path, names=names, templates=rows)`, with a name for each row."
+
+
+@dataclass(frozen=True, eq=False)
+class StoredTemplates:
+    enrolment: Enrolment
+    names: list[str] | None
+    input: Input
+    verification: Verification | None
+    ordered: bool
+    notes: list[str] = field(default_factory=list)
+    photos = ()
+
+    @property
+    def classes(self) -> int:
+        return int(self.enrolment.person.max()) + 1
+
+    @property
+    def width(self) -> int:
+        return self.enrolment.embeddings.shape[1]
+
+    def match(self, run: Run, probes: list[Path], right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.enrolment.scores(run(probes)), right
+
+    def enrolled_in(self, target: Target) -> Target:
+        """Templates from another model name nobody, and so would seem to hide everything."""
+        target = replace(target, enrolment=self.enrolment)
+        if target.verification:
+            hits = target.verified.argmax(axis=1) == target.verification.classes
+            if len(hits) >= _ENOUGH_PHOTOS and hits.mean() < 1.5 / self.classes + 0.05:
+                raise InputError(
+                    f"With {self.input.name}, the model names {hits.mean():.1%} of the --verify photos, about as "
+                    "guessing would. Give what was made with this very model, and check that the --verify folders are "
+                    "these people's. If faces need aligning, give --detector."
+                )
+        return target
+
+
+def read_template_arrays(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The names and the templates, as they are stored. Each name may have several."""
+    if not is_arrays(path):
+        raise InputError(f"{path} is neither a folder of people nor an .npz of templates. {_LAYOUT}")
+    arrays = read_arrays(path)
+    if isinstance(arrays, np.ndarray):
+        raise InputError(f"{path} holds no names. {_LAYOUT}")
+    names = [arrays["names"]] if "names" in arrays else [x for x in arrays.values() if x.dtype.kind in "US"]
+    rows = [arrays["templates"]] if "templates" in arrays else [x for x in arrays.values() if x.ndim > 1]
+    if len(names) != 1 or len(rows) != 1:
+        raise InputError(f"{path} holds {some(arrays)}. {_LAYOUT}")
+    if rows[0].ndim not in (2, 3) or names[0].size != len(rows[0]) or rows[0].dtype.kind not in "fi":
+        raise InputError(
+            f"{path} has {names[0].size} names for templates of shape {rows[0].shape}. {_LAYOUT}"
+        )
+    if not (np.isfinite(rows[0]).all() and rows[0].any(axis=-1).all()):
+        raise InputError(
+            f"{path} has a template that is all zeros, NaN or infinite. Enrol that person again."
+        )
+    return names[0].ravel(), rows[0]
+
+
+def read_templates(path: Path, verify: Path | None, seed: int) -> StoredTemplates:
+    stored, rows = read_template_arrays(path)
+    spelt = [
+        name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in stored.tolist()
+    ]
+    names, person = np.unique(spelt, return_inverse=True)
+    if len(names) < 2:
+        raise InputError(f"{path} enrols only one person. Give the templates of several.")
+    embeddings = rows.reshape(-1, rows.shape[-1]).astype(np.float32)
+    enrolment = Enrolment(embeddings, person.repeat(len(embeddings) // len(person)))
+    verification = None
+    if verify:
+        people = read_people(verify)
+        indices = find_classes(list(people), names.tolist())
+        if None in indices:
+            raise InputError(
+                f"{indices.count(None)} of the {len(people)} people in {verify} have no template in {path}. Name each "
+                "folder as its template is named."
+            )
+        verification = choose_photos(verify, people, [i for i in indices if i is not None], seed)
+    return StoredTemplates(enrolment, names.tolist(), Input.of("enrolled", path), verification, ordered=False)
+
+
+def head_templates(head: ClassHead, given: Input, verify: Path | None, seed: int) -> StoredTemplates:
+    if not np.isfinite(head.weights).all():
+        raise InputError(
+            f"The head in {given.name} holds NaN or infinite weights. Give an earlier checkpoint."
+        )
+    names, verification = identify_classes(given, len(head.weights), None, verify, seed)
+    return StoredTemplates(Enrolment.of_head(head), names, given, verification, ordered=True)
