@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from faceaudit.attributes.audit import infer as infer
     from faceaudit.errors import InputError as InputError
     from faceaudit.explanation.explain import explain as explain
+    from faceaudit.models.loading import load as load
     from faceaudit.redaction.apply.redact import redact as redact
     from faceaudit.redaction.audit.redact_test import redact_test as redact_test
     from faceaudit.results.gate import Gate as Gate
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from faceaudit.results.result import Result as Result
     from faceaudit.workflows.check import check as check
     from faceaudit.workflows.demo import demo as demo
+    from faceaudit.workflows.repair.repair import repair as repair
     from faceaudit.workflows.report import Report as Report
     from faceaudit.workflows.report import report as report
     from faceaudit.workflows.train import train as train
@@ -39,8 +41,10 @@ _HOMES = {
     "filter_candidates": "attack_sets.filter",
     "infer": "attributes.audit",
     "label_classes": "attack_sets.label",
+    "load": "models.loading",
     "redact": "redaction.apply.redact",
     "redact_test": "redaction.audit.redact_test",
+    "repair": "workflows.repair.repair",
     "report": "workflows.report",
     "train": "workflows.train",
 }

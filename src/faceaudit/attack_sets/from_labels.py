@@ -12,28 +12,22 @@ from faceaudit.attack_sets import pairing
 from faceaudit.attack_sets.definitions import Attribute
 from faceaudit.attack_sets.filter_models import Filter, load_filters, passes
 from faceaudit.attack_sets.job import Job
+from faceaudit.attack_sets.labelled_photos import read_labelled
 from faceaudit.attack_sets.manifest import Cell, Entry, SetSummary
 from faceaudit.attack_sets.source_photos import tuple_name
 from faceaudit.attack_sets.store import opened
-from faceaudit.attack_sets.vocabulary import PHRASES, attribute_name, attribute_spellings
+from faceaudit.attack_sets.vocabulary import PHRASES, attribute_name
 from faceaudit.data.files import fingerprint, name_key, name_within
-from faceaudit.data.photo_labels import PhotoLabels, read_photo_labels
+from faceaudit.data.photo_labels import PhotoLabels
 from faceaudit.data.pictures import Picture, read_fitted
-from faceaudit.errors import InputError, some
+from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, tracked
 
 _THUMBNAIL, _CROP = 16, 256
-_MOST_VALUES = 20
 
 
 def match_photos(job: Job, table: Path) -> list[SetSummary]:
-    spellings = [name for attribute in job.attributes for name in attribute_spellings(attribute.name)]
-    labelled = read_photo_labels(table, job.photos, [*spellings, "male"])  # CelebA's header for gender
-    if labelled.missing:
-        note(f"{labelled.missing} photos that {table.name} names are not in {job.photos}.")
-    attributes, values = zip(
-        *(_values(attribute, labelled, table) for attribute in job.attributes), strict=True
-    )
+    labelled, attributes, values = read_labelled(job.photos, table, job.attributes)
     filters = (
         load_filters(job.filtering, attributes, job.runtime)
         if job.filtering.names_a_filter
@@ -41,34 +35,6 @@ def match_photos(job: Job, table: Path) -> list[SetSummary]:
     )
     matcher = _Matcher(job, labelled)
     return [matcher.write(*parts) for parts in zip(attributes, values, filters, job.folders, strict=True)]
-
-
-def _values(attribute: Attribute, labelled: PhotoLabels, table: Path) -> tuple[Attribute, np.ndarray]:
-    """The attribute with the values that the table has, and each photo's index among them, or -1."""
-    key = labelled.find(*attribute_spellings(attribute.name))
-    cells = labelled.columns[key]
-    written = sorted(set(cells) - {""})
-    if not attribute.values:
-        distinct = list({name_key(cell): cell for cell in written}.values())
-        if not 2 <= len(distinct) <= _MOST_VALUES:
-            raise InputError(
-                f"{table} has {len(distinct)} different values under `{key}`, where an attribute has 2 to "
-                f"{_MOST_VALUES}. Group them, or choose some with --value."
-            )
-        attribute = attribute.with_values(distinct)
-    meaning = {cell: attribute.find(cell) for cell in written}
-    present = [value for value in attribute.values if value in meaning.values()]
-    if len(present) < 2:
-        raise InputError(
-            f"{table} has {some(written) or 'nothing'} under `{key}`, where two or more of {some(attribute.values)} "
-            "are needed. Write the values in those words, or name the table's own with --value."
-        )
-    if absent := [value for value in attribute.values if value not in present]:
-        note(f"No photo is labelled {some(absent)}, so the set for {attribute.name} cannot test that.")
-    if others := [cell for cell in written if meaning[cell] is None]:
-        note(f"Leaving out photos whose {attribute.name} is {some(others)}. Choose the values with --value.")
-    index = {cell: present.index(value) for cell, value in meaning.items() if value}
-    return attribute.with_values(present), np.array([index.get(cell, -1) for cell in cells])
 
 
 class _Opened(NamedTuple):

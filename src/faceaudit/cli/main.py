@@ -25,6 +25,7 @@ from faceaudit.options import with_option_groups
 COMMANDS = [
     "demo",
     "infer",
+    "repair",
     "redact-test",
     "redact",
     "report",

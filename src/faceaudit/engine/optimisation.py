@@ -9,6 +9,12 @@ from torch import fx, nn
 from torch.nn.utils import fuse_conv_bn_weights
 
 from faceaudit.models.heads import head_name
+from faceaudit.models.repaired import RepairLayer
+
+
+class _Tracer(fx.Tracer):
+    def is_leaf_module(self, layer: nn.Module, name: str) -> bool:
+        return isinstance(layer, RepairLayer) or super().is_leaf_module(layer, name)
 
 
 @torch.no_grad()
@@ -24,7 +30,7 @@ def traced(network: nn.Module) -> fx.GraphModule | None:
     if any(layer._forward_hooks or layer._forward_pre_hooks for layer in network.modules()):
         return None  # tracing would drop them
     try:
-        graph = fx.symbolic_trace(network)
+        graph = fx.GraphModule(network, _Tracer().trace(network))
     except Exception:  # any control flow that depends on the input
         return None
     calls = Counter(node.target for node in graph.graph.nodes if node.op == "call_module")
@@ -55,11 +61,11 @@ def traced(network: nn.Module) -> fx.GraphModule | None:
 
 
 def halved(network: nn.Module, dtype: torch.dtype) -> nn.Module:
-    """A 16-bit copy. The head stays in float32, or close logits would round to ties, and so does a norm after it."""
+    """A 16-bit copy. The head stays in float32, or close logits would round to ties, and so do the layers after it."""
     name, layers = head_name(network), dict(network.named_modules())
     reduced = copy.deepcopy(network).to(dtype)
-    for later in list(layers)[list(layers).index(name) :] if name else ():
-        if later == name or isinstance(layers[later], nn.BatchNorm1d):
+    for later in list(layers)[list(layers).index(name) if name else -1 :]:
+        if later == name or isinstance(layers[later], nn.BatchNorm1d | RepairLayer):
             exact = copy.deepcopy(layers[later])
             exact.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
             reduced.set_submodule(later, exact)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from faceaudit.errors import InputError, first_line
 from faceaudit.models.hub import hub_folder, is_hub_id
 from faceaudit.models.model import Model, check_size, is_factory, is_served
 from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.options import PathLike
 from faceaudit.results.result import Input
 
 # Each format's module in `formats` has `load(source, options) -> Model`. Only the one needed is imported.
@@ -34,7 +36,8 @@ def with_options(model: Model, options: ModelOptions) -> Model:
     fixed = model.known.get("size") if model.is_graph else None
     if fixed and stated.get("size", fixed) != fixed:
         raise InputError(f"{source} takes only {fixed[1]}×{fixed[0]} pixels. Drop --size.")
-    scale = [name for name in ("mean", "std") if name in stated and name in model.known and model.is_graph]
+    whole = model.is_graph and model.network.input.dtype is np.uint8
+    scale = [name for name in ("mean", "std") if name in stated and whole]
     if not all(np.allclose(stated[name], model.known[name], rtol=0.01) for name in scale):
         raise InputError(
             f"{source} takes whole pixels from 0 to 255, and scales them itself. Drop --mean and --std."
@@ -114,3 +117,11 @@ def _recognise_archive(path: Path) -> str:
     if "archive_format" in names or "serialized_exported_program.json" in names:
         return "exported"
     return "torchscript" if "constants.pkl" in names else "checkpoint"
+
+
+def load(path: PathLike) -> Any:
+    """The `nn.Module` in a safetensors file from `train` or `repair`, ready to run or to export to ONNX."""
+    model = load_model(path, ModelOptions())
+    if model.format == "onnx":
+        raise InputError(f"{path} is an ONNX graph. Run it with ONNX Runtime.")
+    return model.network

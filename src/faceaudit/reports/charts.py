@@ -13,7 +13,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from faceaudit.reports.text import one_line
-from faceaudit.results.findings import Finding, Inference, Point
+from faceaudit.results.findings import Finding, Inference, Point, RepairSummary
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Ruling, assess, worst_case
@@ -61,6 +61,8 @@ def draw_charts(result: Result) -> list[Chart]:
         "Leakage and its 95% interval, against the limit", 0.8 + 0.3 * len(shown), wide=True
     ) as axes:
         _leakages(axes, shown, result.gate)
+    if result.repair:
+        _repair(charts, result.repair)
     for finding in (ruling.worst for ruling in shown):
         if finding.inference:
             with charts.drawing(f"{finding.subject}: true against inferred value") as axes:
@@ -75,6 +77,27 @@ def draw_charts(result: Result) -> list[Chart]:
     if result.kind == "redact-test":
         _identification(charts, result, shown)
     return charts
+
+
+def _repair(charts: _Charts, repair: RepairSummary) -> None:
+    with charts.drawing("Settings tried, by their dimensions: the lower right is best") as axes:
+        for one in repair.tried:
+            axes.plot(
+                one.rank1,
+                one.leakage,
+                "o",
+                color=_COLOURS["pass" if one.dimensions == repair.dimensions else None],
+            )
+            axes.annotate(
+                str(one.dimensions), (one.rank1, one.leakage), (5, 4), textcoords="offset points", fontsize=8
+            )
+        axes.set(xlabel="Named first; green was chosen", ylabel="Leakage", ylim=(0, None))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.margins(0.15)
+        axes.grid(alpha=0.25)
+    with charts.drawing("Half of the strangers fit the repair, and half attack it") as axes:
+        _curves(axes, repair.growth, "The attacker's photos of each value", "Balanced accuracy")
+        axes.legend(fontsize=8)
 
 
 def _label(text: str) -> str:

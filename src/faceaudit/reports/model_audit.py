@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from faceaudit.reports import repair
 from faceaudit.reports.document import Block, Bullets, Status, Table, filled
 from faceaudit.reports.wording import attribute_of, in_ten, one_in, percent, signed
 from faceaudit.results.access import read_access
@@ -14,6 +15,10 @@ from faceaudit.results.verdict import Assessment, Ruling
 def sentence(result: Result, leading: Ruling | None) -> str:
     if leading is None:
         return "Nothing was attacked."
+    return _learnt(result, leading) + (repair.sentence(result.repair, leading) if result.repair else "")
+
+
+def _learnt(result: Result, leading: Ruling) -> str:
     finding = leading.worst
     if finding.accuracy is None:
         stability = finding.inference and finding.inference.stability
@@ -64,6 +69,8 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
         for control in result.controls
         if control.name == "recognition" and control.status == "held"
     ]
+    if result.repair:
+        return repair.summary(result.repair, assessment)
     rows: list[list[str | Status]] = []
     for finding in (ruling.worst for ruling in assessment.gated):
         if finding.accuracy is None and finding.inference:
@@ -81,6 +88,8 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
 def detail(result: Result, assessment: Assessment) -> list[Block]:
     measured = [ruling for ruling in assessment.rulings if ruling.worst.accuracy is not None]
     gated = [ruling for ruling in measured if ruling.gated]
+    if result.repair:
+        return [*repair.detail(result.repair), _attacks(result, gated)]
     return filled(_attacks(result, gated), _access(result, measured), *(_values(ruling) for ruling in gated))
 
 
@@ -155,7 +164,7 @@ def _values(ruling: Ruling) -> Table:
 def notes(result: Result) -> list[str]:
     said = []
     for found in result.attack_sets:
-        if not found.paired:
+        if not found.paired and not result.repair:
             spare = (
                 f"; {found.left_out} pictures beyond the smallest pool were left out"
                 if found.left_out
@@ -186,8 +195,11 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
             "Add --labels, a table of each class's true values (`faceaudit label` drafts one), for accuracy, leakage "
             "with its interval, and a verdict."
         )
+    if result.repair:
+        return repair.advice(result.repair, any(finding.view == "embedding" for finding in result.findings))
     if any(ruling.counted == "fail" for ruling in gated):
         steps += [
+            "Make the model leak less with `faceaudit repair`, which needs labelled photos of strangers.",
             "Return less (the top classes, the label, or only sure matches) and cap each caller's queries. Audit "
             "that with --access and --max-queries.",
             "Nearly every face classifier leaks. To gate on getting no worse, use `faceaudit report --baseline`; to "

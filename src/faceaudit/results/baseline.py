@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from faceaudit.errors import InputError, some
-from faceaudit.results.findings import NEGATED, Finding
+from faceaudit.results.findings import NEGATED, OUTSIDE, Finding
 from faceaudit.results.gate import Reference
 from faceaudit.results.kinds import AUDIT_KINDS
 from faceaudit.results.result import Result
@@ -123,7 +123,9 @@ def _weaker_attacker(new: Result, old: Result) -> Iterator[str]:
 
 def _attacks(findings: list[Finding]) -> set[str]:
     """Every attack also runs negated, and is listed so only where that does better."""
-    return {finding.attack.removesuffix(NEGATED) for finding in findings}
+    return {
+        finding.attack.removesuffix(NEGATED) for finding in findings if not finding.attack.endswith(OUTSIDE)
+    }
 
 
 def _gated(result: Result) -> dict[tuple[str, str], list[Finding]]:

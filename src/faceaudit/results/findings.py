@@ -7,6 +7,8 @@ from faceaudit.results.record import Record
 # `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
 ControlStatus = Literal["held", "weak", "failed", "not-run"]
 NEGATED = "-negated"  # ends the name of an attack that answers with its least likely value
+OUTSIDE = "-outside-fit"  # ends the name of an attack on a repair that was fitted without the people attacked
+FALSE_MATCH_RATES = (1e-3, 1e-4)
 
 
 class Interval(Record):
@@ -108,6 +110,40 @@ class Restriction(Record):
     view: str
     recognised: float  # share of the --verify photos whose answer names the right person
     strangers_named: float  # share of the attack pictures whose answer names anyone
+
+
+class Recognition(Record):
+    """How well one group of people is recognised. The lists follow `FALSE_MATCH_RATES`; null is too few pairs."""
+
+    group: str
+    photos: int
+    rank1: float
+    accepts: list[float | None]
+    false_matches: list[float | None]  # at the thresholds that all groups share
+    thresholds: list[float | None]
+
+
+class Setting(Record):
+    """One that a repair tried, on the split that is kept for choosing."""
+
+    dimensions: int
+    leakage: float
+    rank1: float
+
+
+class RepairSummary(Record):
+    """The findings of a result that has one are the repaired model's."""
+
+    written: str | None
+    dimensions: int
+    strangers: int  # in the fit
+    tried: list[Setting]
+    before: list[Finding]  # the worst attack at each level of access
+    recognition_before: list[Recognition]
+    recognition_after: list[Recognition]
+    growth: dict[
+        str, list[Point]
+    ]  # by attribute: a fit to half of the strangers, attacked with photos from the rest
 
 
 class AttackSetSummary(Record):

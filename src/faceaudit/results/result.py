@@ -16,7 +16,15 @@ from faceaudit.data.output_locks import check_output
 from faceaudit.data.tables import read_text
 from faceaudit.errors import InputError
 from faceaudit.options import PathLike
-from faceaudit.results.findings import AttackSetSummary, Control, Exposure, Finding, Restriction, Utility
+from faceaudit.results.findings import (
+    AttackSetSummary,
+    Control,
+    Exposure,
+    Finding,
+    RepairSummary,
+    Restriction,
+    Utility,
+)
 from faceaudit.results.gate import Gate
 from faceaudit.results.record import Record
 
@@ -71,6 +79,7 @@ class Result(Record):
     exposures: list[Exposure] = []
     utility: list[Utility] = []
     restrictions: list[Restriction] = []
+    repair: RepairSummary | None = None
     attack_sets: list[AttackSetSummary] = []
     notes: list[str] = []
     audited: Audited

@@ -29,7 +29,7 @@ People = EnrolledPhotos | StoredTemplates
 class Deployment:
     """What is audited, and who is in it. Either `model` or `outputs` is given."""
 
-    model: ModelSource | None
+    model: ModelSource | Model | None
     outputs: Path | None
     enrolled: Path | None
     head: Path | None
@@ -55,7 +55,7 @@ def prepare_target(
     )
     if given.outputs:
         return _recorded(given, given.outputs, people, head, attack_sets, runtime)
-    model = _loaded(given.model or "", options)
+    model = given.model if isinstance(given.model, Model) else _loaded(given.model or "", options)
     model = replace(
         model, people=len(subfolders(given.verify)) if given.verify else people.classes if people else None
     )

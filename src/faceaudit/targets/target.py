@@ -75,6 +75,12 @@ class Target(ABC):
         target, outputs = self._verifying
         return target.matches_of(outputs)
 
+    @property
+    def verified_cosines(self) -> np.ndarray:
+        target, outputs = self._verifying
+        assert target.enrolment
+        return target.enrolment.match_scores(outputs)
+
     @cached_property
     def _verifying(self) -> tuple["Target", np.ndarray]:
         """A photo that is enrolled too is matched with templates that lack it. The attacks face the whole templates."""

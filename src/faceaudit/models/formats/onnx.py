@@ -1,7 +1,9 @@
 """ONNX graphs, run without torch."""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import onnxruntime
@@ -9,11 +11,21 @@ import onnxruntime
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import MOST_STREAMS, cores
 from faceaudit.models.graph_input import GraphInput
-from faceaudit.models.model import EMBEDDING_WIDTHS, Model, check_size
+from faceaudit.models.model import EMBEDDING_WIDTHS, Model, Preprocessing, check_size
 from faceaudit.models.options import ModelOptions
+from faceaudit.results.record import Record
 from faceaudit.results.result import Input
 
+DESCRIPTION = "faceaudit"
 _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}
+
+
+class GraphDescription(Record):
+    """What a repaired graph says of itself, under the key `DESCRIPTION` of its metadata."""
+
+    format_version: Literal[1] = 1
+    preprocessing: Preprocessing
+    class_names: list[str]  # none for an embedding model
 
 
 class OnnxNetwork:
@@ -38,6 +50,13 @@ def load(path: Path, options: ModelOptions) -> Model:
     files = [path, *filter(Path.is_file, beside)]
     check_size(path, files)
     network = OnnxNetwork(path)
+    if stored := network.session.get_modelmeta().custom_metadata_map.get(DESCRIPTION):
+        description = GraphDescription.model_validate_json(stored)
+        return Model(
+            network, Input.of("model", path, files), "onnx", known=asdict(description.preprocessing),
+            class_names=description.class_names or None, headless=not description.class_names,
+            fixed_batch=network.input.batch,
+        )  # fmt: skip
     return Model(
         network, Input.of("model", path, files), "onnx",
         known=network.input.known, headless=_gives_embeddings(network, path), fixed_batch=network.input.batch,

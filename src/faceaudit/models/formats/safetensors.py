@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import torch
 from pydantic import BaseModel, JsonValue
 from safetensors import safe_open
 from safetensors.torch import save
@@ -13,11 +14,13 @@ from faceaudit.data.output import atomic
 from faceaudit.errors import InputError
 from faceaudit.models.model import Model, Preprocessing, is_factory
 from faceaudit.models.options import ModelOptions
+from faceaudit.models.repaired import RepairLayer
+from faceaudit.models.transport import Transport
 from faceaudit.models.weights import model_from_weights
 from faceaudit.results.record import Record
 
 FORMAT_VERSION = 1
-_KEY = "faceaudit"
+_KEY, _REPAIR = "faceaudit", "faceaudit_repair."
 
 
 class _Versioned(BaseModel):
@@ -39,6 +42,7 @@ def save_model(
     preprocessing: Preprocessing,
     class_names: Sequence[str],
     training: dict[str, JsonValue] | None = None,
+    repair: Transport | None = None,
 ) -> None:
     """Write a file that `infer` and `filter` can use with no further option."""
     description = Description(
@@ -48,6 +52,7 @@ def save_model(
         training=training or {},
     )
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
+    tensors |= {_REPAIR + name: torch.tensor(weight).contiguous() for name, weight in (repair or {}).items()}
     with atomic(path) as draft:
         draft.write_bytes(save(tensors, {_KEY: description.model_dump_json()}))
 
@@ -66,5 +71,13 @@ def load(path: Path, options: ModelOptions) -> Model:
             f"{path} names Python code as its architecture, which faceaudit never writes. Do not use it."
         )
     options = replace(options, arch=options.arch or description.architecture)
+    repair = {
+        name.removeprefix(_REPAIR): weights.pop(name) for name in list(weights) if name.startswith(_REPAIR)
+    }
     model = model_from_weights(weights, path, "safetensors", options)
-    return replace(model, known=asdict(description.preprocessing), class_names=description.class_names)
+    if repair:  # its last linear layer is no class head, so it goes by no architecture's name
+        network = nn.Sequential(model.network, RepairLayer(repair)).eval()
+        model = replace(model, network=network, architecture=None, headless=not description.class_names)
+    return replace(
+        model, known=asdict(description.preprocessing), class_names=description.class_names or None
+    )

@@ -1,0 +1,1 @@
+"""Making a model leak less."""

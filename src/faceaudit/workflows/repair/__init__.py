@@ -1,0 +1,1 @@
+"""`repair`: a defence, with the audits that choose and prove it."""

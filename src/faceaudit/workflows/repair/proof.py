@@ -1,0 +1,164 @@
+"""Fitting a repair, and auditing it so that the audit does not flatter it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import log_softmax
+
+from faceaudit.attack_sets.read import AttackSet
+from faceaudit.attributes.labels import Labels
+from faceaudit.attributes.measure import ThreatModel, measure
+from faceaudit.defences.accuracy import recognition
+from faceaudit.defences.fitting import Fit, projection
+from faceaudit.defences.strangers import Split, Strangers, split_strangers
+from faceaudit.errors import InputError
+from faceaudit.execution.progress import note
+from faceaudit.models.transport import Transport, applied
+from faceaudit.results.findings import OUTSIDE, Recognition, RepairSummary
+from faceaudit.results.gate import Gate
+from faceaudit.results.result import Result
+from faceaudit.results.verdict import grouped, judge
+from faceaudit.targets.outputs import as_logits
+from faceaudit.targets.target import Target
+from faceaudit.workflows.repair.choice import choose
+from faceaudit.workflows.repair.growth import growth
+from faceaudit.workflows.repair.subject import Subject
+
+_WIDEST = 256  # directions that a repair works in
+_STRANGERS_PER_DIRECTION = 3
+
+
+def fit_and_audit(
+    subject: Subject, strangers: Strangers, table: Labels, threat: ThreatModel, gate: Gate, seed: int
+) -> tuple[Result, Result, Transport]:
+    """The audits before and after, and the repair."""
+    original, width = subject.original, min(subject.members.shape[1], _WIDEST)
+    truths = list(table.truths(original.classes, original.class_names, original.ordered).values())
+    _check_enough(strangers, truths, table, width)
+    rows = subject.embedder.engine.run(
+        strangers.photos, "Embedding the strangers", original.found.preprocessing
+    )
+    classifies = subject.classifies
+    projected = projection(subject.members, width, subject.person) if classifies else projection(rows, width)
+    split = _split(subject, strangers, rows, projected, seed)
+
+    def fit(photos: np.ndarray, with_members: bool) -> Fit:
+        # Every photo of a few people would overshoot. A classifier has learnt them all, and needs them all.
+        usable = np.flatnonzero(subject.usable & with_members)
+        own = usable if classifies else usable[np.unique(subject.person[usable], return_index=True)[1]]
+        pairs = zip(strangers.values, truths, strict=True)
+        values = [
+            np.concatenate([of_photos[photos], truth[subject.person[own]]]) for of_photos, truth in pairs
+        ]
+        return Fit(projected, np.concatenate([rows[photos], subject.members[own]]), values)
+
+    note("Choosing the settings.")
+    held = [own[split.choice] for own in strangers.values]
+    chosen, tried = choose(subject, fit(split.fit, classifies), width, rows[split.choice], held, truths)
+    weights = subject.with_output(fit(split.repair, True).transport(chosen.dimensions))
+    # Whoever enrols later is outside the fit, as today's people are to a repair that is fitted without them.
+    outside = (
+        weights if classifies else subject.with_output(fit(split.repair, False).transport(chosen.dimensions))
+    )
+
+    note("Auditing the model before and after.")
+    sets = _attack_sets(strangers, split)
+    attacked = np.unique(np.concatenate([own.ravel() for own in split.attack]))
+    subject.remember([strangers.photos[index] for index in attacked], rows[attacked])
+    targets = [subject.target(one) for one in ([None, weights] if classifies else [None, weights, outside])]
+    before, after, *others = (
+        measure(one, sets, table, threat, False, Gate(), seed).result for one in targets
+    )
+    groups = {
+        f"{attribute.name}: {value}": truth == index
+        for attribute, truth in zip(strangers.attributes, truths, strict=True)
+        for index, value in enumerate(attribute.values)
+    }
+    halves = _halves(strangers, np.concatenate([split.repair, attacked]))
+    half_fitted = fit(halves[0], classifies).transport(chosen.dimensions)
+    summary = RepairSummary(
+        written=None,
+        dimensions=chosen.dimensions,
+        strangers=len(split.repair),
+        tried=tried,
+        before=[
+            ruling.worst.model_copy(update={"view": ruling.view, "gated": ruling.gated})
+            for ruling in grouped(before)
+        ],
+        recognition_before=_recognition(targets[0], groups),
+        recognition_after=_recognition(targets[-1], groups),
+        growth={
+            attribute.name: growth(subject, half_fitted, rows[halves[1]], values[halves[1]], truth)
+            for attribute, values, truth in zip(strangers.attributes, strangers.values, truths, strict=True)
+        },
+    )
+    later = [f.model_copy(update={"attack": f.attack + OUTSIDE}) for other in others for f in other.findings]
+    findings = [*after.findings, *later] if subject.usable.any() else later
+    return judge(before, gate), after.model_copy(update={"findings": findings, "repair": summary}), weights
+
+
+def _check_enough(strangers: Strangers, truths: list[np.ndarray], table: Labels, width: int) -> None:
+    for attribute, values, truth in zip(strangers.attributes, strangers.values, truths, strict=True):
+        if (photos := np.sum(values >= 0)) < _STRANGERS_PER_DIRECTION * width:
+            raise InputError(
+                f"{photos} strangers with a label for {attribute.name} are too few to repair {width} dimensions. Give "
+                f"at least {_STRANGERS_PER_DIRECTION * width}; with {10 * width} of each value, it does far better."
+            )
+        if len(np.unique(truth[truth >= 0])) < 2:
+            raise InputError(
+                f"{table.table.path} gives the model's people fewer than two values of {attribute.name}, so no repair "
+                "could be audited. Label them; `faceaudit label` drafts the table."
+            )
+
+
+def _split(
+    subject: Subject, strangers: Strangers, rows: np.ndarray, projected: Transport, seed: int
+) -> Split:
+    """Two photos are taken for one person if they are closer than any two of the model's different people."""
+    members, person = applied(projected, subject.members), subject.person
+    sample = np.random.default_rng(seed).permutation(len(members))[:1000]
+    same = min(0.98, (members[sample] @ members[sample].T)[person[sample, None] != person[sample]].max())
+    split = split_strangers(strangers, applied(projected, rows), members, float(same), seed)
+    for attribute, values, attack in zip(strangers.attributes, strangers.values, split.attack, strict=True):
+        counts = [
+            np.bincount(values[part] + 1, minlength=len(attribute.values) + 1)[1:].min()
+            for part in (split.fit, split.choice)
+        ]
+        if min(counts[0] // 3, counts[1], attack.shape[1] // 2) < 2:
+            raise InputError(
+                f"Too few different people are left with each value of {attribute.name}, once the model's own and "
+                "repeated ones are set aside. Give photos of more strangers."
+            )
+    return split
+
+
+def _attack_sets(strangers: Strangers, split: Split) -> list[AttackSet]:
+    return [
+        AttackSet(
+            attribute.name,
+            strangers.folder,
+            attribute.values,
+            [[strangers.photos[i] for i in row] for row in drawn.T],
+            False,
+            0,
+        )
+        for attribute, drawn in zip(strangers.attributes, split.attack, strict=True)
+    ]
+
+
+def _halves(strangers: Strangers, photos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By person, with about half of each value in each."""
+    people, first = np.unique(strangers.person[photos], return_index=True)
+    ordered = people[np.lexsort([values[photos[first]] for values in strangers.values])]
+    fitted = np.isin(strangers.person[photos], ordered[::2])
+    return photos[fitted], photos[~fitted]
+
+
+def _recognition(target: Target, groups: Mapping[str, np.ndarray]) -> list[Recognition]:
+    assert target.verification
+    scores = (
+        target.verified_cosines
+        if target.enrolment
+        else log_softmax(as_logits(target.verified.copy()), axis=1)
+    )
+    return recognition(scores, target.verification.classes, groups)
