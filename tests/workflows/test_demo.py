@@ -6,6 +6,7 @@ def test_the_demo_says_that_it_is_synthetic_and_finds_real_leaks(demo_run, world
     audit, blurred = (Result.load(world / name) for name in ("infer.json", "redact-test.json"))
     assert {control.status for control in audit.controls} == {"held"}
     assert min(f.leakage.low for f in audit.findings if f.gated and f.attack == "advantage") > 0.5
+    assert Result.load(world / "repair.json").repair.written == "repaired.safetensors"
     assert max(f.leakage.low for f in blurred.findings) > 0.5
 
 

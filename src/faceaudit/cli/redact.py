@@ -13,33 +13,44 @@ if TYPE_CHECKING:
     from faceaudit.redaction.apply.redact import Redaction
 
 _LISTED = 20
+_KEEPING = "What to keep"
 
 
 @dataclass(kw_only=True)
 class Options(RedactionOptions):
-    folder: Path = argument("DIR", "The pictures, in any tree of folders.")
+    folder: Path = argument("DIR", "The pictures and videos, in any tree of folders.")
     out: Path = option("DIR", "Where the redacted copies go.", REQUIRED)
     method: str = option("NAME", f"{METHODS}.", "black-box")
-    faces: str = option("detect|FILE", "A table of boxes, such as a corrected boxes.csv.", "detect")
-    review: Path | None = option("DIR", "For the sheets and boxes.csv; OUT-review if not given.")
+    faces: str = option(
+        "detect|FILE", "A table of boxes, such as the review page saves, or COCO JSON.", "detect"
+    )
+    review: Path | None = option("DIR", "For the review page and boxes.csv; OUT-review if not given.")
+    rename: bool = option(None, "Give the files names that say nothing.", False)
+    keep_people: Path | None = option("DIR", "Photos of people who agreed to stay visible.", panel=_KEEPING)
+    recognizer: str | None = option("MODEL", "Finds them, in place of the hub's SFace.", panel=_KEEPING)
+    keep_audio: bool = option(None, "Keep the sound of videos. Voices name people.", False, panel=_KEEPING)
     margin: float = margin_option(0.25)
     threshold: float = option("X", "The least detector score that is redacted.", 0.12, panel=REDACTION)
 
 
 def command(own: Options, runtime: Runtime) -> int:
-    """Redact the faces in a folder of pictures. Exits 3 if any picture was held back."""
+    """Redact the faces in a folder of pictures and videos. Exits 3 if any was held back."""
     from faceaudit.redaction.apply.redact import redact
 
     redaction = redact(**keywords(own, runtime))
-    _tell(redaction, own.out, own.method)
+    _tell(redaction, own.folder, own.out, own.method)
     return redaction.exit_code
 
 
-def _tell(redaction: "Redaction", out: Path, method: str) -> None:
+def _tell(redaction: "Redaction", folder: Path, out: Path, method: str) -> None:
     held, written = redaction.held_back, [picture for picture in redaction.pictures if picture.output]
-    regions = sum(len(picture.faces) for picture in written)
+    faces = {
+        (p.source, face if face.track is None else face.track): face.kept for p in written for face in p.faces
+    }
+    kept, files = sum(faces.values()), "files" if any(picture.size for picture in written) else "pictures"
     say(
-        f"Wrote {len(written)} of {len(redaction.pictures)} pictures to {out}, with {regions} regions redacted."
+        f"Wrote {len(written)} of {len(redaction.pictures)} {files} to {out}, with {len(faces) - kept} regions redacted"
+        + (f" and {kept} kept visible." if kept else ".")
     )
     if held:
         say(f"\nHeld back ({len(held)}):")
@@ -53,21 +64,13 @@ def _tell(redaction: "Redaction", out: Path, method: str) -> None:
             say(f"  and {len(held) - _LISTED} more, all listed in {redaction.boxes}")
     for note in redaction.notes:
         say(f"\n{note}")
-    doubtful = sum(bool(picture.problem) for picture in written)
-    say(
-        f"\nDetectors miss faces. Before publishing, go through the sheets in {redaction.boxes.parent} and look for:"
-    )
-    if doubtful:
-        say(f"  - the {doubtful} pictures marked in red as having only doubtful faces")
+    say(f"\nDetectors miss faces. Before publishing, open {redaction.page} and look for:")
     say("  - faces with no box: small, turned away, partly hidden, in mirrors or on screens")
-    say("  - name badges, plates, tattoos and other text, and names in the files' own names")
-    say(
-        f"Correct {redaction.boxes} (add rows, or write `none` under x1 where there is no face) and run again with "
-        f"--faces {redaction.boxes}. That folder is not for publishing."
-    )
+    say("  - name badges, plates, tattoos and other text, and names in the files' own names (see --rename)")
+    say("Save its table, and run again with --faces and that file. The review folder is not for publishing.")
     leak = (
         "Hair and clothes can still name people"
         if method == "black-box"
         else f"{method} can leave people nameable"
     )
-    say(f"{leak}: `faceaudit redact-test --released {out} --gallery DIR` measures it.")
+    say(f"{leak}: `faceaudit redact-test --released {out} --originals {folder}` measures it.")

@@ -18,7 +18,7 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.models.options import ModelOptions
 from faceaudit.options import option
 
-_RELEASE = "Another tool's output"
+_RELEASE = "A finished release"
 _ATTACKERS = "Attackers"
 
 
@@ -32,8 +32,15 @@ class Options(AuditOptions, RedactionOptions):
     faces: str = option("WHERE", "auto, centre, whole, detect, or a table: file,x1,y1,x2,y2,person.", "auto")
     margin: float = margin_option(0.0)
     sweep: bool = option(None, "Also try a range of strengths.", False, panel=REDACTION)
-    released: Path | None = option("DIR", "Pictures that are already redacted.", panel=_RELEASE)
-    originals: Path | None = option("DIR", "The same before redaction; a pass needs them.", panel=_RELEASE)
+    released: Path | None = option("DIR", "Pictures and videos that are already redacted.", panel=_RELEASE)
+    originals: Path | None = option(
+        "DIR",
+        "The same before redaction. A pass needs them, and they can serve as the gallery.",
+        panel=_RELEASE,
+    )
+    review: Path | None = option(
+        "DIR", "What redact left beside it; RELEASED-review if not given.", panel=_RELEASE
+    )
     command: str | None = option("CMD", "The tool, as 'TOOL {input} -o {output}'. No shell.", panel=_RELEASE)
     quick: bool = option(
         None, "Only the attackers that take seconds. It cannot pass.", False, panel=_ATTACKERS

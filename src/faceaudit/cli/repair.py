@@ -22,6 +22,9 @@ class Options(AttributeOptions, AuditOptions):
         "FILE", "The repaired model: ONNX from ONNX or if named so, else safetensors.", REQUIRED
     )
     labels: Path = option("FILE", "A table of each class's true values.", REQUIRED, panel=_PEOPLE)
+    labelled_only: bool = option(
+        None, "Declare the classes with no label out of scope.", False, panel=_PEOPLE
+    )
     verify: Path = option("DIR", "Other photos of them, to test recognition.", REQUIRED, panel=_PEOPLE)
     enrolled: Path | None = option(
         "DIR|FILE", "For an embedding model: photos, or an .npz of templates to convert.", panel=_PEOPLE

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from faceaudit.data.files import name_key, subfolders
-from faceaudit.data.pictures import list_pictures
+from faceaudit.data.pictures import list_pictures, list_videos
 from faceaudit.errors import InputError
 
 
@@ -27,8 +27,11 @@ def read_people(folder: Path) -> dict[str, list[Path]]:
 
 
 def owners_in(folder: Path) -> dict[Path, str]:
-    """Each picture with the person whom its folder, or in a flat folder its name, stands for."""
-    return {path: person for person, paths in read_people(folder).items() for path in paths}
+    """Each picture and video with the person whom its folder, or in a flat folder its name, stands for."""
+    videos = {path: path.relative_to(folder) for path in list_videos(folder)}
+    filmed = {path: name.parts[0] if name.parent.parts else name.stem for path, name in videos.items()}
+    people = read_people(folder) if not videos or list_pictures(folder) else {}
+    return {path: person for person, paths in people.items() for path in paths} | filmed
 
 
 def find_classes(wanted: list[str], names: list[str]) -> list[int | None]:

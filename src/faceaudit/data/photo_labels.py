@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,9 +57,11 @@ def read_photo_labels(path: Path, folder: Path, wanted: Collection[str]) -> Phot
     )
 
 
-def find_photos(files: list[str], folder: Path, table: TextTable) -> list[Path | None]:
+def find_photos(
+    files: list[str], folder: Path, table: TextTable, listing: Callable[[Path], list[Path]] = list_pictures
+) -> list[Path | None]:
     """The picture that each cell names, whatever its letter case, slashes, suffix or leading folders."""
-    exact = {name_within(folder, photo): photo for photo in list_pictures(folder)}
+    exact = {name_within(folder, photo): photo for photo in listing(folder)}
     if exact.keys() >= set(files):
         return [exact[name] for name in files]
     top, by_tail, by_path = name_key(folder.resolve().name), defaultdict(list), defaultdict(list)

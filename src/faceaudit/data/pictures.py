@@ -1,6 +1,7 @@
 """Finding picture files, and reading them at the size that is needed."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 from faceaudit.data.containers import container_of
 from faceaudit.data.decoding import opened, shown
 from faceaudit.data.files import files_below
+from faceaudit.errors import InputError
 
 # A picture file, or pixels already in memory: uint8, shape (height, width, 3), RGB.
 Picture = Path | np.ndarray
@@ -18,6 +20,7 @@ SUFFIXES = {
     ".avif", ".bmp", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",
     ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
 }  # fmt: skip
+VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
 
 
 def list_pictures(folder: Path) -> list[Path]:
@@ -29,7 +32,7 @@ def list_pictures(folder: Path) -> list[Path]:
 
 def _starts_as_picture(path: Path) -> bool:
     """Downloads often have no suffix, or one like `.jpg_large`. A TIFF needs its own, since raw files start alike."""
-    if not path.is_file():
+    if not path.is_file() or is_video(path):
         return False
     with path.open("rb") as file:
         return container_of(file.read(16)) is not None
@@ -71,3 +74,22 @@ def read_shrunken(picture: Picture, longest: int) -> np.ndarray:
     shrink = max(1.0, max(pixels.shape[:2]) / longest)
     height, width = (max(1, round(side / shrink)) for side in pixels.shape[:2])
     return read_fitted(pixels, (height, width), None)
+
+
+def list_videos(folder: Path) -> list[Path]:
+    return [path for path in files_below(folder) if is_video(path)]
+
+
+def list_pictures_and_videos(folder: Path) -> list[Path]:
+    return [*list_pictures(folder), *list_videos(folder)]
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def require_video() -> None:
+    if not find_spec("av"):
+        raise InputError(
+            "Videos need PyAV, whose wheels bundle GPL encoders. Install it with: pip install 'faceaudit[video]'"
+        )

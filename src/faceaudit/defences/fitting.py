@@ -15,6 +15,7 @@ from faceaudit.models.transport import Transport, applied
 from faceaudit.recognition.gallery import unit
 
 _FOLDS = 5
+_EXACT_ROWS = 5  # per dimension. Whitening fewer exactly would blow up the directions that they missed.
 _GATE_SHRINKAGE = 0.3
 _WITHIN_SHRINKAGE = 0.1
 
@@ -36,16 +37,23 @@ def projection(rows: np.ndarray, width: int, person: np.ndarray | None = None) -
 class Fit:
     """To one sample, for any number of dimensions. `values` holds each attribute's value of each row, or −1."""
 
-    def __init__(self, projected: Transport, rows: np.ndarray, values: Sequence[np.ndarray]) -> None:
-        self._projected, self._rows, self._values = projected, rows, values
+    def __init__(
+        self, projected: Transport, rows: np.ndarray, values: Sequence[np.ndarray], exact: bool
+    ) -> None:
+        """`exact` suits a sample that holds everyone to protect. Otherwise it stands for people yet to come."""
+        self._projected, self._rows, self._values, self._exact = projected, rows, values, exact
         seen = applied(projected, rows).astype(np.float64)
-        self._groups = [_gaussians(seen, own) for own in values]
+        self._groups = [_gaussians(seen, own, exact) for own in values]
 
     def transport(self, dimensions: int) -> Transport:
         """Its outputs have length 1 and so many dimensions. The attributes are mended one after another."""
         weights = dict(self._projected)
         for stage, (values, groups) in enumerate(zip(self._values, self._groups, strict=True)):
-            now = _gaussians(applied(weights, self._rows).astype(np.float64), values) if stage else groups
+            now = (
+                _gaussians(applied(weights, self._rows).astype(np.float64), values, self._exact)
+                if stage
+                else groups
+            )
             layer = _discriminant(groups) | _maps(now, dimensions)
             weights |= _stored({f"{stage}_{name}": weight for name, weight in layer.items()})
         return weights
@@ -54,11 +62,15 @@ class Fit:
 Gaussian = tuple[np.ndarray, np.ndarray]
 
 
-def _gaussians(rows: np.ndarray, values: np.ndarray) -> list[Gaussian]:
+def _gaussians(rows: np.ndarray, values: np.ndarray, exact: bool) -> list[Gaussian]:
     """A value's covariance is estimated against the pooled one, so that a rare value's falls back to that."""
     groups = [rows[values == value] for value in range(values.max() + 1)]
     means = [group.mean(axis=0) for group in groups]
     centred = [group - mean for group, mean in zip(groups, means, strict=True)]
+    if exact and min(map(len, groups)) >= _EXACT_ROWS * rows.shape[1]:
+        return [
+            (mean, _shrunk(own.T @ own / len(own), 1e-3)) for mean, own in zip(means, centred, strict=True)
+        ]
     pooled = _shrunk(_covariance(np.concatenate(centred)), 1e-4)
     whiten, colour = _power(pooled, -0.5), _power(pooled, 0.5)
     return [

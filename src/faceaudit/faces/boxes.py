@@ -2,20 +2,27 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from faceaudit.data.files import fingerprint, name_key
+from faceaudit.data.people import whole_number
 from faceaudit.data.photo_labels import FILE_COLUMNS, find_photos
+from faceaudit.data.pictures import list_pictures_and_videos
 from faceaudit.data.tables import is_blank, read_table
 from faceaudit.errors import InputError
+from faceaudit.execution.threads import prefetch
+from faceaudit.faces.coco import is_json, read_coco
 from faceaudit.faces.frames import Face
 
 CORNERS = ("x1", "y1", "x2", "y2")
 NO_FACE = "none"  # under x1, it says that somebody looked and the picture shows no face
 FINGERPRINT = "fingerprint"  # the column that says which version of the file the boxes were drawn on
 _FILE = FILE_COLUMNS[:-1]
+_YES, _NO = ("yes", "y", "true", "1", "x", "keep"), ("no", "n", "false", "0")
 _PERSON = ("person", "identity", "name")
 
 
@@ -28,6 +35,9 @@ class BoxTable:
     names_people: bool
     unmatched: list[str]  # the files with a box that are in none of the folders
     versions: dict[Path, set[str]]
+    listed: set[Path]  # those with any row, blank or not
+    checked: set[Path]  # by eye
+    sizes: dict[Path, str]  # that the boxes were drawn on, where the table says
 
     def is_outdated(self, picture: Path) -> bool:
         """Any row may vouch for the picture, since added rows are often copies of another picture's."""
@@ -35,6 +45,11 @@ class BoxTable:
 
     def of(self, picture: Path, width: int, height: int) -> list[Face] | None:
         faces = self.faces.get(picture)
+        if self.sizes.get(picture, "") not in ("", f"{width}×{height}"):
+            raise InputError(
+                f"The boxes in {self.path} were drawn on {self.sizes[picture]} pixels, but {picture} is "
+                f"{width}×{height} when upright. Give pixels of the upright picture."
+            )
         for x1, y1, x2, y2 in (face.box for face in faces or ()):
             if x1 >= width or y1 >= height or x2 <= 0 or y2 <= 0:
                 raise InputError(
@@ -49,36 +64,95 @@ def version_of(picture: Path) -> str:
 
 
 def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
-    table = read_table(path, [*_FILE, *CORNERS])
-    files, corners = table.column(*_FILE), list(zip(*map(table.column, CORNERS), strict=True))
-    people = table.column(*_PERSON) if table.find(*_PERSON) else [""] * len(files)
-    scores = table.column("score") if table.find("score") else [""] * len(files)
-    stated = table.column(FINGERPRINT) if table.find(FINGERPRINT) else [""] * len(files)
-    listed = [
-        _faces(cells, person, score, f"{path}, line {line}")
-        for cells, person, score, line in zip(corners, people, scores, table.lines, strict=True)
-    ]
-    homes = {name: _homes(name, folders) for name in set(files)}
-    faces: dict[Path, list[Face]] = {}
-    versions: dict[Path, set[str]] = {}
-    matched = set()
+    table = read_coco(path) if is_json(path) else read_table(path, [*_FILE, *CORNERS])
+
+    def optional(*names: str) -> list[str]:
+        return table.column(*names) if table.find(*names) else [""] * len(table.rows)
+
+    files, people, stated = (
+        table.column(*_FILE),
+        optional(*_PERSON),
+        [cell.lower() for cell in optional(FINGERPRINT)],
+    )
+    places, corners = (
+        [f"{path}, line {line}" for line in table.lines],
+        zip(*map(table.column, CORNERS), strict=True),
+    )
+    listed = list(map(_faces, corners, people, optional("score"), places))
+    marks = map(_marks, optional("keep"), optional("track"), optional("seconds"), places)
+    listed = [faces and [replace(faces[0], **mark)] for faces, mark in zip(listed, marks, strict=True)]
+    pairs, homes = [], {name: _homes(name, folders) for name in set(files)}
     for folder in dict.fromkeys(folders):
         rows = [row for row, name in enumerate(files) if folder in homes[name]]
         part = replace(table, lines=[table.lines[row] for row in rows])
-        for row, picture in zip(rows, find_photos([files[row] for row in rows], folder, part), strict=True):
-            if picture:
-                matched.add(row)
-                if stated[row].lower().startswith("sha256:"):
-                    versions.setdefault(picture, set()).add(stated[row].lower())
-                if (found := listed[row]) is not None:
-                    known = faces.setdefault(picture, [])
-                    known += [new for new in found if all(new.box != old.box for old in known)]
-    if not matched:
+        found = find_photos([files[row] for row in rows], folder, part, list_pictures_and_videos)
+        pairs += [(row, picture) for row, picture in zip(rows, found, strict=True) if picture]
+    # A fingerprint that no found file bears is of a file that was moved or deleted, and not a slip in a name.
+    gone = {version for version in stated if version.startswith("sha256:")} - {
+        stated[row] for row, _ in pairs
+    }
+    pairs += _moved(gone, stated, folders, {picture for _, picture in pairs})
+    if not pairs:
         raise InputError(
             f"No picture that {path} names, such as {files[0]}, is in {folders[0]}. Check the paths."
         )
-    unmatched = dict.fromkeys(name for row, name in enumerate(files) if row not in matched and listed[row])
-    return BoxTable(path, faces, not all(map(is_blank, people)), list(unmatched), versions)
+    faces: dict[Path, dict[object, Face]] = {}
+    versions: dict[Path, set[str]] = {}
+    for row, picture in pairs:
+        if stated[row].startswith("sha256:"):
+            versions.setdefault(picture, set()).add(stated[row])
+        if (own := listed[row]) is not None:
+            known = faces.setdefault(picture, {})
+            for face in own:
+                if known.setdefault(key := (face.box, face.track, face.seconds), face).kept:
+                    known[key] = face  # of two rows that disagree, the one that covers counts
+    matched, checks, sizes = {row for row, _ in pairs}, optional("checked"), optional("drawn_on")
+    lost = (
+        name
+        for row, name in enumerate(files)
+        if row not in matched and listed[row] and stated[row] not in gone
+    )
+    return BoxTable(
+        path,
+        {picture: list(known.values()) for picture, known in faces.items()},
+        not all(map(is_blank, people)),
+        list(dict.fromkeys(lost)),
+        versions,
+        {picture for _, picture in pairs},
+        {picture for row, picture in pairs if checks[row].casefold() in _YES},
+        {picture: sizes[row] for row, picture in pairs},
+    )
+
+
+def _moved(
+    gone: set[str], stated: list[str], folders: Sequence[Path], placed: set[Path]
+) -> list[tuple[int, Path]]:
+    """The rows of each file that now has another name."""
+    others = (
+        [path for folder in folders for path in list_pictures_and_videos(folder) if path not in placed]
+        if gone
+        else []
+    )
+    now = defaultdict(list)
+    for path, version in zip(others, prefetch(version_of, others), strict=True):
+        now[version].append(path)
+    return [(row, path) for row, version in enumerate(stated) if version in gone for path in now[version]]
+
+
+def _marks(keep: str, track: str, seconds: str, place: str) -> dict[str, Any]:
+    word = keep.casefold()
+    if word not in (*_YES, *_NO, "matched") and not is_blank(word):
+        raise InputError(f"{place}: `keep` is `yes`, `no` or blank, not `{keep}`.")
+    marks: dict[str, Any] = {
+        "keep": "yes" if word in _YES else "no" if word in _NO else word * (word == "matched")
+    }
+    if track or seconds:
+        if whole_number(track) is None or not re.fullmatch(r"\d+([.,]\d+)?", seconds):
+            raise InputError(
+                f"{place}: a video's box needs a whole `track` number and its time in `seconds`."
+            )
+        marks |= {"track": whole_number(track), "seconds": float(seconds.replace(",", "."))}
+    return marks
 
 
 def _homes(name: str, folders: Sequence[Path]) -> Sequence[Path]:
@@ -109,5 +183,5 @@ def _faces(cells: tuple[str, ...], person: str, score: str, place: str) -> list[
             f"{place}: `{', '.join(cells)}` is not a box. Give its top left corner and then its bottom right one, "
             "in pixels, not a width and height or shares of the picture."
         )
-    sureness = float(score.replace(",", ".")) if re.fullmatch(r"0?[.,]\d+", score) else None
+    sureness = float(score.replace(",", ".")) if re.fullmatch(r"0?[.,]\d+|1([.,]0+)?", score) else None
     return [Face((x1, y1, x2, y2), None if is_blank(person) else person, score=sureness)]

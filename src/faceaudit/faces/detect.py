@@ -28,8 +28,6 @@ class FaceDetector:
     """One detector serves any number of threads, and each call uses one core."""
 
     def __init__(self, path: PathLike | None = None, threshold: float = THRESHOLD) -> None:
-        if not 0 < threshold < 1:
-            raise InputError(f"--threshold must lie between 0 and 1, such as 0.15, not {threshold}.")
         if path is None:
             from faceaudit.models.hub import hub_file
 
@@ -83,6 +81,11 @@ class FaceDetector:
         every = np.concatenate(points)
         inside = (every[:, 0] < tile.shape[1::-1]).all(axis=1) & (every[:, 1] > 0).all(axis=1)
         return every[inside], np.concatenate(scores)[inside]
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 < threshold < 1:
+        raise InputError(f"--threshold must lie between 0 and 1, such as 0.15, not {threshold}.")
 
 
 def default_detector() -> FaceDetector | None:

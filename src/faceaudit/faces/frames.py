@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -11,6 +12,8 @@ from faceaudit.data.pictures import read_picture
 from faceaudit.faces.crops import resized
 from faceaudit.faces.geometry import Box
 
+# `matched` is the word of --keep-people, which every run renews. `yes` and `no` are a reviewer's, and outrank it.
+Keep = Literal["", "yes", "no", "matched"]
 # No attacker looks at a face wider than this, so larger ones are worked on in a shrunken copy.
 _FACE_WIDTH = 160
 _KEPT_BYTES = 400 * 2**20  # per folder; beyond it, pictures are read again when needed
@@ -27,6 +30,15 @@ class Face:
     # (5, 2) as x, y: two eyes, the nose, two corners of the mouth; leftmost first.
     landmarks: np.ndarray | None = field(default=None, repr=False)
     turns: int = 0  # the quarter turns anticlockwise that would set it upright
+    keep: Keep = ""
+    # In a video, this is one keyframe of a track, whose box moves evenly to the next.
+    track: int | None = None
+    seconds: float | None = None
+
+    @property
+    def kept(self) -> bool:
+        """Whether it is to stay visible."""
+        return self.keep in ("yes", "matched")
 
     @property
     def doubtful(self) -> bool:
@@ -55,6 +67,10 @@ class Frame:
     scale: float = 1.0
     kept: np.ndarray | None = field(default=None, repr=False)
     thumbnail: np.ndarray | None = field(default=None, repr=False)  # spares a reading when copies are sought
+    # Of a video, it is cut around one face. Its track's other frames come with it, the last merged from many.
+    others: Sequence["Frame"] = field(default=(), repr=False)
+    original: np.ndarray | None = field(default=None, repr=False)
+    seconds: float | None = None
 
     @property
     def named(self) -> list[Face]:

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from faceaudit.data.people import owners_in
-from faceaudit.data.pictures import picture_shape, read_picture, read_shrunken
+from faceaudit.data.pictures import is_video, picture_shape, read_picture, read_shrunken
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import tracked
 from faceaudit.faces.boxes import BoxTable, read_boxes
 from faceaudit.faces.crops import cropped
-from faceaudit.faces.detect import THRESHOLD, FaceDetector
+from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Face, Frame
 from faceaudit.faces.geometry import Box, area, central_box, square
 from faceaudit.options import PathLike
@@ -35,13 +35,12 @@ class FaceSource:
     def of(
         cls,
         faces: PathLike,
-        detector: PathLike | None,
+        detector: FaceDetector | None,
         folders: Sequence[Path],
-        threshold: float = THRESHOLD,
         modes: Sequence[str] = MODES,
     ) -> Self:
         mode = "centre" if faces == "center" else str(faces)
-        loaded = FaceDetector(detector, threshold) if detector is not None or mode == "detect" else None
+        loaded = detector or (FaceDetector() if mode == "detect" else None)
         if mode in modes:
             return cls(mode, loaded)
         if not Path(faces).exists():
@@ -91,7 +90,8 @@ def locate(
 
 def locate_people(folder: Path, source: FaceSource, label: str) -> list[Frame]:
     """Every picture of a folder of people, as a working copy. One with no face found has no faces."""
-    owners, source = owners_in(folder), source.within(folder)
+    owners = {path: person for path, person in owners_in(folder).items() if not is_video(path)}
+    source = source.within(folder)
 
     def read(path: Path) -> Frame:
         small = source.mode in ("centre", "whole")

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faceaudit.results.findings import Point
+from faceaudit.results.findings import Interval, Point
+from faceaudit.results.intervals import clustered_leakage
 
 _TIE = 1e-5  # scores lie from −1 to 1, and equal rows can round apart in a matrix product
 
@@ -14,6 +15,7 @@ class Ranks:
     """Where each probe's true person stands among the `people`. Arrays have one entry per probe."""
 
     people: int
+    person: np.ndarray
     ahead: np.ndarray  # others with a higher score
     tied: np.ndarray  # others with the same score
     margin: np.ndarray  # the true person's score less the best other one
@@ -27,8 +29,20 @@ class Ranks:
         gaps = scores - scores[rows, person][:, None]
         gaps[rows, person] = -np.inf
         return cls(
-            scores.shape[1], (gaps > _TIE).sum(axis=1), (np.abs(gaps) <= _TIE).sum(axis=1), -gaps.max(axis=1)
+            scores.shape[1],
+            person,
+            (gaps > _TIE).sum(axis=1),
+            (np.abs(gaps) <= _TIE).sum(axis=1),
+            -gaps.max(axis=1),
         )
+
+    def among_probes(self, chosen: np.ndarray) -> "Ranks":
+        return Ranks(
+            self.people, self.person[chosen], self.ahead[chosen], self.tied[chosen], self.margin[chosen]
+        )
+
+    def leakage(self, attacks: int = 1) -> Interval:
+        return clustered_leakage(self.hits(), self.person, 1 / self.people, attacks)
 
     def hits(self, rank: int = 1) -> np.ndarray:
         """The chance that the true person is among the first `rank`."""

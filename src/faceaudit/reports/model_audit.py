@@ -89,7 +89,7 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
     measured = [ruling for ruling in assessment.rulings if ruling.worst.accuracy is not None]
     gated = [ruling for ruling in measured if ruling.gated]
     if result.repair:
-        return [*repair.detail(result.repair), _attacks(result, gated)]
+        return repair.detail(result.repair)
     return filled(_attacks(result, gated), _access(result, measured), *(_values(ruling) for ruling in gated))
 
 

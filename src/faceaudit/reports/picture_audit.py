@@ -2,6 +2,7 @@
 
 from faceaudit.errors import some
 from faceaudit.reports.document import Block, Bullets, Status, Table, filled
+from faceaudit.reports.evidence import evidence
 from faceaudit.reports.wording import in_ten, one_in, percent, signed
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling, meets_limits, worst_case
@@ -24,8 +25,13 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     pictures = "released pictures" if finding.subject == "released" else f"pictures after {finding.subject}"
     share = in_ten(finding.accuracy or 0)
     using = "from the face alone" if finding.view == "face" else "from the whole picture"
+    holding = "photos of the candidates"
+    if (release := result.release) and release.seen_once is not None:
+        others = "each person's other originals" if release.seen_again else ""
+        own = "the very original, for those seen once," if release.seen_again else "the very originals"
+        holding = " or ".join(filter(None, (others, own * bool(release.seen_once))))
     return (
-        f"{exposed}Someone with photos of the candidates names the person in {share} {pictures}, {using}; "
+        f"{exposed}Someone with {holding} names the person in {share} {pictures}, {using}; "
         f"guessing gives {one_in(finding.chance)}.{'' if _held(result, 'recognizer') else _LOWER_BOUND}"
     )
 
@@ -35,7 +41,8 @@ def _held(result: Result, name: str, subject: str | None = None) -> bool:
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
-    return filled(Bullets("Exposures, each of which fails the gate", [e.summary for e in result.exposures]))
+    exposures = Bullets("Exposures, each of which fails the gate", [e.summary for e in result.exposures])
+    return filled(*([evidence(result, result.release, assessment)] if result.release else []), exposures)
 
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:
@@ -138,7 +145,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     if not highs:
         return [
             *steps,
-            "Add --gallery DIR, with other photos of the people, to test whether they can be named.",
+            "Add --gallery DIR or --originals DIR, to test whether the people can be named.",
         ]
     ssim = {use.subject: use.ssim for use in result.utility}
     meeting = [
@@ -168,13 +175,30 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         steps.append(
             f"{none}Against the attackers that ran, {least} leaks least: at most {signed(highs[least].high)}."
         )
-    if not meeting and any(leakage.low > 0 for leakage in highs.values()):
-        other = "Run without --method and --released to compare every method. " if len(highs) == 1 else ""
-        steps.append(
-            f"{other}Hair, clothes and background also name people: try --region head. --per-photo FILE lists the "
-            "pictures to withdraw."
+    return steps if meeting else [*steps, *_stronger(result, assessment, len(highs))]
+
+
+def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str]:
+    """Only what this redaction has not done yet."""
+    leaking = {
+        ruling.view
+        for ruling in assessment.gated or assessment.rulings
+        if (worst := worst_case(ruling.own)) and worst.low > (ruling.limit or 0)
+    }
+    made = result.audited.settings.get("made by")
+    made = made if isinstance(made, dict) else {"region": result.audited.protocol.get("region")}
+    solid = made.get("method") == "black-box" or any(f.subject == "black-box" for f in result.findings)
+    steps = ["The face itself names people: use --method black-box."] * (
+        "face" in leaking and subjects == 1 and not solid
+    )
+    if "scene" in leaking:
+        wider = (
+            "a larger --margin, or withdraw the pictures" if made.get("region") == "head" else "--region head"
         )
-    return steps
+        steps.append(f"Hair, clothes and background name people: try {wider}.")
+    return (
+        [*steps, "--per-photo FILE lists the pictures that were named, to withdraw them."] if leaking else []
+    )
 
 
 def background(result: Result, assessment: Assessment) -> list[Block]:
@@ -186,8 +210,17 @@ def background(result: Result, assessment: Assessment) -> list[Block]:
         f"They try {', '.join(way for level, way in _ADVERSARIES.items() if level in levels)}.",
         "They look at the redacted face alone (the face view) and at the whole picture (the scene view).",
     ]
+    if result.audited.protocol.get("gallery") == "originals":
+        attacker[0] = (
+            f"They hold the originals, whose faces a recogniser grouped into {candidates} people, and know that each "
+            "person is among them. With a shorter list they would do better."
+        )
+    if all(finding.view == "face" for finding in result.findings):
+        attacker[-1] = (
+            "They look at the redacted face alone. With nobody seen twice, hair and clothes went untested."
+        )
     untested = [
-        "Gait, video, and a body seen across several pictures.",
+        "Gait, voices, and a body seen across several pictures.",
         "Text in the pictures, such as badges, plates and screens.",
         "A person who knows the subject, or who knows when and where a picture was taken.",
     ]

@@ -32,9 +32,9 @@ def _leakages(repair: RepairSummary, assessment: Assessment) -> Table:
         [
             ruling.subject,
             ruling.view,
-            *(signed(cells[row].value) if cells[row] else "–" for cells in columns.values()),
+            *(signed(cell.value) if cell else "–" for cell in cells),
         ]
-        for row, ruling in enumerate(rulings)
+        for ruling, cells in zip(rulings, zip(*columns.values(), strict=True), strict=True)
     ]
     caption = (
         "The worst attack, of either sign."

@@ -146,6 +146,34 @@ class RepairSummary(Record):
     ]  # by attribute: a fit to half of the strangers, attacked with photos from the rest
 
 
+class Linking(Record):
+    """How often a redacted picture is put with the other redacted pictures of its person."""
+
+    view: str
+    accuracy: float
+    leakage: Interval
+
+
+class ReleaseSummary(Record):
+    """What was found in a release. In a video, a face is a track."""
+
+    pictures: int
+    videos: int
+    faces: int
+    kept: int  # declared to stay visible
+    uncovered: int
+    still_detectable: int  # of those that are covered
+    checked: int  # files that somebody marked as checked by eye
+    sample: int  # of those, the ones that were drawn at random
+    sample_missed: int  # of those, the ones in which a box had to be drawn by hand
+    same_detector: bool | None  # redacted and audited; null if that is not known
+    seen_once: int | None = (
+        None  # attacked faces whose own original was the gallery; null with a gallery of names
+    )
+    seen_again: int | None = None
+    linking: Linking | None = None
+
+
 class AttackSetSummary(Record):
     subject: str
     values: list[str]

@@ -47,6 +47,8 @@ def _picture_controls(result: Result) -> Iterator[ControlKey]:
         and faces == "centre"
         and ("released" not in roles or "originals" in roles),
         "recognizer": result.findings,
+        "grouping": result.audited.protocol.get("gallery") == "originals"
+        and result.audited.protocol.get("recognizers"),
         "faces-found": result.findings and faces in ("detect", "table"),
     }
     yield from ((name, None, None) for name, applies in wanted.items() if applies)

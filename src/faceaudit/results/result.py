@@ -21,6 +21,7 @@ from faceaudit.results.findings import (
     Control,
     Exposure,
     Finding,
+    ReleaseSummary,
     RepairSummary,
     Restriction,
     Utility,
@@ -80,6 +81,7 @@ class Result(Record):
     utility: list[Utility] = []
     restrictions: list[Restriction] = []
     repair: RepairSummary | None = None
+    release: ReleaseSummary | None = None
     attack_sets: list[AttackSetSummary] = []
     notes: list[str] = []
     audited: Audited

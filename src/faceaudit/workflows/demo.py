@@ -1,4 +1,4 @@
-"""`demo`: both audits, really run, on drawn people."""
+"""`demo`: both audits and a repair, really run, on drawn people."""
 
 from dataclasses import asdict, dataclass
 from itertools import count
@@ -39,11 +39,12 @@ probes = "ids-test"
 class Demo:
     folder: Path
     model_audit: Result
+    repair_audit: Result
     redaction_audit: Result
 
 
 def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
-    """Draw people, train a classifier on them, audit it and their blurred pictures, and leave the files."""
+    """Draw people, train, audit and repair a classifier of them, audit their blurred pictures, and leave the files."""
     folder = Path(folder)
     running = asdict(Runtime("cpu", seed=seed))
     if folder.exists() and entries(folder) and not (folder / _MARK).exists():
@@ -55,6 +56,7 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
             write_text(folder / "faceaudit.toml", _SETTINGS)
         from faceaudit.attributes.audit import infer
         from faceaudit.redaction.audit.redact_test import redact_test
+        from faceaudit.workflows.repair.repair import repair
         from faceaudit.workflows.train import train
 
         note("Training a small classifier to name them. It is never told their hair colour or eyeglasses.")
@@ -65,13 +67,20 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
         people = folder / "ids-test"
         audit = infer(model, folder / "attack-sets", labels=folder / "labels.csv", verify=people, **running)
         audit.save(folder / "infer.json")
+        note("Repairing it, so that it tells less about eyeglasses.")
+        (mended := folder / "repaired.safetensors").unlink(missing_ok=True)
+        repaired = repair(
+            model, "eyeglasses", photos=folder / "strangers", from_labels=folder / "strangers.csv", out=mended,
+            labels=folder / "labels.csv", verify=people, data=folder / "ids", **running,
+        ).after  # fmt: skip
+        repaired.save(folder / "repair.json")
         blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", quick=True, **running)
         blurred.save(folder / "redact-test.json")
-    return Demo(folder, audit, blurred)
+    return Demo(folder, audit, repaired, blurred)
 
 
 def draw_data(folder: Path, people: int = 120, photos: int = 8, tuples: int = 100, seed: int = 0) -> None:
-    """Training and test photos, their labels, and an attack set of strangers for each attribute."""
+    """Training and test photos, their labels, an attack set for each attribute, and labelled strangers."""
     write_text(
         folder / _MARK, "Every face in this folder was drawn by `faceaudit demo`. None is a real person.\n"
     )
@@ -102,3 +111,8 @@ def draw_data(folder: Path, people: int = 120, photos: int = 8, tuples: int = 10
                     f"attack-sets/{attribute}/{value}/{index:03}.png",
                     draw(stranger.having(attribute, value), occasion),
                 )
+    strangers = {f"{index:03}.png": one for index, one in enumerate(invent_people(6 * tuples, rng))}
+    for name, stranger in strangers.items():
+        save(f"strangers/{name}", draw(stranger, next(occasions)))
+    rows = [(name, *(getattr(one, column) for column in VALUES)) for name, one in strangers.items()]
+    write_table(folder / "strangers.csv", ["file", *VALUES], rows)

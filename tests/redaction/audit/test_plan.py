@@ -10,7 +10,8 @@ import faceaudit
 from faceaudit.errors import InputError
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
-from faceaudit.redaction.audit.attackers import fusion, networks
+from faceaudit.redaction.audit.attackers import backbone as networks
+from faceaudit.redaction.audit.attackers import fusion
 from faceaudit.redaction.audit.attackers.adapted import Adaptation
 from faceaudit.redaction.audit.redact_test import redact_test
 from faceaudit.redaction.methods import table

@@ -1,6 +1,7 @@
 """Where `redact` writes, and the proof that it replaces nothing but its own earlier output."""
 
 import hashlib
+import os
 import re
 import shutil
 import threading
@@ -10,13 +11,15 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
-from faceaudit.data.files import every_file, fingerprint, is_notice, is_system_file
+from faceaudit.data.files import every_file, fingerprint, is_notice, is_system_file, name_within
 from faceaudit.data.output import atomic, sweep_drafts
 from faceaudit.data.output_locks import LOCK, check_folder, locked_folder
-from faceaudit.data.pictures import SUFFIXES
+from faceaudit.data.pictures import SUFFIXES, VIDEO_SUFFIXES
 from faceaudit.errors import InputError, some
 from faceaudit.execution.distributed import rank
 from faceaudit.execution.progress import tracked
+from faceaudit.options import PathLike
+from faceaudit.redaction.review_folder import RedactionRecord, ReviewFolder
 
 _HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
 # Formats that cannot be written, or not without wrecking a photo, and what they become.
@@ -26,13 +29,13 @@ _CONVERTED = {".heic": ".jpg", ".heif": ".jpg", ".gif": ".png", ".pbm": ".png"}
 class Destination:
     """The output folder, and beside it the review folder, which shows the originals' faces and stays private."""
 
-    def __init__(self, source: Path, out: Path, review: Path | None) -> None:
-        self.source, self.out = source, out
-        self.review = review or out.resolve().with_name(f"{out.resolve().name}-review")
-        self.boxes, self.withdrawn = self.review / "boxes.csv", self.review / "withdrawn"
+    def __init__(self, source: Path, out: Path, review: PathLike | None) -> None:
+        self.source, self.out, self.private = source, out, ReviewFolder.of(out, review)
+        self.review, self.boxes = self.private.path, self.private.boxes
+        self.withdrawn, self.page = self.review / "withdrawn", self.review / "review.html"
         # One for each process, since appends from several machines can overwrite each other.
         self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
-        self._lock, self._origin = threading.Lock(), hashlib.sha256(bytes(source.resolve())).hexdigest()
+        self._lock, self.origin = threading.Lock(), hashlib.sha256(bytes(source.resolve())).hexdigest()
         for first, second in ((out, source), (self.review, source), (self.review, out)):
             outer, inner = sorted((first.resolve(), second.resolve()))
             if inner.is_relative_to(outer):
@@ -45,10 +48,21 @@ class Destination:
 
     def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
         """Each picture's path in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`."""
+        if self.private.key.exists():
+            codes = self.private.code_names(name_within(self.source, path) for path in pictures)
+            usual = {
+                path: path.suffix.lower()
+                for path in pictures
+                if path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES
+            }
+            suffixes = (_CONVERTED.get(own := usual.get(path, ".jpg"), own) for path in pictures)
+            # They are written in this order too, so that their times of change say nothing.
+            named = sorted(zip(codes, suffixes, pictures, strict=True))
+            return {path: self.out / f"{code}{ending}" for code, ending, path in named}
         taken, names = {str(path).casefold() for path in pictures}, {}
         for path in pictures:
             name = path
-            known = path.suffix.lower() in SUFFIXES
+            known = path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES
             if suffix := _CONVERTED.get(path.suffix.lower()) if known else ".jpg":
                 name = path.with_suffix(suffix) if known else path.with_name(path.name + suffix)
                 while str(name).casefold() in taken:
@@ -56,6 +70,26 @@ class Destination:
                 taken.add(str(name).casefold())
             names[path] = self.out / name.relative_to(self.source)
         return names
+
+    def copy_of(self, path: Path, seconds: float | None = None) -> Path:
+        """Where the review page finds an original that browsers cannot show, or a frame of one."""
+        name = hashlib.sha256(os.fsencode(name_within(self.source, path))).hexdigest()[:16]
+        return self.review / "originals" / f"{name}{'' if seconds is None else f'-{seconds:.3f}'}.jpg"
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether the table of boxes holds somebody's work."""
+        record = RedactionRecord.read(self.private)
+        return (
+            self.boxes.exists()
+            and self.origin in self._written
+            and bool(not self._wrote(self.boxes) or (record and record.corrected))
+        )
+
+    def keep_edited_table(self) -> None:
+        """Before it is written anew, since columns that somebody added would go."""
+        if self.boxes.exists() and not self._wrote(self.boxes):
+            shutil.copy(self.boxes, self.boxes.with_stem(f"boxes-edited-{fingerprint([self.boxes])[:8]}"))
 
     @contextmanager
     def locked(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
@@ -67,10 +101,10 @@ class Destination:
                     f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."
                 )
             self._check_review()
-            if self._origin in self._written:
+            if self.origin in self._written:
                 sweep_drafts(self.out)
             self._check_earlier_output(pictures)
-            self.enter(self._origin)
+            self.enter(self.origin)
             yield
 
     def _check_earlier_output(self, pictures: Sequence[Path]) -> None:
@@ -84,7 +118,7 @@ class Destination:
                 f"{self.out} holds files that redact did not write, such as {some(foreign, 2)}. They would be "
                 "replaced or published with the rest. Choose an empty folder."
             )
-        if present and self._origin not in self._written:
+        if present and self.origin not in self._written:
             raise InputError(
                 f"{self.out} holds the redacted pictures of another folder. Choose an empty one."
             )
@@ -100,7 +134,8 @@ class Destination:
         foreign = [
             path for path in ledgers if path.read_bytes()[: len(_HEADER)] not in (b"", _HEADER.encode())
         ]
-        foreign += [path for path in self.review.glob("sheet-*.jpg") if not self._wrote(path)]
+        replaced = [self.page, self.private.names, self.private.record, *self.review.glob("review-*.[cj]s*")]
+        foreign += [path for path in replaced if path.exists() and not self._wrote(path)]
         if foreign:
             raise InputError(
                 f"{self.review} holds files that redact did not write and would replace, such as {some(foreign, 2)}. "
@@ -147,6 +182,13 @@ class Destination:
         self.enter(hashlib.sha256(content).hexdigest())
         with atomic(path, private) as draft:
             draft.write_bytes(content)
+
+    @contextmanager
+    def writing(self, path: Path, private: bool = False) -> Iterator[Path]:
+        """As `write`, for a file that is too large to hold."""
+        with atomic(path, private) as draft:
+            yield draft
+            self.enter(fingerprint([draft]))
 
     def enter(self, digest: str) -> None:
         with self._lock, self._ledger.open("a", encoding="ascii") as file:

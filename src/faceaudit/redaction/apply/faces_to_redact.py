@@ -2,43 +2,37 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from faceaudit.data.pictures import picture_shape, read_picture
 from faceaudit.errors import InputError, some
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.boxes import FINGERPRINT
+from faceaudit.faces.boxes import BoxTable
+from faceaudit.faces.detect import FaceDetector, check_threshold
 from faceaudit.faces.frames import Face, Frame
-from faceaudit.faces.locate import FaceSource, locate
+from faceaudit.faces.locate import FaceSource
 from faceaudit.faces.turns import detect_any_way_up
 from faceaudit.options import PathLike
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.table import Method
 
+if TYPE_CHECKING:
+    from faceaudit.redaction.apply.consent import Consent
+
+CHANGED = "changed since its boxes were found, so check it again"
+_NEAR, _MOST_NEAR = 0.7, 5  # of the threshold
 _LEAST_BEST_SCORE = 0.3  # most pictures of nobody raise false alarms up to about here
 
 
-def face_source(faces: PathLike, detector: PathLike | None, threshold: float, folder: Path) -> FaceSource:
-    source = FaceSource.of(
-        faces, detector if str(faces) == "detect" else None, [folder], threshold, ["detect"]
-    )
-    if source.table and source.table.unmatched:
-        raise InputError(
-            f"{faces} has boxes for files that are not in {folder}: {some(source.table.unmatched, 3)}. A slip in a "
-            "name would leave that face visible, so correct or remove those rows."
-        )
-    return source
-
-
-def check_sizes(source: FaceSource, outputs: dict[Path, Path]) -> None:
+def check_sizes(table: BoxTable, outputs: dict[Path, Path]) -> None:
     """Where a table has no fingerprints, the earlier output still shows the size that its boxes were drawn on."""
-    versions = source.table.versions if source.table else {}
     for path, output in outputs.items():
         with suppress(InputError):  # an unreadable picture is held back when its turn comes
-            if path not in versions and sorted(picture_shape(output)) != sorted(picture_shape(path)):
+            if path not in table.versions and sorted(picture_shape(output)) != sorted(picture_shape(path)):
                 break
     else:
         return
@@ -48,48 +42,104 @@ def check_sizes(source: FaceSource, outputs: dict[Path, Path]) -> None:
     )
 
 
-def find(
-    path: Path, source: FaceSource, mask: Mask, known: Frame | None = None
-) -> tuple[Frame | None, np.ndarray]:
-    """The frame is None if no face was found, and has no faces if a table says that there is none."""
-    pixels = read_picture(path)
-    if known:
-        return known, pixels
-    if source.table and source.table.is_outdated(path):
-        raise InputError(
-            f"{path} has changed since its boxes were found. Check them, then clear its `{FINGERPRINT}`."
-        )
-    if source.table or not source.detector:
-        frame = replace(locate(path, pixels, source), kept=None)
-        return frame if source.table and path in source.table.faces else None, pixels
-    size = pixels.shape[1], pixels.shape[0]
-    # Rounded as the table of boxes will be, so that it gives the same pictures when it is fed back.
-    faces = [
-        Face(
-            tuple(np.round(mask.upright_box(face.box, face.turns)).clip(0, size * 2).tolist()),
-            score=round(face.score or 0, 2),
-        )
-        for face in detect_any_way_up(source.detector, pixels)
-    ]
-    faces = [face for face in faces if min(face.box[2] - face.box[0], face.box[3] - face.box[1]) > 1]
-    believed = any((face.score or 0) >= _LEAST_BEST_SCORE for face in faces)
-    return Frame(path, faces, size) if believed else None, pixels
+@dataclass(frozen=True)
+class Located:
+    """A picture with a `problem` is held back. Its `faces` are then only suggestions."""
+
+    faces: Sequence[Face] = ()
+    near: Sequence[Face] = ()  # what scored a little under the threshold
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class FaceFinder:
+    """A table's word stands for the files that it lists. If `redact` wrote it, new and changed files are searched."""
+
+    table: BoxTable | None
+    detector: FaceDetector | None  # it also reports near misses
+    threshold: float
+    mask: Mask
+    consent: "Consent | None" = None
+
+    @classmethod
+    def of(
+        cls,
+        faces: PathLike,
+        detector: PathLike | None,
+        threshold: float,
+        folder: Path,
+        paths: Sequence[Path],
+        mask: Mask,
+    ) -> Self:
+        check_threshold(threshold)
+        table = None if faces == "detect" else FaceSource.of(faces, None, [folder], modes=["detect"]).table
+        if table and table.unmatched:
+            raise InputError(
+                f"{faces} has boxes for files that are not in {folder}: {some(table.unmatched, 3)}. A slip in a "
+                "name would leave that face visible, so correct or remove those rows."
+            )
+        needed = table is None or (table.versions and (detector or not table.listed.issuperset(paths)))
+        return cls(table, FaceDetector(detector, _NEAR * threshold) if needed else None, threshold, mask)
+
+    def is_listed(self, path: Path) -> bool:
+        """Whether the table decides."""
+        return bool(self.table and (path in self.table.listed or not self.table.versions))
+
+    def find(self, path: Path, pixels: np.ndarray) -> Located:
+        if not (self.table and self.is_listed(path)):
+            found = self._detected(pixels)
+        elif self.table.is_outdated(path):
+            fresh = self._detected(pixels) if self.detector else Located()
+            drawn = [
+                face for face in self.table.faces.get(path, ()) if face.score is None or not self.detector
+            ]
+            inside = [
+                replace(f, keep="")
+                for f in drawn
+                if f.box[0] < pixels.shape[1] and f.box[1] < pixels.shape[0]
+            ]
+            return Located([*fresh.faces, *inside], fresh.near, CHANGED)
+        elif (listed := self.table.of(path, pixels.shape[1], pixels.shape[0])) is None:
+            return Located(problem="no box in the table")
+        else:
+            found = Located([replace(face, keep="") if face.keep == "matched" else face for face in listed])
+        return replace(found, faces=self.consent.marked(pixels, found.faces)) if self.consent else found
+
+    def _detected(self, pixels: np.ndarray) -> Located:
+        assert self.detector
+        faces: tuple[list[Face], list[Face]] = [], []
+        for seen in detect_any_way_up(self.detector, pixels):
+            # Rounded as the table of boxes will be, so that it gives the same pictures when it is fed back.
+            x1, y1, x2, y2 = (
+                np.round(self.mask.upright_box(seen.box, seen.turns))
+                .clip(0, pixels.shape[1::-1] * 2)
+                .tolist()
+            )
+            if min(x2 - x1, y2 - y1) > 1:
+                faces[(seen.score or 0) < self.threshold].append(
+                    Face((x1, y1, x2, y2), score=round(seen.score or 0, 2))
+                )
+        covered, near = faces[0], faces[1][:_MOST_NEAR]
+        if any((face.score or 0) >= _LEAST_BEST_SCORE for face in covered):
+            return Located(covered, near)
+        return Located((), [*covered, *near][:_MOST_NEAR], "no face found")
 
 
 def find_all(
-    paths: Sequence[Path], source: FaceSource, mask: Mask, method: Method, folder: Path
-) -> tuple[dict[Path, Frame], list[str]]:
-    """Every face, for a method that needs the whole set, and any note. k-same also needs to know who is who."""
+    paths: Sequence[Path], finder: FaceFinder, method: Method, folder: Path
+) -> tuple[dict[Path, tuple[Located, Frame]], list[str]]:
+    """Every face to cover, for a method that needs the whole set, and any note. k-same must also know who is who."""
 
-    def attempt(path: Path) -> Frame | None:
-        try:
-            return find(path, source, mask)[0]
-        except (InputError, OSError):
-            return None  # reported when its turn comes to be written
+    def attempt(path: Path) -> tuple[Located, Frame] | None:
+        with suppress(InputError, OSError):  # reported when its turn comes to be written
+            found = finder.find(path, pixels := read_picture(path))
+            return None if found.problem else (found, frame_to_cover(path, found, pixels))
+        return None
 
-    frames = [frame for frame in prefetch(attempt, paths) if frame]
-    if not method.kind.averages or (source.table and source.table.names_people):
-        return {frame.path: frame for frame in frames}, []
+    located = {pair[1].path: pair for pair in prefetch(attempt, paths) if pair}
+    frames = [frame for _, frame in located.values()]
+    if not method.kind.averages or (finder.table and finder.table.names_people):
+        return located, []
     # The coarsest guess that gives k people is the safest: it keeps one person's faces out of one average.
     faces = [
         (frame.path.relative_to(folder), face)
@@ -111,4 +161,8 @@ def find_all(
         f"k-same took each {unit} for a different person. Its 1/k bound holds only if that is true; otherwise fill "
         "in the `person` column of the table of boxes."
     )
-    return {frame.path: frame for frame in frames}, [guess]
+    return {frame.path: (located[frame.path][0], frame) for frame in frames}, [guess]
+
+
+def frame_to_cover(path: Path, found: Located, pixels: np.ndarray) -> Frame:
+    return Frame(path, [face for face in found.faces if not face.kept], (pixels.shape[1], pixels.shape[0]))

@@ -1,4 +1,4 @@
-"""`redact` works in batches: the pictures of one review sheet. A process takes whole ones, and a rerun keeps them."""
+"""`redact` works in batches of pictures. A process takes whole ones, and a rerun keeps them."""
 
 import hashlib
 import shutil
@@ -12,12 +12,13 @@ from pydantic import TypeAdapter
 
 from faceaudit.data.files import fingerprint
 from faceaudit.data.output import atomic
-from faceaudit.faces.frames import Face
+from faceaudit.faces.frames import Face, Keep
 from faceaudit.faces.geometry import Box
-from faceaudit.faces.locate import FaceSource
-from faceaudit.redaction.apply.review import PER_SHEET
+from faceaudit.redaction.apply.faces_to_redact import FaceFinder
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
+
+_PER_BATCH = 20
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,22 @@ class RedactedPicture:
     output: Path | None  # None if it was held back
     faces: Sequence[Face] = ()
     problem: str = ""  # why it was held back, or why it deserves a close look
+    near: Sequence[Face] = ()
+    stills: Sequence[float] = ()  # the times of a video's frames that the review page shows
+    size: tuple[int, int] | None = None  # of a video's frames
 
 
 @dataclass(frozen=True)
 class Batch:
     number: int
     outputs: dict[Path, Path]  # by source
-    sheet: Path
 
 
-def in_batches(outputs: dict[Path, Path], review: Path) -> list[Batch]:
+def in_batches(outputs: dict[Path, Path]) -> list[Batch]:
     pairs = list(outputs.items())
     return [
-        Batch(number, dict(pairs[start : start + PER_SHEET]), review / f"sheet-{number:03}.jpg")
-        for number, start in enumerate(range(0, len(pairs), PER_SHEET), start=1)
+        Batch(number, dict(pairs[start : start + _PER_BATCH]))
+        for number, start in enumerate(range(0, len(pairs), _PER_BATCH), start=1)
     ]
 
 
@@ -48,24 +51,27 @@ class _StoredFace:
     box: Box
     person: str | None
     score: float | None
+    keep: Keep = ""
+    near: bool = False
 
 
 # A batch's stamp, and for each picture whether it was written, its faces and its problem.
 _RECORD = TypeAdapter(tuple[str, list[tuple[bool, list[_StoredFace], str]]])
 
 
-def settings_digest(
-    method: Method, redactor: Redactor, source: FaceSource, threshold: float, pictures: Sequence[Path]
-) -> str:
+def settings_digest(method: Method, redactor: Redactor, finder: FaceFinder, pictures: Sequence[Path]) -> str:
     """Of all that decides the pixels. The text is a stored format, so it is spelt out."""
-    mask, files = redactor.mask, [given.path for given in (source.table, source.detector) if given]
+    mask, files = redactor.mask, [given.path for given in (finder.table, finder.detector) if given]
     model = redactor.inpainter.source.identity() if method.kind.draws else None
-    others = _states(pictures) if method.kind.averages else None  # their faces are mixed into every picture
+    others = (
+        file_states(pictures) if method.kind.averages else None
+    )  # their faces are mixed into every picture
     text = (
         f"(({version('faceaudit')!a}, Method(text={method.text!a}, name={method.name!a}, size={method.size}), "
         f"Cover(region={mask.region!a}, shape={mask.shape!a}, margin={mask.margin}), {fingerprint(files)!a}, "
-        f"{threshold}, {redactor.runtime.seed}, {model!a}), {others!a})"
+        f"{finder.threshold}, {redactor.runtime.seed}, {model!a}), {others!a})"
     )
+    text += finder.consent.identity if finder.consent else ""
     return hashlib.sha256(text.encode()).hexdigest()
 
 
@@ -73,28 +79,35 @@ class Journal:
     """The batches that a run has finished, kept until it ends. `settings` holds all that decides the pixels."""
 
     def __init__(self, review: Path, settings: object) -> None:
-        self._folder, self._settings = review / ".unfinished", settings
+        self.folder, self.settings = review / ".unfinished", settings
 
     def record(self, batch: Batch, pictures: Sequence[RedactedPicture]) -> None:
         rows = [
             (
                 picture.output is not None,
-                [_StoredFace(f.box, f.person, f.score) for f in picture.faces],
+                [
+                    _StoredFace(f.box, f.person, f.score, f.keep, f in picture.near)
+                    for f in (*picture.faces, *picture.near)
+                ],
                 picture.problem,
             )
             for picture in pictures
         ]
-        with atomic(self._folder / str(batch.number), private=True) as draft:
+        with atomic(self.folder / str(batch.number), private=True) as draft:
             draft.write_bytes(_RECORD.dump_json((self._stamp(batch), rows)))
 
     def recall(self, batch: Batch) -> list[RedactedPicture] | None:
         """The batch's pictures, if it was finished under these settings and none of its files has changed since."""
         with suppress(OSError, ValueError):
-            stamp, rows = _RECORD.validate_json((self._folder / str(batch.number)).read_bytes())
+            stamp, rows = _RECORD.validate_json((self.folder / str(batch.number)).read_bytes())
             if stamp == self._stamp(batch):
                 return [
                     RedactedPicture(
-                        source, output if written else None, [Face(**vars(face)) for face in faces], problem
+                        source,
+                        output if written else None,
+                        _faces(faces, False),
+                        problem,
+                        _faces(faces, True),
                     )
                     for (source, output), (written, faces, problem) in zip(
                         batch.outputs.items(), rows, strict=True
@@ -103,14 +116,19 @@ class Journal:
         return None
 
     def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def _stamp(self, batch: Batch) -> str:
-        files = _states([*batch.outputs, *batch.outputs.values(), batch.sheet])
-        return hashlib.sha256(ascii((self._settings, files)).encode()).hexdigest()
+        sheet = self.folder.with_name(f"sheet-{batch.number:03}.jpg")  # in the stamps of a run that 0.1 began
+        files = file_states([*batch.outputs, *batch.outputs.values(), sheet])
+        return hashlib.sha256(ascii((self.settings, files)).encode()).hexdigest()
 
 
-def _states(files: Sequence[Path]) -> list[tuple[str, int, int]]:
+def _faces(stored: Sequence[_StoredFace], near: bool) -> list[Face]:
+    return [Face(one.box, one.person, score=one.score, keep=one.keep) for one in stored if one.near == near]
+
+
+def file_states(files: Sequence[Path]) -> list[tuple[str, int, int]]:
     """The name, size and time of change of each file that exists."""
     found = [(file.name, file.stat()) for file in files if file.exists()]
     return [(name, state.st_size, state.st_mtime_ns) for name, state in found]

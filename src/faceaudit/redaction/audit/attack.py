@@ -20,7 +20,7 @@ from faceaudit.redaction.methods.table import Method
 class Attempt(NamedTuple):
     view: str
     attacker: Attacker
-    suffix: str  # the crop's
+    suffix: str  # the crop's, and that of the way in which a track is attacked
     surroundings: bool = False  # with a replaced face blacked out
 
     @property
@@ -117,7 +117,7 @@ def _attack(experiment: Experiment, subject: Subject) -> Attacked:
     outcomes |= {
         key: max((found[key] for found in tries), key=lambda ranks: ranks.accuracy) for key in tries[0]
     }
-    merits = [sum(strongest(found, view)[1].accuracy for view in VIEWS) for found in tries]
+    merits = [sum(strongest(found, view)[1].accuracy for view in experiment.split.views) for found in tries]
     return Attacked(
         outcomes, tried, subject.galleries[merits.index(max(merits))], probes if subject.gated else []
     )
@@ -127,7 +127,7 @@ class Matching:
     """One set of probes and one redacted gallery, with all that attackers have derived from them."""
 
     def __init__(self, experiment: Experiment, probes: list[Crops], redacted: list[Crops]) -> None:
-        self._crops, self._truth = experiment.crops, experiment.split.probe_person
+        self._crops, self._split = experiment.crops, experiment.split
         person, faces, aligned = (
             experiment.split.gallery_person,
             experiment.faces,
@@ -155,7 +155,7 @@ class Matching:
         """The fused attacker draws on those `beside` it: in the face view, on their crops of the face alone."""
         outcomes: Outcomes = {}
         for attacker in attackers:
-            for crop, seen in self._given(attacker, views):
+            for crop, seen in self._given(attacker, set(views) & set(self._split.views)):
                 usable = VIEWS if "scene" in crop.views else ["face"]
                 others = [
                     (other.scores, e)
@@ -163,10 +163,12 @@ class Matching:
                     if other.fused
                     for _, e in self._given(other, usable)
                 ]
-                ranks = Ranks.of(
-                    attacker.scores(replace(seen, others=others) if attacker is FUSED else seen), self._truth
-                )
-                outcomes |= {Attempt(view, attacker, crop.suffix): ranks for view in crop.views}
+                scores = attacker.scores(replace(seen, others=others) if attacker is FUSED else seen)
+                for view in (view for view in crop.views if view in self._split.views):
+                    ways = self._split.ranks(scores, view)
+                    outcomes |= {
+                        Attempt(view, attacker, crop.suffix + way): ranks for way, ranks in ways.items()
+                    }
         return outcomes
 
     def _given(self, attacker: Attacker, views: Collection[str]) -> list[tuple[Crop, Evidence]]:

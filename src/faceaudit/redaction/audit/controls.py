@@ -11,7 +11,6 @@ from faceaudit.redaction.audit.crops import VIEWS
 from faceaudit.redaction.audit.split import GalleryProbeSplit
 from faceaudit.redaction.masks import Mask
 from faceaudit.results.findings import Control, Interval
-from faceaudit.results.intervals import clustered_leakage
 
 _FIND_FACES = "Use --faces detect, --faces FILE for a table of boxes, or --faces whole for tight crops."
 MOST_MISSED, _MOST_LEFT_OUT = 0.05, 0.1
@@ -29,8 +28,8 @@ def unredacted(outcomes: Outcomes, split: GalleryProbeSplit, central: bool) -> l
         "Check that every picture is under the right name, and add photos of each person or a --recognizer."
     )
     controls = []
-    for view in VIEWS:
-        accuracy, leakage = _best(outcomes, split, view)
+    for view in split.views:
+        accuracy, leakage = _best(outcomes, view)
         controls.append(
             Control(
                 name="unredacted",
@@ -54,7 +53,7 @@ def box_fits(outcomes: Outcomes, split: GalleryProbeSplit, mask: Mask) -> Contro
         misses, figures = missed > MOST_MISSED, {"missed": missed}
         summary = f"The central box misses {missed:.0%} of the faces that the detector finds."
     else:
-        (inside, face), (whole, scene) = (_best(outcomes, split, view) for view in VIEWS)
+        (inside, face), (whole, scene) = (_best(outcomes, view) for view in VIEWS)
         misses = face.value < scene.value / 2 and face.high < scene.low
         figures = {"face": inside, "scene": whole}
         summary = f"Unredacted, the central box names {inside:.0%} and the whole picture {whole:.0%}"
@@ -143,6 +142,6 @@ def strongest_attackers(subject: str, obstacle: str) -> Control:
     )
 
 
-def _best(outcomes: Outcomes, split: GalleryProbeSplit, view: str) -> tuple[float, Interval]:
+def _best(outcomes: Outcomes, view: str) -> tuple[float, Interval]:
     ranks, attacks = strongest(outcomes, view)[1], sum(attempt.view == view for attempt in outcomes)
-    return ranks.accuracy, clustered_leakage(ranks.hits(), split.probe_person, 1 / ranks.people, attacks)
+    return ranks.accuracy, ranks.leakage(attacks)

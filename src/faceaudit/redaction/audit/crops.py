@@ -1,7 +1,7 @@
 """The ways in which attackers cut a person out of a picture."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from faceaudit.faces.frames import Face, Frame
 from faceaudit.faces.geometry import square
 from faceaudit.faces.locate import FaceSource, face_at
 from faceaudit.redaction.audit.release_checks.untouched import looks_clear
+from faceaudit.redaction.feeding import PEOPLE, relit
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor, redacted
 from faceaudit.redaction.methods.table import Method
@@ -138,3 +139,16 @@ def as_redacted(frames: Sequence[Frame], method: Method, redactor: Redactor, see
         lambda frame: redacted(frame, frame.pixels(), redact_patch, redactor.mask),
         not method.kind.replaces,
     )
+
+
+def crop_pairs(gallery: Sequence[Frame], crop: Crop, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two crops of each of some people. For someone with one photo, the second is made from it."""
+    photos: dict[str | None, list[Frame]] = {}
+    for frame in gallery:
+        for face in frame.named:
+            photos.setdefault(face.person, []).append(replace(frame, faces=[face]))
+    chosen = sorted(photos.values(), key=lambda own: len(own) < 2)[:PEOPLE]
+    first, second = (Pictures([own[end] for own in chosen]).cut([crop], side)[0] for end in (0, -1))
+    alone = [len(own) < 2 for own in chosen]
+    second[alone] = relit(second[alone])
+    return first, second

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from faceaudit.redaction.audit import controls, notes
 from faceaudit.redaction.audit.attack import Attacked, Experiment, Subject
 from faceaudit.redaction.audit.utility import measure_utility
-from faceaudit.results.findings import Finding, Identification
-from faceaudit.results.intervals import clustered_leakage
+from faceaudit.results.findings import Finding, Identification, Linking
 from faceaudit.results.result import Result
 
 
@@ -32,9 +31,26 @@ def with_attacks(
     findings = [finding for subject in subjects for finding in _findings(subject, attacked, experiment)]
     found = [controls.strongest_attackers(s.name, obstacles[s]) for s in subjects]
     said = result.notes + notes.about_replacements(subjects, attacked)
-    return result.model_copy(
-        update={"findings": findings, "controls": result.controls + found, "notes": said}
+    release = result.release and result.release.model_copy(
+        update={"linking": _linking(attacked[subjects[0]], experiment)}
     )
+    return result.model_copy(
+        update={"release": release, "findings": findings, "controls": result.controls + found, "notes": said}
+    )
+
+
+def _linking(attacked: Attacked, experiment: Experiment) -> Linking | None:
+    """The parrots compare redacted pictures with each other. Whoever is seen once has no other to be linked with."""
+    split = experiment.split
+    if "scene" not in split.views or split.holds_original:
+        return None
+    tried = [
+        (attempt.view, ranks.among_probes(split.counted("scene")[split.counted(attempt.view)]))
+        for attempt, ranks in attacked.outcomes.items()
+        if attempt.attacker.adversary == "parrot"
+    ]
+    view, best = max(tried, key=lambda pair: pair[1].accuracy)
+    return Linking(view=view, accuracy=best.accuracy, leakage=best.leakage(len(tried)))
 
 
 def with_surroundings(
@@ -55,7 +71,7 @@ def with_surroundings(
 def _findings(
     subject: Subject, everything: Mapping[Subject, Attacked], experiment: Experiment
 ) -> list[Finding]:
-    attacked, person = with_surroundings(subject, everything, experiment), experiment.split.probe_person
+    attacked = with_surroundings(subject, everything, experiment)
     clear = {
         (attempt.view, attempt.attacker.matcher, attempt.suffix): ranks.accuracy
         for attempt, ranks in experiment.unredacted.items()
@@ -66,13 +82,13 @@ def _findings(
             attack=attempt.name,
             view=attempt.view,
             gated=subject.gated,
-            people=len(set(person.tolist())),
+            people=len(set(ranks.person.tolist())),
             accuracy=ranks.accuracy,
             chance=1 / ranks.people,
-            leakage=clustered_leakage(ranks.hits(), person, 1 / ranks.people, attacked.tried),
+            leakage=ranks.leakage(attacked.tried),
             identification=Identification(
                 adversary=attempt.attacker.adversary,
-                probes=len(person),
+                probes=len(ranks.person),
                 rank5=ranks.hits(5).mean(),
                 margin=float(ranks.margin.mean()),
                 unredacted=clear.get((attempt.view, attempt.attacker.matcher, attempt.suffix)),

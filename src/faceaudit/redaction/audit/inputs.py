@@ -1,4 +1,4 @@
-"""From the folders and options of a test to its subjects, ready to be attacked."""
+"""From the folders and options of a test of methods to its subjects, ready to be attacked."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faceaudit.data.pictures import list_pictures, read_shrunken
+from faceaudit.data.people import owners_in
+from faceaudit.data.pictures import is_video, list_pictures, read_shrunken, require_video
 from faceaudit.errors import InputError, some
 from faceaudit.execution.threads import prefetch
 from faceaudit.faces.detect import FaceDetector
@@ -16,15 +17,13 @@ from faceaudit.faces.locate import FaceSource, locate, locate_people
 from faceaudit.redaction.audit import controls, split
 from faceaudit.redaction.audit.attack import Experiment, Subject
 from faceaudit.redaction.audit.crops import Pictures, as_redacted
-from faceaudit.redaction.audit.external_tool import stand_ins, through_command
-from faceaudit.redaction.audit.recognised_method import on_detected, recognised_method
-from faceaudit.redaction.audit.release_checks.inspection import Release, inspect
+from faceaudit.redaction.audit.release_checks.release import Release
 from faceaudit.redaction.audit.split import GalleryProbeSplit
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.k_same import checked_k
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import COMPARED, Method
-from faceaudit.results.findings import Control
+from faceaudit.results.findings import Control, ReleaseSummary
 from faceaudit.results.result import Input
 
 _SAMPLE = 200
@@ -40,6 +39,7 @@ class Prepared:
     controls: list[Control]
     notes: list[str]
     release: Release | None = None
+    summary: ReleaseSummary | None = None
 
 
 def prepare_methods(
@@ -56,15 +56,21 @@ def prepare_methods(
         digest = None if model.revision else model.identity()
         inputs.append(Input(role="diffusion-model", name=Path(model.name).name, sha256=digest))
     folders = {"gallery": gallery} | ({"probes": probes} if probes else {})
-    read = {role: locate_people(folder, source, f"Reading the {role}") for role, folder in folders.items()}
+    read = {"gallery": read_gallery(gallery, source)}
+    read |= {"probes": locate_people(probes, source, "Reading the probes")} if probes else {}
     inputs += [
-        Input.of(role, folders[role], [frame.path for frame in frames]) for role, frames in read.items()
+        Input.of(role, folders[role], list(dict.fromkeys(frame.path for frame in frames)))
+        for role, frames in read.items()
     ]
-    coverage = _coverage(read.get("probes", read["gallery"]), source)
+    if not probes and any(frame.seconds is not None for frame in read["gallery"]):
+        raise InputError(
+            f"Frames held out from a video in {gallery} would be too like the rest. Give --probes DIR."
+        )
+    coverage = coverage_of(read.get("probes", read["gallery"]), source)
     if probes:
-        people = split.given(_named(read["gallery"]), _named(read["probes"]), gallery, probes)
+        people = split.given(with_names(read["gallery"]), with_names(read["probes"]), gallery, probes)
     else:
-        people = split.held_out(_named(read["gallery"]), gallery, seed)
+        people = split.held_out(with_names(read["gallery"]), gallery, seed)
 
     @cache
     def subject(method: Method) -> Subject:
@@ -76,67 +82,21 @@ def prepare_methods(
 
     experiment = Experiment(people, Pictures(people.probes), source, redactor.mask)
     subjects = list(map(subject, _methods(named, sweep, people, redactor.mask)))
-    return Prepared(experiment, subjects, inputs, coverage, _tableless(folders, source))
+    return Prepared(experiment, subjects, inputs, coverage, tableless(folders, source))
 
 
-def prepare_release(
-    folder: Path,
-    gallery: Path | None,
-    originals: Path | None,
-    command: list[str] | None,
-    source: FaceSource,
-    mask: Mask,
-    follows_faces: bool,
-) -> Prepared:
-    """With `follows_faces`, a release that one of our methods made is tested on the detected boxes."""
-    known = locate_people(gallery, source, "Reading the gallery") if gallery else []
-    release = inspect(
-        folder, originals, source, {str(face.person) for frame in known for face in frame.named}
-    )
-    paths = [frame.path for frame in release.items]
-    inputs = [Input.of("released", folder, paths)]
-    if originals:
-        inputs.append(
-            Input.of("originals", originals, [i.original for i in release.items.values() if i.original])
-        )
-    found = release.controls()
-    if not gallery:
-        summary = "With no gallery, nobody tried to name the people."
-        found.append(Control(name="gallery", status="not-run", summary=summary, remedy="Give --gallery DIR."))
-        return Prepared(None, [], inputs, found, [summary], release)
-    inputs.insert(0, Input.of("gallery", gallery, [frame.path for frame in known]))
-    probes, notes = _named(list(release.items)), _tableless({"gallery": gallery}, source)
-    clear = release.clear(probes)
-    ours = recognised_method(clear, mask) if clear and follows_faces else None
-    before = [
-        replace(frame, path=release.items[frame].original or frame.path, kept=None, thumbnail=None)
-        for frame in probes
-    ]
-    if clear and ours:  # the test is then the one that --method would make
-        method, mask = ours
-        was, original = dict(zip(on_detected(probes), probes, strict=True)), clear.shown
-        probes, known, source = list(was), on_detected(known), replace(source, mode="detect")
-        clear = Pictures(probes, lambda frame: original(was[frame]))
-        notes.append(
-            f"The release is what --method {method.text} --region {mask.region} --shape {mask.shape} --margin "
-            f"{mask.margin:g} makes of the originals, so the attacker redacts the gallery in that way."
-        )
-    found += _coverage(list(release.items), source)
-    people = split.given(_named(known), probes, gallery, folder, before if originals else None)
-    # These stay beside the tool, so that the wrong command cannot make the attack weaker.
-    galleries = (
-        [as_redacted(people.gallery, ours[0], Redactor(mask), 0)] if ours else stand_ins(people.gallery, mask)
-    )
-    if command:
-        by_tool, control = through_command(people.gallery, command)
-        galleries.insert(0, by_tool)
-        found.append(control)
-    elif not ours:
-        notes.append("Our own methods stood in for the release's tool. --command runs the tool itself.")
-    experiment = Experiment(people, clear, source, mask)
-    return Prepared(
-        experiment, [Subject("released", True, Pictures(probes), galleries)], inputs, found, notes, release
-    )
+def read_gallery(folder: Path, source: FaceSource) -> list[Frame]:
+    frames = locate_people(folder, source, "Reading the gallery")
+    if filmed := {path: person for path, person in owners_in(folder).items() if is_video(path)}:
+        require_video()
+        from faceaudit.redaction.audit.track_frames import gallery_frames
+
+        frames += [
+            frame
+            for path, person in filmed.items()
+            for frame in gallery_frames(path, person, source.detector)
+        ]
+    return frames
 
 
 def _methods(named: Sequence[Method], sweep: bool, people: GalleryProbeSplit, mask: Mask) -> list[Method]:
@@ -152,7 +112,7 @@ def _methods(named: Sequence[Method], sweep: bool, people: GalleryProbeSplit, ma
     return list(dict.fromkeys(methods))
 
 
-def _tableless(folders: Mapping[str, Path], source: FaceSource) -> list[str]:
+def tableless(folders: Mapping[str, Path], source: FaceSource) -> list[str]:
     return [
         f"The table has no boxes for the {role}, so --faces {used} was used there."
         for role, folder in folders.items()
@@ -160,7 +120,7 @@ def _tableless(folders: Mapping[str, Path], source: FaceSource) -> list[str]:
     ]
 
 
-def _coverage(frames: Sequence[Frame], source: FaceSource) -> list[Control]:
+def coverage_of(frames: Sequence[Frame], source: FaceSource) -> list[Control]:
     table = source.table
     if table and len(table.unmatched) > len(table.faces):
         raise InputError(
@@ -171,7 +131,7 @@ def _coverage(frames: Sequence[Frame], source: FaceSource) -> list[Control]:
     return []
 
 
-def _named(frames: Sequence[Frame]) -> list[Frame]:
+def with_names(frames: Sequence[Frame]) -> list[Frame]:
     return [frame for frame in frames if frame.named]
 
 

@@ -32,6 +32,12 @@ def about_split(split: GalleryProbeSplit, mode: str) -> list[str]:
             f"For {split.holds_original} of the {len(split.probes)} pictures, the attacker holds the original. "
             "That is the worst case; other photos of each person in the gallery give the usual one."
         )
+    if split.seen_once:
+        notes.append(
+            f"{len(split.seen_once)} faces were matched with their own original, since no other photo of "
+            f"them was used. "
+            "That is the worst case, and it is measured in the face view only."
+        )
     if split.copies:
         notes.append(f"{split.copies} gallery photos were left out for being the same picture as a probe.")
     return notes

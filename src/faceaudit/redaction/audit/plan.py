@@ -12,11 +12,14 @@ from faceaudit.execution.threads import cores
 from faceaudit.redaction.audit import controls, notes
 from faceaudit.redaction.audit.attack import Attacked, Experiment, Subject, attack_all
 from faceaudit.redaction.audit.attackers import table
-from faceaudit.redaction.audit.attackers.feeding import fed_rightly
-from faceaudit.redaction.audit.attackers.networks import Backbone, Recognizers, can_be_trained
+from faceaudit.redaction.audit.attackers.backbone import Backbone
+from faceaudit.redaction.audit.attackers.recognizer import LARGEST_SIDE
+from faceaudit.redaction.audit.crops import crop_pairs
 from faceaudit.redaction.audit.escalation import escalate
 from faceaudit.redaction.audit.findings import with_attacks, with_context
 from faceaudit.redaction.audit.inputs import Prepared
+from faceaudit.redaction.feeding import fed_rightly
+from faceaudit.redaction.recognizers import Recognizers, can_be_trained
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Audited, Result
 from faceaudit.results.verdict import assess, meets_limits
@@ -42,8 +45,11 @@ class AttackPlan:
         self.engines = {
             name: fed_rightly(
                 model,
-                experiment.split.gallery,
-                experiment.crops[-1 if experiment.source.detector else 0],
+                *crop_pairs(
+                    experiment.split.gallery,
+                    experiment.crops[-1 if experiment.source.detector else 0],
+                    LARGEST_SIDE,
+                ),
                 effort.runtime,
             )
             for name, model in effort.recognizers.models.items()
@@ -61,6 +67,7 @@ class AttackPlan:
             findings=[],
             controls=prepared.controls,
             exposures=exposures,
+            release=prepared.summary,
             notes=prepared.notes,
             audited=audited,
             gate=self._gate,

@@ -1,7 +1,7 @@
 """`faceaudit redact-test`: can the redacted faces still be named?"""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,17 @@ from faceaudit.faces.detect import FaceDetector, default_detector
 from faceaudit.faces.locate import FaceSource
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.options import PathLike, with_option_groups
-from faceaudit.redaction.audit.attackers.networks import Backbone, Recognizers
+from faceaudit.redaction.audit.attackers.backbone import Backbone
 from faceaudit.redaction.audit.crops import VIEWS
 from faceaudit.redaction.audit.external_tool import parse_command
-from faceaudit.redaction.audit.inputs import fitting_source, prepare_methods, prepare_release
+from faceaudit.redaction.audit.inputs import fitting_source, prepare_methods
 from faceaudit.redaction.audit.plan import AttackPlan, Effort
-from faceaudit.redaction.audit.withdrawals import COLUMNS, write_withdrawals
+from faceaudit.redaction.audit.release_inputs import ReleaseFolders, prepare_release
+from faceaudit.redaction.audit.withdrawals import START, write_withdrawals
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
+from faceaudit.redaction.recognizers import Recognizers
 from faceaudit.results.gate import Gate, make_gate
 from faceaudit.results.result import Audited, Input, Result
 from faceaudit.results.verdict import check_gate, judge
@@ -42,6 +44,7 @@ def redact_test(
     sweep: bool = False,
     released: PathLike | None = None,
     originals: PathLike | None = None,
+    review: PathLike | None = None,
     command: str | None = None,
     quick: bool = False,
     thorough: bool = False,
@@ -61,7 +64,11 @@ def redact_test(
     """
     named = list(dict.fromkeys(map(Method.parse, [method] if isinstance(method, str) else method or ())))
     _check_choice(
-        released, gallery, originals, command, {"--method": named, "--probes": probes, "--sweep": sweep}
+        released,
+        gallery,
+        originals or review,
+        command,
+        {"--method": named, "--probes": probes, "--sweep": sweep},
     )
     if quick and thorough:
         raise InputError("--quick leaves out the attackers that --thorough trains longer. Give one of them.")
@@ -73,27 +80,25 @@ def redact_test(
         Path(p) if p is not None else None for p in (gallery, probes, released, originals)
     )
     detector = FaceDetector(runtime.detector) if runtime.detector else None if quick else default_detector()
-    if faces == "auto":
+    if faces == "auto" and not known and detector:
+        source = FaceSource("detect", detector)
+    elif faces == "auto":
         source = fitting_source(
             [folder for folder in (known, shown, before) if folder], detector, redactor.mask
         )
     else:
-        source = FaceSource.of(
-            faces, runtime.detector, [folder for folder in (known, shown, release) if folder]
-        )
-        source = replace(source, detector=source.detector or detector)
+        source = FaceSource.of(faces, detector, [folder for folder in (known, shown, release) if folder])
     if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
         raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
     # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
-    with locked_output(per_photo, ",".join(COLUMNS) + "\n"), threadpool_limits(1, "blas"):
-        recognizers = Recognizers.of(recognizer, options, quick or not known)
+    with locked_output(per_photo, START), threadpool_limits(1, "blas"):
+        recognizers = Recognizers.of(recognizer, options, quick or not (known or before)).batched()
         general = Backbone(backbone, runtime)
         if backbone:
             general.loaded  # noqa: B018  # a bad one stops the test before any reading
         if release:
-            prepared = prepare_release(
-                release, known, before, words, source, redactor.mask, faces in ("auto", "detect")
-            )
+            folders, follows = ReleaseFolders(release, known, before, review), faces in ("auto", "detect")
+            prepared = prepare_release(folders, words, source, redactor.mask, follows, recognizers, runtime)
         else:
             prepared = prepare_methods(named, sweep, Path(gallery or ""), shown, source, redactor)
         effort = Effort(recognizers, general, runtime, quick, thorough, stops_early=not per_photo)
@@ -115,6 +120,10 @@ def redact_test(
         }
         mode = prepared.experiment.source.mode if prepared.experiment else source.mode
         protocol: dict[str, Any] = {"faces": mode, **asdict(redactor.mask), "thorough": thorough}
+        if release and not known and prepared.experiment:
+            protocol["gallery"] = "originals"
+        if release and prepared.subjects and (ours := prepared.subjects[0].method) and prepared.experiment:
+            settings["made by"] = {"method": ours.name, "region": prepared.experiment.mask.region}
         protocol |= {"detector": source.detector is not None, "recognizers": sorted(recognizers.models)}
         result, attacked = plan.run(
             Audited(inputs=inputs, settings=settings, protocol=protocol, seed=runtime.seed)
@@ -132,8 +141,10 @@ def _check_choice(
             raise InputError(
                 f"--released audits pictures that are already redacted. Drop {' and '.join(clash)}."
             )
-        if command and gallery is None:
-            raise InputError("--command redacts the attacker's photos. Give them with --gallery DIR.")
+        if command and gallery is None and originals is None:
+            raise InputError(
+                "--command redacts the attacker's photos. Give --gallery DIR or --originals DIR."
+            )
     elif gallery is None:
         raise InputError(
             "Give --gallery DIR, a folder of photos per person, or --released DIR to inspect a release."

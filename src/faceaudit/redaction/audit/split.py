@@ -13,6 +13,8 @@ from faceaudit.errors import InputError, some
 from faceaudit.execution.threads import prefetch
 from faceaudit.faces.frames import Frame, thumbnail_of
 from faceaudit.recognition.matching import standardised
+from faceaudit.recognition.ranks import Ranks
+from faceaudit.redaction.audit.crops import VIEWS
 
 _HELD_OUT = 5  # one photo in five
 _ENOUGH_PEOPLE = 20
@@ -25,6 +27,44 @@ class GalleryProbeSplit:
     probes: list[Frame]
     holds_original: int = 0  # probes whose own original is in the gallery
     copies: int = 0  # gallery photos left out for being a probe
+    seen_once: frozenset[str] = frozenset()  # people whose only gallery photo is their probe's original
+
+    @cached_property
+    def probe_frames(self) -> list[Frame]:
+        """Each probe, followed by its track's other frames."""
+        return [frame for probe in self.probes for frame in (probe, *probe.others)]
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return VIEWS if len(self.index) - len(self.seen_once) > 1 else VIEWS[:1]
+
+    def counted(self, view: str) -> np.ndarray:
+        """Which probes count in a view. A scene gives its own original away, whatever the redaction."""
+        return ~self._once[self.probe_person] | (view == "face")
+
+    def ranks(self, scores: np.ndarray, view: str) -> dict[str, Ranks]:
+        """From the scores of `probe_frames`. Tracks are also attacked as a whole, under a suffix for each way."""
+        ways, sizes = {"": scores}, np.array([1 + len(p.others) for p in self.probes for _ in p.named])
+        if sizes.max() > 1:
+            first, last, singles = np.cumsum(sizes) - sizes, np.cumsum(sizes) - 1, np.maximum(sizes - 1, 1)
+            pooled = (np.add.reduceat(scores, first) - scores[last] * (sizes > 1)[:, None]) / singles[:, None]
+            ways = {
+                "": scores[first],
+                "-pooled": pooled,
+                "-merged": scores[last],
+                "-track": (pooled + scores[last]) / 2,
+            }
+        if view == "face" or not self.seen_once:
+            return {way: Ranks.of(own, self.probe_person) for way, own in ways.items()}
+        rows, renumbered = self.counted(view), np.cumsum(~self._once) - 1
+        return {
+            way: Ranks.of(own[rows][:, ~self._once], renumbered[self.probe_person[rows]])
+            for way, own in ways.items()
+        }
+
+    @cached_property
+    def _once(self) -> np.ndarray:
+        return np.isin(list(self.index), list(map(_key, self.seen_once)))
 
     @cached_property
     def index(self) -> dict[str, int]:

@@ -15,9 +15,10 @@ from faceaudit.recognition.matching import standardised
 from faceaudit.results.findings import Recognition, Setting
 from faceaudit.workflows.repair.subject import Subject
 
-_SHARES = (1, 0.75, 0.625, 0.5625, 0.5, 0.375, 0.25)  # of the projection's width
+_SHARES = (1, 0.75, 0.625, 0.5625, 0.5, 0.4375, 0.375, 0.25)  # of the projection's width
 _CLASSIFIER_SHARES = (1, 0.75, 0.5)  # its training photos are too easy to show what fewer would cost
-_RANK1_LOST, _ACCEPTS_LOST = 0.005, 0.015
+_RANK1_LOST, _ACCEPTS_LOST = 0.0075, 0.02
+_NOISE = 0.04  # in leakage: a gain under it is not worth dimensions
 _OF_ERRORS = 0.1  # a model that errs often may lose this share of its errors on top
 _MOST_PEOPLE, _ROUNDS = 2000, 3
 
@@ -55,7 +56,8 @@ def choose(
             and accepts_lost(before, after) <= _ACCEPTS_LOST + slack
         ):
             allowed.append(setting)
-    return min(allowed or tried[:1], key=lambda setting: setting.leakage), tried
+    least = min((setting.leakage for setting in allowed), default=0)
+    return next((setting for setting in allowed if setting.leakage <= least + _NOISE), tried[0]), tried
 
 
 def _recognised(embeddings: np.ndarray, people: np.ndarray) -> Recognition:

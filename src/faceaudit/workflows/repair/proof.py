@@ -26,10 +26,17 @@ from faceaudit.workflows.repair.subject import Subject
 
 _WIDEST = 256  # directions that a repair works in
 _STRANGERS_PER_DIRECTION = 3
+_PHOTOS_EACH = 2  # of an enrolled person. More overshoot, and an attacker flips the sign.
 
 
 def fit_and_audit(
-    subject: Subject, strangers: Strangers, table: Labels, threat: ThreatModel, gate: Gate, seed: int
+    subject: Subject,
+    strangers: Strangers,
+    table: Labels,
+    threat: ThreatModel,
+    labelled_only: bool,
+    gate: Gate,
+    seed: int,
 ) -> tuple[Result, Result, Transport]:
     """The audits before and after, and the repair."""
     original, width = subject.original, min(subject.members.shape[1], _WIDEST)
@@ -43,14 +50,18 @@ def fit_and_audit(
     split = _split(subject, strangers, rows, projected, seed)
 
     def fit(photos: np.ndarray, with_members: bool) -> Fit:
-        # Every photo of a few people would overshoot. A classifier has learnt them all, and needs them all.
         usable = np.flatnonzero(subject.usable & with_members)
-        own = usable if classifies else usable[np.unique(subject.person[usable], return_index=True)[1]]
+        person = subject.person[usable]  # sorted, for an embedding model
+        own = (
+            usable
+            if classifies
+            else usable[np.arange(len(usable)) - np.searchsorted(person, person) < _PHOTOS_EACH]
+        )
         pairs = zip(strangers.values, truths, strict=True)
         values = [
             np.concatenate([of_photos[photos], truth[subject.person[own]]]) for of_photos, truth in pairs
         ]
-        return Fit(projected, np.concatenate([rows[photos], subject.members[own]]), values)
+        return Fit(projected, np.concatenate([rows[photos], subject.members[own]]), values, exact=classifies)
 
     note("Choosing the settings.")
     held = [own[split.choice] for own in strangers.values]
@@ -67,7 +78,7 @@ def fit_and_audit(
     subject.remember([strangers.photos[index] for index in attacked], rows[attacked])
     targets = [subject.target(one) for one in ([None, weights] if classifies else [None, weights, outside])]
     before, after, *others = (
-        measure(one, sets, table, threat, False, Gate(), seed).result for one in targets
+        measure(one, sets, table, threat, labelled_only, Gate(), seed).result for one in targets
     )
     groups = {
         f"{attribute.name}: {value}": truth == index

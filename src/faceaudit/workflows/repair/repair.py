@@ -28,7 +28,7 @@ from faceaudit.results.access import read_access
 from faceaudit.results.findings import Control
 from faceaudit.results.gate import Gate, make_gate
 from faceaudit.results.result import Input, Result, Verdict
-from faceaudit.results.verdict import grouped, judge
+from faceaudit.results.verdict import grouped, judge, worst_case
 from faceaudit.targets.local import LocalTarget
 from faceaudit.targets.outputs import as_logits
 from faceaudit.targets.prepare import Deployment, prepare_target
@@ -37,7 +37,6 @@ from faceaudit.workflows.repair.proof import fit_and_audit
 from faceaudit.workflows.repair.subject import Subject, classifier_subject, enrolled_subject
 
 _NOTHING = "(?!)"  # no file is known for an earlier output, so none is replaced
-_CLEAR_FALL = 0.1  # in leakage
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,7 @@ def repair(
     enrolled: PathLike | None = None,
     data: PathLike | None = None,
     values: Values = None,
+    labelled_only: bool = False,
     max_leakage: float | None = None,
     access: str = "logits",
     options: ModelOptions,
@@ -107,7 +107,9 @@ def repair(
             subject = classifier_subject(target, engine, Path(data))
         else:
             subject = enrolled_subject(target)
-        before, after, weights = fit_and_audit(subject, strangers, table, threat, gate, runtime.seed)
+        before, after, weights = fit_and_audit(
+            subject, strangers, table, threat, labelled_only, gate, runtime.seed
+        )
         if helps := _helps(before, after):
             names = (target.class_names or list(map(str, range(target.classes)))) if data else []
             source.write(out, weights, target.found.preprocessing, names)
@@ -127,10 +129,13 @@ def repair(
 
 
 def _helps(before: Result, after: Result) -> bool:
-    def worst(result: Result) -> dict[str, float]:
-        return {r.subject: r.worst.leakage.value for r in grouped(result) if r.gated and r.worst.leakage}
-
-    return any(worst(after)[subject] < leakage - _CLEAR_FALL for subject, leakage in worst(before).items())
+    """Whether any attribute now leaks less than the least that it may have leaked before."""
+    old, new = (
+        {r.subject: worst_case(r.findings) for r in grouped(result) if r.gated} for result in (before, after)
+    )
+    return any(
+        was and now and now.value < was.low for was, now in zip(old.values(), map(new.get, old), strict=True)
+    )
 
 
 def _concluded(after: Result, written: Path | None, gate: Gate) -> Result:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from faceaudit.data.files import name_key
-from faceaudit.data.pictures import list_pictures
+from faceaudit.data.pictures import is_video, list_pictures_and_videos
 from faceaudit.errors import InputError
 from faceaudit.faces.crops import resized
 from faceaudit.recognition.matching import standardised
@@ -20,10 +20,12 @@ _LEAST_UNPAINTED = 0.05  # of a picture; with less there is nothing to compare, 
 
 def pair_by_name(pictures: Sequence[Path], released: Path, originals: Path) -> dict[Path, Path]:
     """Each picture's original, whatever the suffix, and whatever a tool added to the name (`a_anonymized.jpg`)."""
-    exact = {path.relative_to(originals): path for path in list_pictures(originals)}
+    exact = {path.relative_to(originals): path for path in list_pictures_and_videos(originals)}
     if not exact:
         raise InputError(f"{originals} holds no pictures. Give the folder that the release was made from.")
-    loose = {name_key(name.with_suffix("").as_posix()): path for name, path in exact.items()}
+    loose = {
+        (name_key(name.with_suffix("").as_posix()), is_video(path)): path for name, path in exact.items()
+    }
     pairs = {}
     for picture in pictures:
         name = picture.relative_to(released)
@@ -33,7 +35,9 @@ def pair_by_name(pictures: Sequence[Path], released: Path, originals: Path) -> d
             name_key(stem.with_suffix("").as_posix()),
             name_key(stem.as_posix()).rpartition("_")[0],
         ]
-        if original := exact.get(name) or next((loose[key] for key in keys if key in loose), None):
+        if original := exact.get(name) or next(
+            filter(None, (loose.get((key, is_video(picture))) for key in keys)), None
+        ):
             pairs[picture] = original
     return pairs
 

@@ -1,19 +1,14 @@
-"""The networks that attackers use, and what kept any of them from being had."""
+"""The face recognisers that attack a release, group its people and find those who consented."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import cast
 
-from faceaudit.engine.inference import Engine
-from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.models.hub import hub_file
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import Model
 from faceaudit.models.options import ModelOptions, ModelSource
-from faceaudit.options import PathLike
-from faceaudit.redaction.audit.attackers.surroundings import load_backbone
 
 SFACE = ("opencv/face_recognition_sface", "face_recognition_sface_2021dec.onnx")
 SFACE_REVISION = "3d7082438a6e4551e840c9b2bb60b71e8da4b524"
@@ -41,39 +36,22 @@ class Recognizers:
             except InputError as error:
                 return cls({}, str(error))
             model = load_model(file, ModelOptions(), features=True)
-            return cls({SFACE[1]: _batched(replace(model, known=model.known | _SFACE_INPUT))})
+            return cls({SFACE[1]: replace(model, known=model.known | _SFACE_INPUT)})
         models: dict[str, Model] = {}
         for source in sources:
-            model = _batched(load_model(source, options, features=True))
+            model = load_model(source, options, features=True)
             name = model.input.name
             models[f"{name}#{len(models) + 1}" if name in models else name] = model
         return cls(models)
 
+    def batched(self) -> "Recognizers":
+        """As a torch module, a graph that was exported for one picture runs in batches, and can be trained."""
+        if not self.models:
+            return self
+        from faceaudit.models.onnx_module import as_torch
 
-@dataclass(frozen=True)
-class Backbone:
-    """The default one is fetched only when it is needed, and may be out of reach."""
-
-    given: PathLike | None
-    runtime: Runtime
-
-    @cached_property
-    def loaded(self) -> Engine | str:
-        """Or the obstacle."""
-        try:
-            return load_backbone(self.given, self.runtime)
-        except InputError as error:
-            if self.given:
-                raise
-            return f"{error} Offline, give --backbone a copy of that folder, or the file of an ImageNet classifier."
+        return replace(self, models={name: as_torch(model) for name, model in self.models.items()})
 
 
 def can_be_trained(model: Model) -> bool:
     return hasattr(model.network, "parameters") and model.format not in ("torchscript", "exported")
-
-
-def _batched(model: Model) -> Model:
-    """As a torch module, a graph that was exported for one picture runs in batches, at several times the speed."""
-    from faceaudit.models.onnx_module import as_torch
-
-    return as_torch(model)

@@ -1,4 +1,4 @@
-"""Finding how a recogniser wants its input, on the clear gallery."""
+"""Finding how a recogniser wants its input, on aligned faces."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -8,22 +8,18 @@ import numpy as np
 
 from faceaudit.engine.inference import Engine, ModelFailure
 from faceaudit.engine.runtime import Runtime
-from faceaudit.faces.frames import Frame
 from faceaudit.models.model import Model, Preprocessing
 from faceaudit.recognition.gallery import Gallery, unit
-from faceaudit.redaction.audit.attackers.recognizer import LARGEST_SIDE
-from faceaudit.redaction.audit.crops import Crop, Pictures
 from faceaudit.targets.search import SCALES, usable_sizes
 
-_PEOPLE = 24
+PEOPLE = 24  # are enough
 _CLEAR_GAIN = 1.05  # over a more usual choice
 
 
-def fed_rightly(model: Model, gallery: Sequence[Frame], crop: Crop, runtime: Runtime) -> Engine:
-    """The crops are aligned already, so the engine only fits and scales them."""
+def fed_rightly(model: Model, first: np.ndarray, second: np.ndarray, runtime: Runtime) -> Engine:
+    """`first` and `second` show the same people, aligned already, so the engine only fits and scales them."""
     known: dict[str, Any] = model.known | {"align": "none", "crop": 1.0}
     engine = Engine(replace(model, known=known), runtime)
-    first, second = _pairs(gallery, crop)
 
     def merit(preprocessing: Preprocessing) -> float:
         """How many standard deviations a photo's own person stands above the others."""
@@ -60,15 +56,13 @@ def fed_rightly(model: Model, gallery: Sequence[Frame], crop: Crop, runtime: Run
     return Engine(replace(model, known=asdict(best)), runtime)
 
 
-def _pairs(gallery: Sequence[Frame], crop: Crop) -> tuple[np.ndarray, np.ndarray]:
-    """Two crops of each of some people. For someone with one photo, the second is mirrored and lit from one side."""
-    photos: dict[str | None, list[Frame]] = {}
-    for frame in gallery:
-        for face in frame.named:
-            photos.setdefault(face.person, []).append(replace(frame, faces=[face]))
-    chosen = sorted(photos.values(), key=lambda own: len(own) < 2)[:_PEOPLE]
-    first, second = (Pictures([own[end] for own in chosen]).cut([crop], LARGEST_SIDE)[0] for end in (0, -1))
-    light = np.linspace((0.35, 0.3, 0.25), (1.3, 1.2, 1.1), LARGEST_SIDE)
-    alone = [len(own) < 2 for own in chosen]
-    second[alone] = (second[alone][:, :, ::-1] * light).clip(0, 255)
-    return first, second
+def relit(crops: np.ndarray) -> np.ndarray:
+    """Mirrored and lit from one side, to stand in for another photo."""
+    light = np.linspace((0.35, 0.3, 0.25), (1.3, 1.2, 1.1), crops.shape[2])
+    return (crops[:, :, ::-1] * light).clip(0, 255).astype(np.uint8)
+
+
+def impostor_bar(cosines: np.ndarray, deviations: float) -> float:
+    """So far above the cosine of two different people. Only the lower half is trusted to be of such pairs."""
+    low, middle = np.quantile(cosines, [0.159, 0.5])
+    return float(middle + deviations * (middle - low))

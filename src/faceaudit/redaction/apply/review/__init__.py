@@ -1,0 +1,1 @@
+"""What `redact` leaves for checking its work by eye."""

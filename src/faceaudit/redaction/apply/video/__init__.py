@@ -1,0 +1,1 @@
+"""`redact` on videos."""

@@ -1,0 +1,103 @@
+"""With no gallery, the originals are one: a recogniser groups their faces into people."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from faceaudit.engine.runtime import Runtime
+from faceaudit.execution.threads import prefetch
+from faceaudit.faces.frames import Frame
+from faceaudit.models.model import Model
+from faceaudit.recognition.gallery import Gallery, unit
+from faceaudit.redaction.audit import split
+from faceaudit.redaction.audit.attackers.recognizer import LARGEST_SIDE
+from faceaudit.redaction.audit.crops import Crop, Pictures
+from faceaudit.redaction.audit.split import GalleryProbeSplit
+from faceaudit.redaction.feeding import PEOPLE, fed_rightly, impostor_bar, relit
+from faceaudit.results.findings import Control
+
+MOST_FACES = 6000  # grouping takes memory by their square
+_DEVIATIONS, _LEAST_COSINE = 3.8, 0.35
+_ENOUGH_PEOPLE, _ENOUGH_SHARE = 20, 0.2  # seen again, for the scene view to be worth its wide interval
+_LEAST_MATCHED = 0.6
+
+
+def grouped_by_face(
+    clear: Pictures, crop: Crop, model: Model, runtime: Runtime
+) -> tuple[dict[str, str], Control]:
+    """Each face's group by its present name, and evidence that the model can tell people apart at all."""
+    (crops,) = clear.cut([crop], LARGEST_SIDE)
+    faces = [(frame, face) for frame in clear.frames for face in frame.named]
+    widest = np.argsort([(face.box[0] - face.box[2]) / frame.scale for frame, face in faces], kind="stable")
+    engine = fed_rightly(model, crops[widest[:PEOPLE]], relit(crops[widest[:PEOPLE]]), runtime)
+    rows = unit(engine.run(list(crops), "Grouping the faces"))
+    rows = unit(rows - rows.mean(axis=0) * (len(rows) > 50 and np.linalg.norm(rows.mean(axis=0)) > 0.5))
+    cosines = rows @ rows.T
+    bar = max(_LEAST_COSINE, impostor_bar(squareform(cosines[:1500, :1500], checks=False), _DEVIATIONS))
+    pictures = np.unique([f"{frame.path} {frame.seconds}" for frame, _ in faces], return_inverse=True)[1]
+    distances = np.where(pictures[:, None] == pictures, len(faces), 1 - cosines).clip(
+        0
+    )  # nobody is in one picture twice
+    groups = fcluster(linkage(squareform(distances, checks=False), "average"), 1 - min(bar, 0.95), "distance")
+    # The groups are the recogniser's own, so it would name them whether or not it knew faces.
+    tried = widest[:100]
+    again = unit(engine.run(list(relit(crops[tried]))))
+    own = Gallery.enrol(
+        unit(engine.run(list(crops[tried]))), np.arange(len(tried)), centred=True
+    ).by_template(again)
+    matched = float(np.mean(groups[tried][own.argmax(axis=1)] == groups[tried]))
+    control = Control(
+        name="grouping",
+        status="held" if matched >= _LEAST_MATCHED else "weak",
+        summary=f"The recogniser found {len(set(groups))} people in {len(faces)} faces. Mirrored and relit, "
+        f"{matched:.0%} of the largest faces fall in their own group.",
+        remedy="Check that --recognizer is a face recogniser, or give --gallery DIR.",
+        figures={"people": len(set(groups)), "faces": len(faces), "accuracy": matched},
+    )
+    return {
+        str(face.person): f"group {group}" for (_, face), group in zip(faces, groups, strict=True)
+    }, control
+
+
+def split_originals(
+    clear: Pictures, original_of: Callable[[Frame], Frame], groups: Mapping[str, str], folder: Path, seed: int
+) -> tuple[GalleryProbeSplit, dict[Frame, Frame]]:
+    """Whoever is seen again is attacked by their other photos, and anyone else by the original.
+
+    Each gallery frame comes with the released frame that it is the original of.
+    """
+    faces = [str(face.person) for frame in clear.frames for face in frame.named]
+    group = {name: groups.get(name, name) for name in faces}
+    counts = Counter(group.values())
+    several = {name for name, count in counts.items() if count > 1}
+    released, before = {}, dict(zip(clear.frames, prefetch(original_of, clear.frames), strict=True))
+
+    def named(frames: Iterable[Frame], names: Mapping[str, str]) -> list[Frame]:
+        return [new for frame in frames if (new := _renamed(frame, names)).named]
+
+    again = {name: own for name, own in group.items() if own in several}
+    held: GalleryProbeSplit | None = None
+    if len(several) >= _ENOUGH_PEOPLE or (len(several) > 1 and len(again) >= _ENOUGH_SHARE * len(faces)):
+        for frame in clear.frames:
+            released[_renamed(before[frame], again)] = frame
+        held = split.held_out([frame for frame in released if frame.named], folder, seed)
+    if held is None or held.holds_original:
+        held, again = GalleryProbeSplit([], []), {}
+    # With nobody seen again, two faces of one person would be each other's rivals, so each person counts once.
+    alone = {
+        name: own for own, name in {own: name for name, own in group.items() if name not in again}.items()
+    }
+    gallery = {frame: released[frame] for frame in held.gallery}
+    probes = [*named((released[frame] for frame in held.probes), again), *named(clear.frames, alone)]
+    everyone = [*held.gallery, *named(before.values(), alone)]
+    return GalleryProbeSplit(everyone, probes, 0, held.copies, frozenset(alone.values())), gallery
+
+
+def _renamed(frame: Frame, names: Mapping[str, str]) -> Frame:
+    faces = [replace(face, person=names.get(str(face.person))) for face in frame.faces]
+    return replace(frame, faces=faces, others=[_renamed(other, names) for other in frame.others])
