@@ -42,7 +42,11 @@ def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, 
     )
     cli(*arguments, tmp_path / "one/out")
     run = launch(
-        tmp_path, *arguments, "two/out", watched="faceaudit.redaction.apply.batches.find", killed_at=killed_at
+        tmp_path,
+        *arguments,
+        "two/out",
+        watched="faceaudit.redaction.apply.faces_to_redact:FaceFinder.find",
+        killed_at=killed_at,
     )
     if killed_at:
         assert (run.returncode, run.stdout) == (1, "")
@@ -56,4 +60,4 @@ def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, 
         {name: content for name, content in contents(tmp_path / root).items() if "written" not in name}
         for root in ("one", "two")
     )
-    assert len(one) == 125 + 7 + 1 and one == two
+    assert len(one) == 125 + 7 and one == two

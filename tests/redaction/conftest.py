@@ -1,5 +1,6 @@
 import pytest
 
+from faceaudit.faces.detect import FaceDetector
 from tests.redaction.people import write_detector, write_people
 
 
@@ -16,3 +17,12 @@ def probes(tmp_path_factory):
 @pytest.fixture(scope="session")
 def detector(tmp_path_factory):
     return write_detector(tmp_path_factory.mktemp("detector") / "noses.onnx")
+
+
+@pytest.fixture
+def plain_search(monkeypatch):
+    """The test detector's boxes have one size, so it would find each face again in an enlarged picture."""
+    for module in ("pictures", "videos"):
+        monkeypatch.setattr(
+            f"faceaudit.redaction.audit.release_checks.{module}.detect_exhaustively", FaceDetector.detect
+        )

@@ -75,7 +75,7 @@ class Video:
         return (timestamp - self.start) * float(self.time_base)
 
     def frames(self, chunk: Chunk = (-math.inf, math.inf)) -> Iterator[Timed]:
-        """Each frame's `pts` is set to count from the first one's."""
+        """Each frame's `pts` is set, and rises."""
         with opened_video(self.path) as container:
             stream, last = container.streams.video[self.stream], None
             stream.thread_type = "AUTO"
@@ -90,7 +90,7 @@ class Video:
                 if (last := stamp) >= chunk[1]:
                     return
                 if stamp >= chunk[0]:
-                    frame.pts = stamp - self.start
+                    frame.pts = stamp - self.start * self.by_order
                     yield self.seconds(stamp), frame
 
     def frames_at(self, wanted: Iterable[float]) -> Iterator[Timed]:

@@ -152,12 +152,6 @@ def join_segments(path: Path, segments: Sequence[Path], video: Video, keep_audio
         def sound() -> Iterator[av.Packet]:
             for packet in source.demux(heard) if heard else ():
                 if packet.size and packet.pts is not None:
-                    shift = (
-                        0
-                        if video.by_order
-                        else round(video.start * video.time_base / as_fraction(packet.time_base))
-                    )
-                    packet.pts = packet.dts = packet.pts - shift
                     packet.stream = sounds[packet.stream.index]
                     yield packet
 

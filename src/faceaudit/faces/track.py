@@ -16,6 +16,7 @@ from faceaudit.faces.geometry import Box
 TOLERANCE = 0.001  # seconds; tables give times to that
 _GAP, _DOUBTFUL_GAP = 1.5, 0.35  # the longest that a track may go unseen, in seconds
 _EXTENSION = 0.35
+_DOUBT = 0.2
 _NOTABLE_GAP = 0.45
 _SMOOTHING = 0.25  # seconds to each side
 _SLACK = 0.04  # of a face's size, by which a steadied box may stray from what was seen
@@ -157,6 +158,8 @@ def _matches(misfits: np.ndarray) -> list[tuple[int, int]]:
 
 def _keyframes(seen: np.ndarray, first: float, last: float, number: int) -> list[Face]:
     """The extensions and the middles of gaps have no score."""
+    # The less sure the detector is of a face, the less sure it is of its edges.
+    seen = seen + np.outer(_DOUBT * _sizes(seen) * (1 - seen[:, 5] / _SURE).clip(0), [0, -1, -1, 1, 1, 0])
     steady = _steadied(seen)
     keys = [(row[0], row[1:5], row[5]) for row in steady[_corners(steady)]]
     for before, after in (
@@ -167,10 +170,9 @@ def _keyframes(seen: np.ndarray, first: float, last: float, number: int) -> list
             0.1 * _sizes(before) + 0.15 * np.abs(_centres(after) - _centres(before)),
         )
         keys.append((middle[0], middle[1:5] + np.concatenate([-doubt, doubt]), None))
-    reach = _EXTENSION if seen[:, 5].max() >= _SURE else _EXTENSION / 2
     for end, near, seconds in (
-        (steady[0], seen[:4], max(first, seen[0, 0] - reach)),
-        (steady[-1], seen[-4:], min(last, seen[-1, 0] + reach)),
+        (steady[0], seen[:4], max(first, seen[0, 0] - _EXTENSION)),
+        (steady[-1], seen[-4:], min(last, seen[-1, 0] + _EXTENSION)),
     ):
         if abs(seconds - end[0]) > TOLERANCE:  # the face may have stopped, or gone on
             moved = end[1:5] + np.tile(_velocity(near) * (seconds - end[0]), 2)
@@ -183,7 +185,7 @@ def _keyframes(seen: np.ndarray, first: float, last: float, number: int) -> list
             )
     return [
         Face(
-            (math.floor(x1), math.floor(y1), math.ceil(x2) + (x2 - x1 < 2), math.ceil(y2) + (y2 - y1 < 2)),
+            (math.floor(x1), math.floor(y1), math.ceil(max(x2, x1 + 2)), math.ceil(max(y2, y1 + 2))),
             score=None if score is None else round(float(score), 2), track=number, seconds=round(float(seconds), 3),
         )
         for seconds, (x1, y1, x2, y2), score in sorted(keys, key=lambda key: key[0])

@@ -17,6 +17,7 @@ from faceaudit.faces.turns import detect_any_way_up, detect_turned
 _INTERVAL = 0.115  # seconds between searches while little moves
 _TURNS_INTERVAL = 3.0  # between searches each way up
 _MOVED = 14  # grey levels by which a thumbnail has changed, on average, when it is searched sooner
+_STILL = 6  # and in no cell, when it is searched later
 _CUT, _CUT_LIKENESS = 18, 0.55
 _SURE = 0.8
 
@@ -56,12 +57,7 @@ def search_video(
                 cuts.append((previous[0], seconds))
                 yield from [(skipped, False)] if skipped else ()
             skipped = timed
-            if (
-                cut
-                or searched is None
-                or seconds - since >= _INTERVAL
-                or cv2.absdiff(small, searched).mean() > _MOVED
-            ):
+            if cut or searched is None or seconds - since >= _interval(cv2.absdiff(small, searched)):
                 each_way = seconds - turned >= (_TURNS_INTERVAL / 3 if cut else _TURNS_INTERVAL)
                 since, turned, searched, skipped = seconds, seconds if each_way else turned, small, None
                 yield timed, each_way
@@ -87,6 +83,11 @@ def search_video(
 
     rows = list(prefetch(search, planned(), 2 * cores()))
     return Sightings(np.concatenate([np.empty((0, 6)), *rows]), np.reshape(cuts, (-1, 2)))
+
+
+def _interval(change: np.ndarray) -> float:
+    """From how the thumbnail has changed since the last search."""
+    return 0 if change.mean() > _MOVED else _INTERVAL if change.max() > _STILL else 3 * _INTERVAL
 
 
 def _thumbnail(frame: Any) -> np.ndarray:

@@ -1,4 +1,5 @@
 import re
+import shutil
 import stat
 
 import numpy as np
@@ -7,9 +8,10 @@ from PIL import ExifTags, Image
 
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
-from faceaudit.redaction.apply import batches, review
 from faceaudit.redaction.apply.destination import Destination
+from faceaudit.redaction.apply.faces_to_redact import FaceFinder
 from faceaudit.redaction.apply.redact import redact
+from faceaudit.redaction.apply.resume import Journal
 from faceaudit.redaction.audit.release_checks.metadata.examine import examine_picture
 from faceaudit.redaction.audit.release_checks.metadata.names import KnownNames
 from tests.redaction.people import nosed, portrait, write, write_people
@@ -41,7 +43,7 @@ def test_the_face_and_its_margin_go_and_nothing_else(run, tmp_path):
         and contents(tmp_path / "in") == before
         and list(contents(tmp_path / "out")) == ["trip/a.png"]
     )
-    assert {stat.S_IMODE(path.stat().st_mode) for path in (done.boxes, *done.sheets)} == {0o600}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (done.boxes, done.page)} == {0o600}
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
@@ -73,10 +75,10 @@ def test_pictures_are_held_back_until_the_table_vouches_for_them(run, tmp_path):
     table = done.boxes.read_text().replace("empty.png,,", "empty.png,none,") + "missed.png,10,12,38,42\n"
     done.boxes.write_text(table)
     with pytest.raises(InputError, match="has been corrected"):
-        run()
-    assert [picture.source.stem for picture in run(faces=done.boxes).held_back] == ["broken"]
+        run(faces=shutil.copy(done.boxes, tmp_path / "other.csv"))
+    assert [picture.source.stem for picture in run().held_back] == ["broken"]
     assert not read_picture(tmp_path / "out/missed.png")[12:42, 10:38].any()
-    assert done.boxes.read_text() == table
+    assert [path.read_text() for path in done.boxes.parent.glob("boxes-edited-*")] == [table]
 
 
 def test_a_slip_in_the_table_stops_the_run(run, tmp_path):
@@ -111,11 +113,11 @@ def test_two_runs_cannot_share_an_output(run, tmp_path, shared):
 
 
 def test_an_interrupted_run_can_be_repeated(run, tmp_path, monkeypatch):
-    def interrupt(tiles):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("faceaudit.redaction.apply.review.sheet", interrupt)
+        patch.setattr("faceaudit.redaction.apply.resume.Journal.record", interrupt)
         run()
     (tmp_path / "out/trip/.0123456789ab.png").write_text("half written")
     assert run().exit_code == 0 and list(contents(tmp_path / "out")) == ["trip/a.png"]
@@ -124,13 +126,18 @@ def test_an_interrupted_run_can_be_repeated(run, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "redone"), [("nothing", 5), ("a source", 25), ("an output", 25), ("the method", 45)]
 )
-def test_a_rerun_keeps_only_the_finished_pages_that_nothing_has_changed(
+def test_a_rerun_keeps_only_the_finished_batches_that_nothing_has_changed(
     tmp_path, detector, monkeypatch, change, redone
 ):
     source = write_people(tmp_path / "in", 9, range(5), lambda pixels: nosed(pixels, (28, 28)))
-    options, sheet, find, read = {"detector": detector, "method": "blur"}, review.sheet, batches.find, []
+    options, record, find, read = (
+        {"detector": detector, "method": "blur"},
+        Journal.record,
+        FaceFinder.find,
+        [],
+    )
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(review, "sheet", lambda tiles: sheet(tiles) if len(tiles) == 20 else 1 / 0)
+        patch.setattr(Journal, "record", lambda *given: record(*given) if len(given[2]) == 20 else 1 / 0)
         redact(source, out=tmp_path / "out", **options)
     if change == "a source":
         write(source / "person-00/0.png", nosed(portrait(7, 7), (20, 20)))
@@ -139,7 +146,7 @@ def test_a_rerun_keeps_only_the_finished_pages_that_nothing_has_changed(
     elif change == "the method":
         options["method"] = "black-box"
     whole = redact(source, out=tmp_path / "whole", **options)
-    monkeypatch.setattr(batches, "find", lambda path, *rest: read.append(path) or find(path, *rest))
+    monkeypatch.setattr(FaceFinder, "find", lambda *given: read.append(1) or find(*given))
     resumed = redact(source, out=tmp_path / "out", **options)
     assert len(read) == redone
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
@@ -183,7 +190,7 @@ def test_output_whose_original_is_gone_is_withdrawn_and_never_lost(run, tmp_path
         "out/clip.mp4",
         "out/.originals/a.png",
         "out/Thumbs.db",
-        "out-review/sheet-001.jpg",
+        "out-review/review.html",
         "out-review/written.txt",
     ],
 )
@@ -208,7 +215,7 @@ def test_old_boxes_are_not_applied_to_a_new_export(run, tmp_path, export):
     boxes = run().boxes
     write(tmp_path / "in/trip/a.png", export)
     for _ in range(2):
-        assert "has changed since" in run(faces=boxes).held_back[0].problem and not contents(tmp_path / "out")
+        assert "changed since" in run(faces=boxes).held_back[0].problem and not contents(tmp_path / "out")
     boxes.write_text(re.sub(r"sha256:\w+", "", boxes.read_text()))
     assert run(faces=boxes).exit_code == 0
 

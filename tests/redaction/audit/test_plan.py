@@ -10,7 +10,7 @@ import faceaudit
 from faceaudit.errors import InputError
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
-from faceaudit.redaction.audit.attackers import backbone as networks
+from faceaudit.redaction import recognizers
 from faceaudit.redaction.audit.attackers import fusion
 from faceaudit.redaction.audit.attackers.adapted import Adaptation
 from faceaudit.redaction.audit.redact_test import redact_test
@@ -186,16 +186,20 @@ def test_a_baseline_is_compared_on_the_attackers_that_both_ran(audit, tmp_path):
 
 
 def test_the_default_recogniser_is_pinned(networks_given, tmp_path, monkeypatch):
-    place = tmp_path / f"models--{networks.SFACE[0].replace('/', '--')}/snapshots/{networks.SFACE_REVISION}"
+    place = (
+        tmp_path / f"models--{recognizers.SFACE[0].replace('/', '--')}/snapshots/{recognizers.SFACE_REVISION}"
+    )
     place.mkdir(parents=True)
-    file = shutil.copyfile(networks_given["recognizer"], place / networks.SFACE[1])
+    file = shutil.copyfile(networks_given["recognizer"], place / recognizers.SFACE[1])
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    refused = networks.Recognizers.of(None, ModelOptions(), quick=False)
+    refused = recognizers.Recognizers.of(None, ModelOptions(), quick=False)
     assert not refused.models and "SHA-256 differs" in refused.obstacle
-    monkeypatch.setattr(networks, "SFACE_SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
-    (model,) = networks.Recognizers.of(None, ModelOptions(), quick=False).models.values()
+    monkeypatch.setattr(recognizers, "SFACE_SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
+    (model,) = recognizers.Recognizers.of(None, ModelOptions(), quick=False).batched().models.values()
     assert (
-        model.preprocessing.std == (1 / 255,) * 3 and networks.can_be_trained(model) and not model.fixed_batch
+        model.preprocessing.std == (1 / 255,) * 3
+        and recognizers.can_be_trained(model)
+        and not model.fixed_batch
     )
 
 
@@ -219,4 +223,4 @@ def test_our_own_release_reads_as_its_method_does(tmp_path, detector, method, ma
 
 def test_an_empty_name_does_not_stand_for_the_default_recogniser():
     with pytest.raises(InputError):
-        networks.Recognizers.of("", ModelOptions(), quick=True)
+        recognizers.Recognizers.of("", ModelOptions(), quick=True)

@@ -1,9 +1,14 @@
 """From the attackers' ranks to a result's findings, controls and notes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from faceaudit.redaction.audit import controls, notes
-from faceaudit.redaction.audit.attack import Attacked, Experiment, Subject
+from faceaudit.redaction.audit.attack import Attacked, Attempt, Experiment, Outcomes, Subject
+from faceaudit.redaction.audit.split import GalleryProbeSplit
 from faceaudit.redaction.audit.utility import measure_utility
 from faceaudit.results.findings import Finding, Identification, Linking
 from faceaudit.results.result import Result
@@ -68,6 +73,23 @@ def with_surroundings(
     return Attacked(own.outcomes | around, own.tried + len(around), own.gallery, own.probes)
 
 
+def _best_for_each(outcomes: Outcomes, split: GalleryProbeSplit) -> Outcomes:
+    """An attacker who holds some people's very originals uses one matcher on them, and another on the rest."""
+    again = split.counted("scene")
+    if again.all() or not again.any():
+        return {}
+    tried = [(attempt, ranks) for attempt, ranks in outcomes.items() if attempt.view == "face"]
+    (attempt, first), (_, second) = (
+        max(tried, key=lambda pair: pair[1].hits()[part].mean()) for part in (again, ~again)
+    )
+    parts: dict[str, Any] = {
+        name: np.where(again, getattr(first, name), getattr(second, name))
+        for name in ("ahead", "tied", "margin")
+    }
+    either = replace(attempt.attacker, adversary="parrot", matcher="best-for-each")
+    return {Attempt("face", either, ""): replace(first, **parts)}
+
+
 def _findings(
     subject: Subject, everything: Mapping[Subject, Attacked], experiment: Experiment
 ) -> list[Finding]:
@@ -76,6 +98,7 @@ def _findings(
         (attempt.view, attempt.attacker.matcher, attempt.suffix): ranks.accuracy
         for attempt, ranks in experiment.unredacted.items()
     }
+    outcomes = attacked.outcomes | _best_for_each(attacked.outcomes, experiment.split)
     findings = [
         Finding(
             subject=subject.name,
@@ -85,7 +108,7 @@ def _findings(
             people=len(set(ranks.person.tolist())),
             accuracy=ranks.accuracy,
             chance=1 / ranks.people,
-            leakage=ranks.leakage(attacked.tried),
+            leakage=ranks.leakage(attacked.tried ** (1 if attempt in attacked.outcomes else 2)),
             identification=Identification(
                 adversary=attempt.attacker.adversary,
                 probes=len(ranks.person),
@@ -96,6 +119,6 @@ def _findings(
                 by_candidates=ranks.by_candidates(),
             ),
         )
-        for attempt, ranks in attacked.outcomes.items()
+        for attempt, ranks in outcomes.items()
     ]
     return sorted(findings, key=lambda finding: finding.view)

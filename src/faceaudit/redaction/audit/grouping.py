@@ -22,8 +22,9 @@ from faceaudit.redaction.feeding import PEOPLE, fed_rightly, impostor_bar, relit
 from faceaudit.results.findings import Control
 
 MOST_FACES = 6000  # grouping takes memory by their square
-_DEVIATIONS, _LEAST_COSINE = 3.8, 0.35
+_DEVIATIONS, _LEAST_COSINE = 4.2, 0.35
 _ENOUGH_PEOPLE, _ENOUGH_SHARE = 20, 0.2  # seen again, for the scene view to be worth its wide interval
+_CLEAR = 0.8  # a detector's score. To a recogniser, faces that are cut off or turned away all look alike.
 _LEAST_MATCHED = 0.6
 
 
@@ -40,9 +41,10 @@ def grouped_by_face(
     cosines = rows @ rows.T
     bar = max(_LEAST_COSINE, impostor_bar(squareform(cosines[:1500, :1500], checks=False), _DEVIATIONS))
     pictures = np.unique([f"{frame.path} {frame.seconds}" for frame, _ in faces], return_inverse=True)[1]
-    distances = np.where(pictures[:, None] == pictures, len(faces), 1 - cosines).clip(
-        0
-    )  # nobody is in one picture twice
+    unclear = np.array([(face.score or 1) < _CLEAR for _, face in faces])
+    distances = np.where(
+        (pictures[:, None] == pictures) | unclear | unclear[:, None], len(faces), 1 - cosines
+    ).clip(0)  # nobody is in one picture twice
     groups = fcluster(linkage(squareform(distances, checks=False), "average"), 1 - min(bar, 0.95), "distance")
     # The groups are the recogniser's own, so it would name them whether or not it knew faces.
     tried = widest[:100]

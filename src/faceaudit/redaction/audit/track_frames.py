@@ -65,7 +65,9 @@ class TrackCutter:
         left, top = round((box[0] + box[2] - side) / 2), round((box[1] + box[3] - side) / 2)
         small = round(side * min(1.0, _FACE_WIDTH / (sized[2] - sized[0])))
         around, scale = (left, top, left + side, top + side), small / side
-        face = Face(box, self._person, box).moved(scale, scale, -left * scale, -top * scale)
+        face = Face(box, self._person, box, self._track.best.score).moved(
+            scale, scale, -left * scale, -top * scale
+        )
         clear = None if original is None else cropped(original, around, small)
         return Frame(
             self._video.path,

@@ -34,7 +34,9 @@ def test_one_untouched_face_fails_whatever_the_average(tmp_path, probes):
     missed = write(released / "person-03/9_anonymized.jpg", portrait(3, 9), quality=80)
     result = redact_test(released=released, originals=probes, per_photo=tmp_path / "list.csv")
     assert result.verdict == "fail" and exposures(result) == {"untouched-face": 1}
-    assert (tmp_path / "list.csv").read_text().splitlines()[1:] == [f"{missed},released,untouched-face,,,,"]
+    assert (tmp_path / "list.csv").read_text().splitlines()[1:] == [
+        f"{missed},released,untouched-face,,,,,{probes}/person-03/9.png,10 12 38 42,"
+    ]
 
 
 @pytest.mark.parametrize(

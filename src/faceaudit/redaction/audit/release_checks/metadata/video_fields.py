@@ -53,7 +53,7 @@ def examine_video(video: Video, known: KnownNames) -> Examination:
 
 def examine_frame(frame: av.VideoFrame, examination: Examination) -> None:
     """Cameras put captions and positions into the picture stream itself."""
-    for data in frame.side_data:
+    for data in frame.side_data.values():
         if data.type.name == "A53_CC" or (
             data.type.name == "SEI_UNREGISTERED" and bytes(data)[16:19] != b"x26"
         ):

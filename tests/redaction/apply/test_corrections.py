@@ -1,0 +1,138 @@
+"""Corrections that last, consent, code names and COCO."""
+
+import csv
+import json
+import re
+import shutil
+from functools import partial
+
+import numpy as np
+import pytest
+
+import faceaudit
+from faceaudit.data.files import every_file
+from faceaudit.data.output import write_table
+from faceaudit.data.pictures import read_picture
+from faceaudit.errors import InputError
+from tests import needs
+from tests.redaction.people import control, nosed, pattern, write
+
+
+def scene(seed, *noses):
+    return nosed(pattern(np.random.default_rng(seed), 40, 120).clip(40, 215).astype(np.uint8), *noses)
+
+
+@pytest.fixture
+def redact(detector, tmp_path):
+    for number in range(3):
+        write(tmp_path / f"in/Jane Doe/{number}.png", scene(number, (36, 36)))
+    return partial(faceaudit.redact, tmp_path / "in", out=tmp_path / "out", detector=detector)
+
+
+@pytest.fixture
+def audit(detector, tmp_path, plain_search):
+    return partial(
+        faceaudit.redact_test,
+        released=tmp_path / "out",
+        originals=tmp_path / "in",
+        detector=detector,
+        quick=True,
+    )
+
+
+def edited(table, change):
+    with table.open() as file:
+        rows = change(list(csv.DictReader(file)))
+    write_table(table, list(rows[0]), (row.values() for row in rows))
+
+
+def add_box(rows):
+    return [*rows, rows[0] | {"x1": 80, "y1": 80, "x2": 100, "y2": 100, "score": ""}]
+
+
+def test_new_photos_join_a_corrected_release_and_corrections_follow_a_moved_one(redact, tmp_path):
+    edited(redact().boxes, add_box)
+    write(tmp_path / "in/new.png", scene(9, (60, 60)))
+    for _ in range(2):
+        assert [len(picture.faces) for picture in redact().pictures] == [2, 1, 1, 1]
+    (tmp_path / "in/Jane Doe/0.png").rename(tmp_path / "in/z.png")
+    (tmp_path / "in/Jane Doe/1.png").unlink()
+    assert [len(picture.faces) for picture in redact().pictures] == [1, 1, 2]
+    assert not read_picture(tmp_path / "out/z.png")[90, 90].any()
+
+
+def test_a_changed_photo_stays_held_back_until_it_is_checked(redact, tmp_path):
+    edited(redact().boxes, add_box)
+    changed = write(tmp_path / "in/Jane Doe/0.png", scene(5, (60, 60)))
+    for _ in range(2):
+        (held,) = redact().held_back
+        assert (held.source, [face.box[0] for face in held.faces]) == (changed, [44, 80])
+    assert not (tmp_path / "out/Jane Doe/0.png").exists()
+
+
+def test_code_names_say_nothing_last_and_are_understood_by_the_audit(redact, audit, tmp_path):
+    assert [exposure.kind for exposure in (redact(), audit())[1].exposures] == ["names"]
+    names = [picture.output.name for picture in redact(rename=True).pictures]
+    assert all(re.fullmatch(r"\d{16}\.png", name) for name in names)
+    assert sorted(names) == [path.name for path in every_file(tmp_path / "out")]
+    assert [picture.output.name for picture in redact().pictures] == names
+    assert redact(out=tmp_path / "other", rename=True).pictures[0].output.name not in names
+    result = audit()
+    assert (result.exposures, control(result, "originals").status) == ([], "held")
+
+
+def test_a_kept_face_is_declared_and_no_exposure(redact, audit, tmp_path):
+    edited(redact(rename=True).boxes, lambda rows: [rows[0] | {"keep": "Yes"}, *rows[1:]])
+    assert read_picture(redact().pictures[0].output)[36, 36, 0] == 255
+    result = audit()
+    assert (result.exposures, result.release.kept, result.release.faces) == ([], 1, 3)
+    assert "1 kept visible" in " ".join(faceaudit.report(result).render().split())
+    edited(tmp_path / "out-review/boxes.csv", lambda rows: [row | {"keep": ""} for row in rows])
+    assert [exposure.kind for exposure in audit().exposures] == ["untouched-face"]
+
+
+@pytest.mark.parametrize(("skipped", "sample"), [(0, 0), (2, 2)])
+def test_only_an_unbroken_run_in_the_random_order_is_a_sample(redact, audit, skipped, sample):
+    def check(rows):
+        rows = sorted(rows, key=lambda row: row["fingerprint"])
+        return add_box([row | {"checked": "yes" * (place != skipped)} for place, row in enumerate(rows)])
+
+    edited(redact(rename=True).boxes, check)
+    release = (redact(), audit())[1].release
+    assert (release.checked, release.sample, release.sample_missed) == (2, sample, min(sample, 1))
+
+
+def test_coco_boxes_are_read_and_another_size_is_refused(redact, tmp_path):
+    images = [{"id": n, "file_name": f"Jane Doe/{n}.png", "width": 120, "height": 120 - n} for n in range(3)]
+    annotations = [{"image_id": n, "bbox": [80, 70, 20, 30.5], "category_id": 1} for n in range(2)]
+    (tmp_path / "coco.json").write_text(
+        json.dumps({"images": images, "annotations": annotations}), "utf-8-sig"
+    )
+    first, resized, unlisted = redact(faces=tmp_path / "coco.json").pictures
+    assert first.faces[0].box == (80, 70, 100, 100.5) and "120×119" in resized.problem and not unlisted.output
+    (tmp_path / "coco.json").write_text("[]")
+    with pytest.raises(InputError, match="not COCO JSON"):
+        redact(faces=tmp_path / "coco.json")
+
+
+@needs.onnx_runtime
+def test_only_those_who_agreed_stay_visible_and_only_while_they_do(snapshots, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "faceaudit.redaction.apply.consent._DEVIATIONS", 1.5
+    )  # drawn people are more alike than real ones
+    shutil.copytree(snapshots / "enrolled/07", tmp_path / "agreed/07")
+    redact = partial(
+        faceaudit.redact, snapshots / "probes", out=tmp_path / "out", detector=snapshots / "detector.onnx"
+    )
+
+    def visible(**given):
+        return [
+            picture.source.parent.name
+            for picture in redact(**given).pictures
+            if any(f.kept for f in picture.faces)
+        ]
+
+    assert visible(keep_people=tmp_path / "agreed", recognizer=snapshots / "recognizer.onnx") == ["07"]
+    assert visible(faces=tmp_path / "out-review/boxes.csv") == []
+    with pytest.raises(InputError, match="needs a face recogniser"):
+        visible(keep_people=tmp_path / "agreed")
