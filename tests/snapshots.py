@@ -7,14 +7,12 @@ import torch
 
 import faceaudit
 from faceaudit.data.output import write_table
-from faceaudit.faces.align import template
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.workflows.synthetic import draw, invent_people
-from tests.redaction.people import nosed, pattern, write, write_detector
+from tests.redaction.people import MARKS, nosed, pattern, write, write_detector
 
 PEOPLE = 60
-MARKS = ((template((40, 40)) - 16) / 8).ravel()  # a picture of 40 pixels with a red centre is aligned
 
 
 def snapshot(person, occasion):

@@ -1,7 +1,7 @@
 import pytest
 
 from faceaudit.faces.detect import FaceDetector
-from tests.redaction.people import write_detector, write_people
+from tests.redaction.people import MARKS, write_detector, write_people, write_recognizer
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +26,13 @@ def plain_search(monkeypatch):
         monkeypatch.setattr(
             f"faceaudit.redaction.audit.release_checks.{module}.detect_exhaustively", FaceDetector.detect
         )
+
+
+@pytest.fixture(scope="session")
+def event_models(tmp_path_factory):
+    """For `write_event`'s pictures."""
+    folder = tmp_path_factory.mktemp("event-models")
+    return {
+        "detector": write_detector(folder / "d.onnx", marks=MARKS),
+        "recognizer": write_recognizer(folder / "r.onnx"),
+    }

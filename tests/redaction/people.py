@@ -1,13 +1,19 @@
 """Drawn people whose identity lies where a test wants it, and a detector that finds their red noses."""
 
+from itertools import product
+
 import cv2
 import numpy as np
+import torch
 from onnx import TensorProto, helper, numpy_helper, save
 from PIL import Image
+
+from faceaudit.faces.align import template
 
 SIDE = 48
 FACE = (slice(12, 42), slice(10, 38))  # the central box
 DETECTED_WIDTH = 32
+MARKS = ((template((40, 40)) - 16) / 8).ravel()  # a picture of 40 pixels with a red centre is aligned
 
 
 def pattern(rng, cells, side):
@@ -91,3 +97,35 @@ def best(result, subject, view):
 
 def control(result, name, view=None):
     return next(c for c in result.controls if c.name == name and view in (None, c.view))
+
+
+def write_event(folder, people, photos):
+    """Unaligned pictures in a flat folder, each with a face of fine random detail at another place."""
+    for person, photo in product(people, photos):
+        rng = np.random.default_rng([person, photo, 2])
+        pixels, (left, top) = pattern(rng, 5, 96), 8 * rng.integers(1, 7, 2)
+        pixels[top : top + 40, left : left + 40] = pattern(
+            np.random.default_rng(person), 10, 40
+        ) + rng.normal(0, 5, (40, 40, 3))
+        write(
+            folder / f"{person}-{photo}.png",
+            nosed(pixels.clip(30, 225).astype(np.uint8), (left + 20, top + 20)),
+        )
+    return folder
+
+
+def write_recognizer(path):
+    """The coarse colours of the middle of a face, and of its mirror image, less their mean."""
+
+    class Colours(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.mix = torch.nn.Linear(192, 192, bias=False)
+            mirror = torch.eye(192).reshape(192, 3, 8, 8).flip(3).reshape(192, 192)
+            self.mix.weight.data = (torch.eye(192) + mirror) @ (torch.eye(192) - 1 / 192)
+
+        def forward(self, x):
+            return self.mix(torch.nn.functional.avg_pool2d(x[:, :, 4:28, 4:28], 3).flatten(1))
+
+    torch.onnx.export(Colours(), (torch.zeros(1, 3, 32, 32),), path, dynamo=False)
+    return path

@@ -16,10 +16,15 @@ PEOPLE = 24  # are enough
 _CLEAR_GAIN = 1.05  # over a more usual choice
 
 
-def fed_rightly(model: Model, first: np.ndarray, second: np.ndarray, runtime: Runtime) -> Engine:
+def fed_rightly(model: Model, first: np.ndarray, second: np.ndarray | None, runtime: Runtime) -> Engine:
     """`first` and `second` show the same people, aligned already, so the engine only fits and scales them."""
     known: dict[str, Any] = model.known | {"align": "none", "crop": 1.0}
     engine = Engine(replace(model, known=known), runtime)
+
+    # A picture matches its own copy in either channel order, so only another photo can show which is right.
+    orders, second = (
+        ([], relit(first)) if second is None else ([{"bgr": not model.preprocessing.bgr}], second)
+    )
 
     def merit(preprocessing: Preprocessing) -> float:
         """How many standard deviations a photo's own person stands above the others."""
@@ -46,7 +51,7 @@ def fed_rightly(model: Model, first: np.ndarray, second: np.ndarray, runtime: Ru
     choices: list[Sequence[dict[str, Any]]] = [
         SCALES,
         [{"size": size} for size in sizes],
-        [{"bgr": not best.bgr}],
+        orders,
     ]
     for changes in choices:
         rivals = list(dict.fromkeys([best, *(replace(best, **change | known) for change in changes)]))

@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import shutil
 from functools import partial
 
 import numpy as np
@@ -15,7 +14,7 @@ from faceaudit.data.output import write_table
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
 from tests import needs
-from tests.redaction.people import control, nosed, pattern, write
+from tests.redaction.people import control, nosed, pattern, write, write_event
 
 
 def scene(seed, *noses):
@@ -116,23 +115,19 @@ def test_coco_boxes_are_read_and_another_size_is_refused(redact, tmp_path):
 
 
 @needs.onnx_runtime
-def test_only_those_who_agreed_stay_visible_and_only_while_they_do(snapshots, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "faceaudit.redaction.apply.consent._DEVIATIONS", 1.5
-    )  # drawn people are more alike than real ones
-    shutil.copytree(snapshots / "enrolled/07", tmp_path / "agreed/07")
-    redact = partial(
-        faceaudit.redact, snapshots / "probes", out=tmp_path / "out", detector=snapshots / "detector.onnx"
-    )
+def test_only_those_who_agreed_stay_visible_and_only_while_they_do(event_models, tmp_path):
+    write_event(tmp_path / "agreed/someone", [7], [1, 2])
+    event = write_event(tmp_path / "in", range(30), [0])
+    redact = partial(faceaudit.redact, event, out=tmp_path / "out", detector=event_models["detector"])
 
     def visible(**given):
         return [
-            picture.source.parent.name
+            picture.source.name
             for picture in redact(**given).pictures
-            if any(f.kept for f in picture.faces)
+            if read_picture(picture.output)[..., 0].max() == 255
         ]
 
-    assert visible(keep_people=tmp_path / "agreed", recognizer=snapshots / "recognizer.onnx") == ["07"]
+    assert visible(keep_people=tmp_path / "agreed", **event_models) == ["7-0.png"]
     assert visible(faces=tmp_path / "out-review/boxes.csv") == []
     with pytest.raises(InputError, match="needs a face recogniser"):
         visible(keep_people=tmp_path / "agreed")

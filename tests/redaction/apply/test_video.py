@@ -9,13 +9,14 @@ import pytest
 
 import faceaudit
 from faceaudit.data.files import every_file
+from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.data.tables import read_table
 from faceaudit.data.video import read_video
 from faceaudit.errors import InputError
 from faceaudit.redaction.apply.video.redact_video import VideoRedactor
 from tests.filming import film, watch
 from tests.launching import launch
-from tests.redaction.people import control, pattern
+from tests.redaction.people import control, pattern, write_event
 
 SCENE = cv2.resize(pattern(np.random.default_rng(0), 40, 160), (160, 96)).clip(50, 200).astype(np.uint8)
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
@@ -213,3 +214,23 @@ def test_tracks_are_attacked_as_a_whole_with_a_gallery_of_videos(audit, tmp_path
     }
     assert {f.identification.probes for f in found.values()} == {6}
     assert [found[f"parrot-correlation{way}"].accuracy for way in ("-pooled", "-merged")] == [1, 1]
+
+
+def test_a_track_of_someone_who_agreed_stays_visible(event_models, tmp_path, monkeypatch):
+    # The test detector's landmarks have one size, which a close look would change.
+    monkeypatch.setattr(
+        "faceaudit.redaction.apply.consent.face_at", lambda pixels, _, detector: detector.detect(pixels)[0]
+    )
+    write_event(tmp_path / "agreed/someone", [7], [1, 2])
+    for path in list_pictures(write_event(tmp_path / "stills", [7, 8], [0])):
+        film(
+            tmp_path / "in" / f"{path.stem}.mkv",
+            [read_picture(path)] * 8,
+            codec="libx264rgb",
+            pixels="rgb24",
+            crf="0",
+        )
+    done = faceaudit.redact(
+        tmp_path / "in", out=tmp_path / "out", keep_people=tmp_path / "agreed", **event_models
+    )
+    assert [watch(video.output)[4][1].max(axis=2).min() > 15 for video in done.pictures] == [True, False]

@@ -4,44 +4,38 @@ import pytest
 
 import faceaudit
 from tests import needs
-from tests.redaction.people import best, control
+from tests.redaction.people import best, control, write_event
 
 pytestmark = needs.onnx_runtime
 
 
 @pytest.fixture
-def audit(snapshots, tmp_path, monkeypatch, plain_search):
-    monkeypatch.setattr(
-        "faceaudit.redaction.audit.grouping._DEVIATIONS", 1.5
-    )  # drawn people are more alike than real ones
-
-    def run(method, folder="enrolled", **changes):
-        given = {"detector": snapshots / "detector.onnx"}
-        faceaudit.redact(snapshots / folder, out=tmp_path / method, method=method, rename=True, **given)
-        given |= {"recognizer": snapshots / "recognizer.onnx", "quick": True, "max_leakage": 0.25}
-        return faceaudit.redact_test(
-            released=tmp_path / method, originals=snapshots / folder, **given | changes
-        )
+def audit(event_models, tmp_path, plain_search):
+    def run(method, photos, **changes):
+        event, out = write_event(tmp_path / f"{photos}", range(30), range(photos)), tmp_path / method
+        faceaudit.redact(event, out=out, method=method, rename=True, detector=event_models["detector"])
+        given = event_models | {"quick": True, "max_leakage": 0.25}
+        return faceaudit.redact_test(released=out, originals=event, **given | changes)
 
     return run
 
 
 def test_people_are_grouped_named_and_linked(audit):
-    result = audit("pixelate")
+    result = audit("pixelate", 3)
     assert result.verdict == "fail" and best(result, "released", "face") > 0.5
-    assert (
-        40 < control(result, "grouping").figures["people"] < 100 and result.release.linking.leakage.low > 0.2
-    )
+    assert control(result, "grouping").figures["people"] == 30 and result.release.linking.leakage.low > 0.2
     assert "other originals" in " ".join(faceaudit.report(result).render().split())
 
 
-def test_with_nobody_seen_twice_the_original_is_the_gallery_and_a_black_box_passes(audit, snapshots):
-    result = audit("black-box", "probes", quick=False, backbone=snapshots / "aligned.safetensors")
-    assert (result.verdict, {finding.view for finding in result.findings}) == ("pass", {"face"}), [c.summary for c in result.controls if c.status != "held"]
+def test_with_nobody_seen_twice_the_original_is_the_gallery_and_a_black_box_passes(audit, world):
+    result = audit("black-box", 1, quick=False, backbone=world / "target.safetensors")
+    assert (result.verdict, {finding.view for finding in result.findings}) == ("pass", {"face"}), [
+        c.summary for c in result.controls if c.status != "held"
+    ]
     assert "the very originals" in " ".join(faceaudit.report(result).render().split())
-    assert audit("pixelate", "probes", recognizer=None).verdict == "fail"
+    assert audit("pixelate", 1, recognizer=None).verdict == "fail"
 
 
 def test_a_model_that_knows_no_faces_vouches_for_nothing(audit):
-    result = audit("black-box", recognizer=lambda pixels: pixels[:, :, :2, :8].flatten(1))
+    result = audit("black-box", 3, recognizer=lambda pixels: pixels[:, :, :2, :8].flatten(1))
     assert control(result, "grouping").status == "weak"

@@ -19,7 +19,7 @@ def test_many_mosaics_of_a_moving_face_give_much_of_it_back():
         np.abs(found.astype(int) - scene)[64:136, 64:136].mean()
         for found in (crops[0], merged(crops, (52, 52, 148, 148)))
     )
-    assert many < 0.8 * single
+    assert many < 0.6 * single
 
 
 def test_a_track_counts_once_and_its_frames_are_pooled():

@@ -22,13 +22,13 @@ from faceaudit.faces.geometry import area, grown
 from faceaudit.faces.locate import face_at, main_face
 from faceaudit.models.model import Model
 from faceaudit.recognition.gallery import Gallery, unit
-from faceaudit.redaction.feeding import PEOPLE, fed_rightly, impostor_bar, relit
+from faceaudit.redaction.feeding import PEOPLE, fed_rightly, impostor_bar
 
 _SIDE = 160
 _NARROWEST, _SURE = 24, 0.6  # a face's width in pixels, and the detector's score
 _SAMPLE = 150  # pictures, whose faces show how alike different people are to this recogniser
-_DEVIATIONS = 5.0
-_LEAST_COSINE, _LEAST_UNCALIBRATED, _ENOUGH_PAIRS = 0.5, 0.65, 100
+_DEVIATIONS = 6.2  # different people's cosines have a long upper tail
+_LEAST_COSINE, _LEAST_UNCALIBRATED, _ENOUGH_PAIRS = 0.6, 0.66, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ def read_consent(
     sample = [crop for crops in prefetch(faces_in, others[:: len(others) // _SAMPLE + 1]) for crop in crops]
     trial = np.stack([*known[np.unique(person, return_index=True)[1]], *sample])[:PEOPLE]
     trial = np.concatenate([trial, trial[:, ::-1]]) if len(trial) < 3 else trial
-    engine = fed_rightly(model, trial, relit(trial), runtime)
+    engine = fed_rightly(model, trial, None, runtime)
     rows = _embedded(engine, known)
     templates = Gallery(rows, person).templates
     pairs = (rows @ templates.T)[person[:, None] != np.arange(len(templates))]

@@ -117,7 +117,7 @@ class FaceFinder:
             )
             if min(x2 - x1, y2 - y1) > 1:
                 faces[(seen.score or 0) < self.threshold].append(
-                    Face((x1, y1, x2, y2), score=round(seen.score or 0, 2))
+                    Face((x1, y1, x2, y2), score=round(seen.score or 0, 2), landmarks=seen.landmarks)
                 )
         covered, near = faces[0], faces[1][:_MOST_NEAR]
         if any((face.score or 0) >= _LEAST_BEST_SCORE for face in covered):

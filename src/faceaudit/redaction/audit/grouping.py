@@ -35,7 +35,7 @@ def grouped_by_face(
     (crops,) = clear.cut([crop], LARGEST_SIDE)
     faces = [(frame, face) for frame in clear.frames for face in frame.named]
     widest = np.argsort([(face.box[0] - face.box[2]) / frame.scale for frame, face in faces], kind="stable")
-    engine = fed_rightly(model, crops[widest[:PEOPLE]], relit(crops[widest[:PEOPLE]]), runtime)
+    engine = fed_rightly(model, crops[widest[:PEOPLE]], None, runtime)
     rows = unit(engine.run(list(crops), "Grouping the faces"))
     rows = unit(rows - rows.mean(axis=0) * (len(rows) > 50 and np.linalg.norm(rows.mean(axis=0)) > 0.5))
     cosines = rows @ rows.T
