@@ -1,5 +1,5 @@
-# Copy to .github/workflows/. It expects faceaudit.toml in the repository's root, and the repository
-# variable FACEAUDIT_SOURCE to hold faceaudit's git URL, as in git+https://HOST/faceaudit.git@TAG.
+# Copy to .github/workflows/. It expects faceaudit.toml in the repository's root, and faceaudit's git URL in
+# faceaudit-requirements.txt, as in git+https://HOST/faceaudit.git@TAG. A pull request from a fork sees no variables.
 name: Face privacy gate
 on: [pull_request]
 permissions:
@@ -15,11 +15,15 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install
-        env:
-          SOURCE: ${{ vars.FACEAUDIT_SOURCE }}
         run: |
           pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
-          pip install "${SOURCE:?}"
+          pip install -r faceaudit-requirements.txt
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/huggingface/hub
+          key: faceaudit-models-${{ hashFiles('faceaudit-requirements.txt') }}
+      - name: Fetch the default models
+        run: faceaudit fetch
       - name: Audit
         run: faceaudit check --report audit/report.md --report audit/report.html
       - name: Summarise

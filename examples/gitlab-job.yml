@@ -2,9 +2,15 @@
 # FACEAUDIT_SOURCE to hold faceaudit's git URL, as in git+https://HOST/faceaudit.git@TAG.
 faceaudit:
   image: python:3.12
+  variables:
+    HF_HUB_CACHE: $CI_PROJECT_DIR/.hub-cache
+  cache:
+    key: faceaudit-models
+    paths: [.hub-cache/]
   script:
     - pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
     - pip install "${FACEAUDIT_SOURCE:?}"
+    - faceaudit fetch
     - faceaudit check --report audit/junit.xml --report audit/report.html
   artifacts:
     when: always

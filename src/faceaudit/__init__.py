@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from faceaudit.results.result import Result as Result
     from faceaudit.workflows.check import check as check
     from faceaudit.workflows.demo import demo as demo
+    from faceaudit.workflows.fetch import fetch as fetch
     from faceaudit.workflows.repair.repair import repair as repair
     from faceaudit.workflows.report import Report as Report
     from faceaudit.workflows.report import report as report
@@ -38,6 +39,7 @@ _HOMES = {
     "craft": "attack_sets.craft",
     "demo": "workflows.demo",
     "explain": "explanation.explain",
+    "fetch": "workflows.fetch",
     "filter_candidates": "attack_sets.filter",
     "infer": "attributes.audit",
     "label_classes": "attack_sets.label",

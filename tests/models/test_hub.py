@@ -1,7 +1,8 @@
 import pytest
 
+import faceaudit
 from faceaudit import InputError
-from faceaudit.models.hub import hub_file, hub_folder
+from faceaudit.models.hub import REVISIONS, hub_file, hub_folder
 
 
 @pytest.fixture
@@ -28,3 +29,21 @@ def test_a_file_that_the_repository_lacks_is_named(hub):
     assert hub_file("a/new", "config.json", "").is_file()
     with pytest.raises(InputError, match=r"did not give unet/config\.json of a/new\. Try this"):
         hub_file("a/new", "unet/config.json", "Try this")
+
+
+def test_every_default_is_fetched_at_its_commit_and_no_pickle_of_a_diffusion_model(tmp_path, monkeypatch):
+    asked = []
+
+    def download(repo, revision, allow_patterns):
+        asked.append((revision, allow_patterns))
+        for name in (pattern.replace("*", "x") for pattern in allow_patterns):
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).touch()
+        return str(tmp_path)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    faceaudit.fetch(["detector", "backbone", "train", "clip", "diffusion", "inpainting"])
+    with pytest.raises(InputError, match="SHA-256 differs"):
+        faceaudit.fetch("recognizer")
+    assert {revision for revision, _ in asked} == set(REVISIONS.values())
+    assert all("fp16" in name for name in asked[4][1] if name.startswith(("unet", "vae", "text")))

@@ -108,7 +108,7 @@ def test_a_report_opens_with_the_verdict_and_a_plain_sentence():
     shown = " ".join(report(result(finding(0.7, 0.9, "hair_color"), gate=0.3)).render().split())
     assert shown.startswith(
         "FAIL Model audit of target.pt Someone who can query this model learns the hair colour of about 9 in 10 "
-        "people; guessing gives 1 in 2."
+        "people it was trained on; guessing gives 1 in 2."
     )
 
 

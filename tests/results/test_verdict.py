@@ -153,3 +153,13 @@ def test_a_pass_needs_every_interval_and_every_control(intervals, statuses, limi
 def test_a_pass_advises_keeping_the_lower_result(low, advice):
     judged = faceaudit.report(result(finding(low, low + 0.2)), baseline=result(finding(0.4, 0.6)))
     assert judged.verdict == "pass" and advice in judged.render()
+
+
+def test_a_waived_failure_is_not_headlined_as_a_plain_pass(tmp_path):
+    gate = Gate(max_leakage=0.2, waivers=[Waiver(subject="gender", reason="For now.", until="2999-01-01")])
+    waived, plain = (faceaudit.report(result(finding(low, low + 0.1), gate=gate)) for low in (0.8, 0.0))
+    for format in ("terminal", "markdown", "html"):
+        assert "PASS BY WAIVER" in waived.render(format) and "BY WAIVER" not in plain.render(format)
+    for _ in range(2):
+        waived.save(tmp_path / "r.html")
+    assert waived.exit_code == 0

@@ -96,7 +96,7 @@ def test_a_repair_that_does_not_help_is_not_written(repair, world, tmp_path, mon
     monkeypatch.setattr(Fit, "transport", lambda fit, _: fit._projected)
     done = repair(out=tmp_path / "out.safetensors")
     assert (done.model, done.exit_code, list(tmp_path.glob("out*"))) == (None, 3, [])
-    assert "did not help" in faceaudit.report(done.after).render()
+    assert "did not help" in " ".join(faceaudit.report(done.after).render().split())
 
 
 def test_what_cannot_be_repaired_says_what_would_do(repair, scene, world, tmp_path):

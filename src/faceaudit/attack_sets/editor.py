@@ -49,8 +49,8 @@ class Editor:
         self._attempts = [recipe.attempts(attribute.name) for attribute in attributes]
         for attribute in attributes:
             model.embed([edit_prompt(PERSON, phrase) for phrase in attribute.phrases.values()])
-        # A CPU gains nothing from large batches, and null-text keeps gigabytes of attention for each photo.
-        usual = 2 if model.device.type == "cpu" else 8 if recipe.inversion == "guided" else 4
+        # A CPU or a Mac gains nothing from large batches, and null-text keeps gigabytes of attention for each photo.
+        usual = 2 if model.device.type in ("cpu", "mps") else 8 if recipe.inversion == "guided" else 4
         self.photos = Batches(batch_size or usual)
 
     def edit(self, photos: Sequence[tuple[np.ndarray, Sequence[int]]]) -> list[list[Draft]]:

@@ -26,7 +26,7 @@ from faceaudit.models.loading import load_model
 from faceaudit.models.model import Model
 from faceaudit.models.options import ModelOptions, ModelSource
 
-_CLIP = "openai/clip-vit-base-patch32"  # the filter that needs no training (Radford et al. 2021)
+CLIP = "openai/clip-vit-base-patch32"  # the filter that needs no training (Radford et al. 2021)
 _REMEDY = "Name a classifier of the attribute, or a CLIP folder, with --filter-model."
 
 
@@ -90,7 +90,7 @@ def _each(option: str, given: object, attributes: Sequence[Attribute]) -> list[A
 
 def _find_clip(source: ModelSource | None, otherwise: str) -> Path | None:
     """The model's folder if it is CLIP, which no source at all stands for."""
-    source = _CLIP if source is None else source
+    source = CLIP if source is None else source
     if not isinstance(source, str | os.PathLike):
         return None
     name = os.fspath(source)

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from faceaudit.cli.console import stdout
+from faceaudit.cli.console import say, stdout
 from faceaudit.cli.options import ResultFiles
 from faceaudit.data.output_locks import locked_output
 from faceaudit.errors import InputError
@@ -53,5 +53,7 @@ def deliver(results: list["Result"], files: ResultFiles) -> int:
             if files.json == STANDARD_OUTPUT:
                 sys.stdout.write(results[0].to_json())
             else:
-                show(stdout(), results)
+                show(stdout(), results, ["summary", "advice"])
+                saved = f"`faceaudit report {files.json}`" if files.json else "--report FILE.html"
+                say(f"{files.reports[0] if files.reports else saved} has the detail.")
     return report.exit_code

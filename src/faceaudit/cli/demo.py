@@ -22,7 +22,7 @@ def command(own: Options) -> int:
 
     done = demo(**keywords(own))
     for result in (done.model_audit, done.repair_audit, done.redaction_audit):
-        show(stdout(), [result], brief=True)
+        show(stdout(), [result], ["summary"])
     say(
         f"These faces are synthetic, and the figures were really measured on them.\nThe files in {done.folder} "
         f"show each input's layout. Try next:\n\n  cd {shlex.quote(str(done.folder))}\n"

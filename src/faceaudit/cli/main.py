@@ -35,6 +35,7 @@ COMMANDS = [
     "label",
     "train",
     "explain",
+    "fetch",
 ]
 
 # The commands that share their work among a launcher's processes.

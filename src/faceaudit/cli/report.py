@@ -24,7 +24,7 @@ class Options:
 
 def command(own: Options) -> int:
     """Render results, judge them again, and exit with the worst verdict."""
-    from faceaudit.reports.document import VERDICT_WORDS
+    from faceaudit.reports.outline import outline
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.report import report
 
@@ -36,7 +36,7 @@ def command(own: Options) -> int:
     if out and out != Path("-"):
         with locked_output(out, START):
             judged.save(out, format)
-        say(f"{VERDICT_WORDS[judged.verdict]}. The report is in {out}.")
+        say(f"{outline(judged.results)[0].headline}. The report is in {out}.")
     elif format in (None, "terminal"):
         show(stdout(), judged.results)
     else:

@@ -83,7 +83,10 @@ class PromptToPrompt:
 def _heads(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
     """Multi-head attention on shapes (N, tokens, heads × width)."""
     query, key, value = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (query, key, value))
-    return attend(query, key, value).transpose(1, 2).flatten(2)
+    # MPS holds the whole attention map, which for Stable Diffusion is a quarter of a gigabyte for each row.
+    rows = 1 if query.is_mps else len(query)
+    parts = [attend(*part) for part in zip(*(x.split(rows) for x in (query, key, value)), strict=True)]
+    return (torch.cat(parts) if len(parts) > 1 else parts[0]).transpose(1, 2).flatten(2)
 
 
 def install(unet: Any) -> None:

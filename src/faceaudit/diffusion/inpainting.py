@@ -31,7 +31,7 @@ class Inpainter:
         self._model = self.source.load(runtime)
         if not self._model.inpaints and not self._model.plain:
             raise InputError(f"{model} is neither a text-to-image nor an inpainting model. {_CHOICES}")
-        self._batches = Batches(runtime.batch_size or (4 if self._model.device.type == "cpu" else 8))
+        self._batches = Batches(runtime.batch_size or {"cpu": 4, "mps": 2}.get(self._model.device.type, 8))
 
     def fill(
         self, pictures: Sequence[np.ndarray], masks: Sequence[np.ndarray], seeds: Sequence[int]

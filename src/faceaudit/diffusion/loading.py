@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from faceaudit.data.files import fingerprint, opening
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line, some
 from faceaudit.execution.progress import note
-from faceaudit.models.hub import hub_file, is_hub_id
+from faceaudit.models.hub import hub_file, hub_pipeline, is_hub_id
 from faceaudit.options import PathLike
 
 if TYPE_CHECKING:
@@ -37,6 +38,10 @@ class DiffusionSource:
         parts = (*_NETWORKS, "scheduler", "tokenizer")
         return fingerprint(path for part in parts for path in sorted(Path(self.name, part).glob("[!.]*.*")))
 
+    @cached_property
+    def folder(self) -> Path:
+        return hub_pipeline(self.name, self.revision, _NETWORKS) if self.revision else Path(self.name)
+
     def load(self, runtime: Runtime) -> "Diffusion":
         import diffusers
         import torch
@@ -51,12 +56,8 @@ class DiffusionSource:
         device, dtype = runtime.torch_device(), runtime.reduced_dtype() or torch.float32
         try:
             # The model's own betas and offset, whichever sampler it was saved with.
-            ddim = diffusers.DDIMScheduler.from_pretrained(
-                self.name, subfolder="scheduler", revision=self.revision
-            )
-            tokenizer = transformers.CLIPTokenizer.from_pretrained(
-                self.name, subfolder="tokenizer", revision=self.revision
-            )
+            ddim = diffusers.DDIMScheduler.from_pretrained(self.folder, subfolder="scheduler")
+            tokenizer = transformers.CLIPTokenizer.from_pretrained(self.folder, subfolder="tokenizer")
             # A few prompts are embedded once, so the text encoder takes no room on the device.
             text_encoder = self._network(transformers.CLIPTextModel, "text_encoder", dtype=torch.float32)
             unet = self._network(diffusers.UNet2DConditionModel, "unet", torch_dtype=dtype)
@@ -76,16 +77,15 @@ class DiffusionSource:
         return Diffusion(unet.to(device), vae.to(device), text_encoder, tokenizer, schedule)
 
     def _network(self, kind: Any, part: str, **precision: Any) -> Any:
-        weights = [
-            path for path in Path(self.name, part).glob("*") if path.suffix in (".safetensors", ".bin")
-        ]
+        weights = [path for path in (self.folder / part).glob("*") if path.suffix in (".safetensors", ".bin")]
         for path in weights:
             opening(path)
-        variant = "fp16" if weights and all(".fp16" in path.name for path in weights) else None
+        # From the hub, whatever else the cache holds, so that every machine uses the same weights.
+        halves = [".fp16" in path.name for path in weights]
+        variant = "fp16" if weights and (any if self.revision else all)(halves) else None
         network, report = kind.from_pretrained(
-            self.name,
+            self.folder,
             subfolder=part,
-            revision=self.revision,
             variant=variant,
             output_loading_info=True,
             **precision,

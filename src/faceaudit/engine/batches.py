@@ -1,5 +1,6 @@
 """Batches that shrink until they fit the device."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -9,6 +10,10 @@ from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 
 Product = TypeVar("Product")
+_OUT_OF_MEMORY = re.compile(
+    "memoryerror|out of memory|allocate memory|not enough memory|invalid buffer size|alloc_failed|bad.alloc",
+    re.IGNORECASE,
+)
 
 
 class Batches:
@@ -40,5 +45,4 @@ class Batches:
 
 def out_of_memory(error: Exception) -> bool:
     """torch has an error class for this on GPUs only, and ONNX Runtime has none."""
-    said = f"{type(error).__name__} {error}".lower()
-    return any(words in said for words in ("memoryerror", "out of memory", "allocate memory"))
+    return bool(_OUT_OF_MEMORY.search(f"{type(error).__name__} {error}"))

@@ -1,11 +1,13 @@
 """Where and how networks run."""
 
+import warnings
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faceaudit.errors import InputError, first_line
+from faceaudit.execution.progress import note
 from faceaudit.options import PathLike, option
 
 if TYPE_CHECKING:
@@ -35,9 +37,9 @@ class Runtime:
         import torch
 
         if self.device == "auto":
-            return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+            return _usable_accelerator() or torch.device("cpu")
         try:
-            return torch.ones(1, device=self.device).add(1).device
+            return _tried(self.device)
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(
                 f"The device `{self.device}` cannot be used ({first_line(error)}). Try --device cpu."
@@ -55,3 +57,30 @@ class Runtime:
         features = torch.cpu.get_capabilities()
         native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
         return torch.bfloat16 if native else None
+
+
+@cache
+def _usable_accelerator() -> "torch.device | None":
+    """torch reports a GPU that it has no kernels for as available, and tells of an old driver only in a warning."""
+    import torch
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            if found := torch.accelerator.current_accelerator(check_available=True):
+                _tried(found)
+                return found
+        except RuntimeError as error:
+            note(f"Using the CPU, since this torch cannot run on the GPU: {first_line(error)}.")
+            return None
+    for warning in (warning for warning in caught if "driver" in str(warning.message)):
+        note(f"Using the CPU: {first_line(Exception(warning.message))}.")
+    return None
+
+
+def _tried(device: "str | torch.device") -> "torch.device":
+    import torch
+
+    total = torch.ones(1, device=device).add(1)
+    total.cpu()  # a kernel's failure shows only once its result is asked for
+    return total.device

@@ -1,5 +1,6 @@
 """Running a torch module or any callable on tensors."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -25,6 +26,14 @@ def normalised(pixels: torch.Tensor, preprocessing: Preprocessing) -> torch.Tens
     return ((pixels.flip(1) if preprocessing.bgr else pixels) - mean) / std
 
 
+def _movable(model: Model, device: torch.device) -> nn.Module:
+    if model.program is None or device.type == "cpu":
+        return own_copy(model.network)
+    from torch.export.passes import move_to_device_pass
+
+    return move_to_device_pass(copy.deepcopy(model.program), device).module()
+
+
 class TorchBackend:
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self.model = model
@@ -38,7 +47,7 @@ class TorchBackend:
         self.torch_device = runtime.torch_device() if movable else torch.device("cpu")
         self.device = self.torch_device.type
         if is_module:
-            self.network = own_copy(model.network).float().to(self.torch_device)
+            self.network = _movable(model, self.torch_device).float().to(self.torch_device)
             with suppress(NotImplementedError):  # an exported program has one mode only
                 self.network.eval()
             if model.format not in ("torchscript", "exported"):

@@ -30,6 +30,10 @@ def note(text: str) -> None:
         console.print(text, markup=False, highlight=False, emoji=False, style="dim")
 
 
+def on_terminal() -> bool:
+    return (console := _console.get()) is not None and console.is_terminal
+
+
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
     """A bar, on a terminal only. Yields `advance(steps=1, status="")`."""

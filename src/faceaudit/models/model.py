@@ -51,6 +51,7 @@ class Model:
     head: ClassHead | None = None  # stored beside a network that ends in the embedding
     headless: bool = False  # its outputs are known to be embeddings, or are wanted as such
     people: int | None = None  # how many classes it is expected to have, which tells its outputs apart
+    program: Any = None  # what torch.export made, which names devices inside its graph
     fixed_batch: int | None = None  # an exported graph may take only this many pictures at once
 
     @property

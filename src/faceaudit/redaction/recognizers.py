@@ -11,7 +11,6 @@ from faceaudit.models.model import Model
 from faceaudit.models.options import ModelOptions, ModelSource
 
 SFACE = ("opencv/face_recognition_sface", "face_recognition_sface_2021dec.onnx")
-SFACE_REVISION = "3d7082438a6e4551e840c9b2bb60b71e8da4b524"
 SFACE_SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
 _SFACE_INPUT = {"mean": (0.0,) * 3, "std": (1 / 255,) * 3, "bgr": False}
 _RECOGNIZER_REMEDY = f"Download {SFACE[1]} where there is a network, and give it with --recognizer FILE."
@@ -32,7 +31,7 @@ class Recognizers:
             return cls({}, "Run again without --quick.")
         if not sources:
             try:
-                file = hub_file(*SFACE, _RECOGNIZER_REMEDY, SFACE_REVISION, SFACE_SHA256)
+                file = hub_file(*SFACE, _RECOGNIZER_REMEDY, SFACE_SHA256)
             except InputError as error:
                 return cls({}, str(error))
             model = load_model(file, ModelOptions(), features=True)

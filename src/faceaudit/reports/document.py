@@ -31,6 +31,7 @@ class Table:
     header: list[str]
     rows: Sequence[Sequence[str | Status]]
     caption: str = ""
+    folded: bool = False  # for specialists; a format that can, hides it until it is asked for
 
     def is_numeric(self, column: int) -> bool:
         """Figures line up on the right."""
@@ -59,6 +60,15 @@ class Section:
     detail: list[Block] = field(default_factory=list)
     advice: list[Block] = field(default_factory=list)
     background: list[Block] = field(default_factory=list)
+    waived: bool = False  # it passes only because a risk was accepted
+
+    @property
+    def headline(self) -> str:
+        return "PASS BY WAIVER" if self.waived else VERDICT_WORDS[self.verdict]
+
+    @property
+    def tone(self) -> Verdict | None:
+        return "inconclusive" if self.waived else self.verdict
 
 
 def filled(*blocks: Block) -> list[Block]:

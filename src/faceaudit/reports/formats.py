@@ -18,7 +18,8 @@ FORMATS = {
 }
 # How a saved report begins, in any format.
 START = (
-    r"(.*<title>|## | )(PASS|FAIL|INCONCLUSIVE|NOT GATED)[: ] +((Model|Redaction) audit of |\d+ audits: )"
+    r"(.*<title>|## | )(PASS BY WAIVER|PASS|FAIL|INCONCLUSIVE|NOT GATED)[: ] +"
+    r"((Model|Redaction) audit of |\d+ audits: )"
     r'|<\?xml.*<testsuites name="faceaudit"'
 )
 

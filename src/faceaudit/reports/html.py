@@ -6,7 +6,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from faceaudit.reports.charts import draw_charts
-from faceaudit.reports.document import VERDICT_WORDS
 from faceaudit.reports.outline import outline
 from faceaudit.reports.text import one_line
 from faceaudit.results.result import Result
@@ -25,6 +24,4 @@ def render(results: Sequence[Result]) -> str:
     charts = [draw_charts(result) for result in results]
     if len(sections) > len(results):
         charts.insert(0, [])  # the overview has none
-    return environment.get_template("report.html").render(
-        parts=list(zip(sections, charts, strict=True)), words=VERDICT_WORDS
-    )
+    return environment.get_template("report.html").render(parts=list(zip(sections, charts, strict=True)))

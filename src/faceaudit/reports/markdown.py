@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from faceaudit.reports.document import VERDICT_WORDS, Block, Bullets, Status
+from faceaudit.reports.document import Block, Bullets, Status
 from faceaudit.reports.outline import outline
 from faceaudit.reports.text import one_line
 from faceaudit.results.result import Result
@@ -18,7 +18,7 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}  # a bare 
 def render(results: Sequence[Result]) -> str:
     parts = []
     for section in outline(results):
-        parts += [f"## {VERDICT_WORDS[section.verdict]}: {_text(section.name)}", _text(section.sentence)]
+        parts += [f"## {section.headline}: {_text(section.name)}", _text(section.sentence)]
         parts += map(_block, (*section.summary, *section.advice))
         for title, blocks in (("Details", section.detail), ("Scope and record", section.background)):
             if blocks:

@@ -25,7 +25,7 @@ def _learnt(result: Result, leading: Ruling) -> str:
         steady = (
             "" if stability is None else f"; two halves of the attack set agree on {stability:.0%} of them"
         )
-        inferred = attribute_of(finding.subject, f"all {finding.people} people")
+        inferred = attribute_of(finding.subject, f"all {finding.people} {_people(result)}")
         return f"The attack infers {inferred}{steady}. Without labels, nobody can tell whether it is right."
     who = "Someone who can query this model"
     if finding.view == "embedding":
@@ -34,7 +34,10 @@ def _learnt(result: Result, leading: Ruling) -> str:
         who = f"Someone who sees only this model's {_seen(finding.view)}"
     if cap := result.audited.protocol.get("max_queries"):
         who += f", with at most {cap} queries,"
-    what, chance = attribute_of(finding.subject, f"{in_ten(finding.accuracy)} people"), one_in(finding.chance)
+    what, chance = (
+        attribute_of(finding.subject, f"{in_ten(finding.accuracy)} {_people(result)}"),
+        one_in(finding.chance),
+    )
     exposed = max(
         (one for f in leading.findings for one in value_leakages(f)),
         key=lambda one: one.leakage.low,
@@ -50,6 +53,11 @@ def _learnt(result: Result, leading: Ruling) -> str:
     if finding.leakage and finding.leakage.low <= 0:
         return f"{who} guesses {what}, which is not clearly more than the {chance} of blind guessing."
     return f"{who} learns {what}; guessing gives {chance}."
+
+
+def _people(result: Result) -> str:
+    enrolled = any(given.role == "enrolled" for given in result.audited.inputs)
+    return "people enrolled in it" if enrolled else "people it was trained on"
 
 
 def _seen(view: str) -> str:
@@ -81,16 +89,30 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
     )
     return filled(
         Table("What is inferred", ["Attribute", "Classes per value", "Stable"], rows, caption),
+        *([_access(result, _measured(assessment))] if _is_restricted(result) else []),
         Bullets("The model", [*named, *fed]),
     )
 
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:
-    measured = [ruling for ruling in assessment.rulings if ruling.worst.accuracy is not None]
+    measured = _measured(assessment)
     gated = [ruling for ruling in measured if ruling.gated]
     if result.repair:
         return repair.detail(result.repair)
-    return filled(_attacks(result, gated), _access(result, measured), *(_values(ruling) for ruling in gated))
+    return filled(
+        _attacks(result, gated),
+        *([] if _is_restricted(result) else [_access(result, measured)]),
+        *(_values(ruling) for ruling in gated),
+    )
+
+
+def _measured(assessment: Assessment) -> list[Ruling]:
+    return [ruling for ruling in assessment.rulings if ruling.worst.accuracy is not None]
+
+
+def _is_restricted(result: Result) -> bool:
+    """What the restriction buys and costs is then the main thing to know."""
+    return any(finding.gated and read_access(finding.view).classes for finding in result.findings)
 
 
 def _attacks(result: Result, gated: list[Ruling]) -> Table:
@@ -107,7 +129,11 @@ def _attacks(result: Result, gated: list[Ruling]) -> Table:
         for attack in dict.fromkeys(attack for attack, _ in accuracy)
     ]
     return Table(
-        "Balanced accuracy of each attack", ["Attack", *subjects], rows, "The strongest attack decides."
+        "Balanced accuracy of each attack",
+        ["Attack", *subjects],
+        rows,
+        "The strongest attack decides.",
+        folded=True,
     )
 
 
@@ -229,8 +255,9 @@ def background(result: Result, assessment: Assessment) -> list[Block]:
     ]
     untested = [
         "Attributes other than those listed. All of them are labels of appearance, not facts about a person.",
-        "An attacker who has the weights, or who asks whether one photo was in the training data.",
-        "What body, gait, text or video reveal.",
+        "Membership: whether a given person or photo was in the training data.",
+        "Reconstruction of faces from the outputs or the templates, and an attacker who has the weights.",
+        "What text, gait, body or video reveal.",
     ]
     law = [
         "These findings measure inference, one of the three risks in the Article 29 Working Party's opinion WP216. "

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from faceaudit.errors import some
 from faceaudit.reports import model_audit, picture_audit
 from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled
+from faceaudit.reports.glossary import CHOOSING_A_LIMIT, explained_words
 from faceaudit.reports.wording import audited_name, interval, percent, signed
 from faceaudit.results.findings import Control
 from faceaudit.results.kinds import AUDIT_KINDS, all_controls
@@ -62,7 +63,13 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
     tally = Counter(section.verdict or "not gated" for section in sections)
     name = f"{len(sections)} audits: {', '.join(f'{count} {word}' for word, count in tally.items())}"
     table = Table("Side by side", ["Finding", "Audited", "Leakage", "Verdict"], rows, _SCALE)
-    return Section(name, verdict, f"{worst.name}. {worst.sentence}", filled(table))
+    return Section(
+        name,
+        verdict,
+        f"{worst.name}. {worst.sentence}",
+        filled(table),
+        waived=verdict == "pass" and any(section.waived for section in sections),
+    )
 
 
 def _section(result: Result, assessment: Assessment, name: str) -> Section:
@@ -106,7 +113,13 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
         summary,
         [*audit.detail(result, assessment), Bullets("Notes", [*result.notes, *audit.notes(result), tally])],
         filled(Bullets("What to do next", steps)),
-        [*audit.background(result, assessment), *filled(_controls(result), *_provenance(result))],
+        [
+            *audit.background(result, assessment),
+            explained_words(result),
+            CHOOSING_A_LIMIT,
+            *filled(_controls(result), *_provenance(result)),
+        ],
+        assessment.by_waiver,
     )
 
 
@@ -133,6 +146,8 @@ def _leakages(subject: str, rulings: list[Ruling]) -> Table:
     }
     # What is the same in every row goes in the caption, so that the table fits a terminal.
     same = [name for name in ("View", "Chance", "Limit") if len(set(columns[name])) == 1]
+    if columns["View"] and columns["View"][0] == "logits" and "View" in same:
+        columns["View"][0] = "logits, the raw score for every person"
     said = "".join(f" {name}: {columns[name][0]}." for name in same if columns[name][0])
     kept = {name: cells for name, cells in columns.items() if any(cells) and name not in same}
     return Table("", list(kept), [list(row) for row in zip(*kept.values(), strict=True)], _SCALE + said)

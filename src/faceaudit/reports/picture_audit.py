@@ -61,7 +61,12 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
         if (found := f.identification) and len({r.subject for r in gated}) == 1
     ]
     return filled(
-        Table("Each attacker", ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"], attackers),
+        Table(
+            "Each attacker",
+            ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"],
+            attackers,
+            folded=True,
+        ),
         _adversaries(result, assessment),
         _candidates(assessment),
         _utility(result),
@@ -221,6 +226,8 @@ def background(result: Result, assessment: Assessment) -> list[Block]:
         )
     untested = [
         "Gait, voices, and a body seen across several pictures.",
+        "Membership: whether someone can tell that a person is in the release at all. Reconstruction of a "
+        "face to look at.",
         "Text in the pictures, such as badges, plates and screens.",
         "A person who knows the subject, or who knows when and where a picture was taken.",
     ]

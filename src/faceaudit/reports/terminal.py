@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from faceaudit.reports.document import VERDICT_WORDS, Block, Bullets, Status
+from faceaudit.reports.document import Block, Bullets, Status
 from faceaudit.reports.outline import outline
 from faceaudit.reports.text import one_line
 from faceaudit.results.result import Result
@@ -23,12 +23,14 @@ def render(results: Sequence[Result]) -> str:
     return buffer.getvalue()
 
 
-def show(console: Console, results: Sequence[Result], brief: bool = False) -> None:
+def show(
+    console: Console, results: Sequence[Result], parts: Sequence[str] = ("summary", "detail", "advice")
+) -> None:
     for section in outline(results):
-        badge = (f" {VERDICT_WORDS[section.verdict]} ", f"black on {_COLOURS[section.verdict]}")
+        badge = (f" {section.headline} ", f"black on {_COLOURS[section.tone]}")
         console.print(Text.assemble(badge, " ", (one_line(section.name), "bold")))
         console.print(Text(one_line(section.sentence)), width=_WIDEST, end="\n\n")
-        for block in section.summary if brief else (*section.summary, *section.detail, *section.advice):
+        for block in (block for part in parts for block in getattr(section, part)):
             show_block(console, block)
 
 

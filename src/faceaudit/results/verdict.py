@@ -57,6 +57,12 @@ class Assessment:
         return [ruling for ruling in self.rulings if ruling.gated]
 
     @property
+    def by_waiver(self) -> bool:
+        return self.verdict == "pass" and any(
+            ruling.waiver and ruling.verdict != "pass" for ruling in self.gated
+        )
+
+    @property
     def shown(self) -> list[Ruling]:
         """Those that lead a report: every tested method, but only the gated level of access to a model."""
         return [ruling for ruling in self.rulings if ruling.gated or not ruling.worst.inference]

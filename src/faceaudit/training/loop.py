@@ -52,7 +52,9 @@ def fit(
         device.type == "cpu"
         or (device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False))
     )
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    # On MPS, batch norm's gradients are wrong in channels-last memory before torch 2.14.
+    memory = torch.contiguous_format if device.type == "mps" else torch.channels_last
+    network.to(device, memory_format=memory).train()  # type: ignore[call-overload]
     optimiser = _optimiser(network, schedule)
     finished = checkpoint.restore(network, optimiser) if checkpoint else 0
     shared = parallel.shared(network)
@@ -62,7 +64,7 @@ def fit(
             for step, (inputs, targets) in enumerate(batches(epoch), start=epoch * schedule.steps):
                 for group in optimiser.param_groups:
                     group["lr"] = schedule.rate_at(step)
-                layout = torch.channels_last if inputs.ndim == 4 else torch.contiguous_format
+                layout = memory if inputs.ndim == 4 else torch.contiguous_format
                 with torch.autocast(device.type, torch.bfloat16, enabled=halve):
                     mine = partial(loss, shared, inputs.to(device, memory_format=layout), targets.to(device))
                     value = parallel.over_whole_batch(mine, len(targets))

@@ -8,6 +8,7 @@ from torch import nn
 
 import faceaudit
 from faceaudit.errors import InputError
+from faceaudit.models.hub import REVISIONS
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
 from faceaudit.redaction import recognizers
@@ -187,7 +188,8 @@ def test_a_baseline_is_compared_on_the_attackers_that_both_ran(audit, tmp_path):
 
 def test_the_default_recogniser_is_pinned(networks_given, tmp_path, monkeypatch):
     place = (
-        tmp_path / f"models--{recognizers.SFACE[0].replace('/', '--')}/snapshots/{recognizers.SFACE_REVISION}"
+        tmp_path
+        / f"models--{recognizers.SFACE[0].replace('/', '--')}/snapshots/{REVISIONS[recognizers.SFACE[0]]}"
     )
     place.mkdir(parents=True)
     file = shutil.copyfile(networks_given["recognizer"], place / recognizers.SFACE[1])

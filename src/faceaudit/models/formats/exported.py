@@ -18,4 +18,6 @@ def load(path: Path, options: ModelOptions) -> Model:
     )
     known = {"size": (height, width)} if isinstance(height, int) and isinstance(width, int) else {}
     fixed = batch if isinstance(batch, int) else None
-    return Model(program.module(), Input.of("model", path), "exported", known=known, fixed_batch=fixed)
+    return Model(
+        program.module(), Input.of("model", path), "exported", known=known, program=program, fixed_batch=fixed
+    )

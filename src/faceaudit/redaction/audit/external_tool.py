@@ -1,5 +1,6 @@
 """The gallery as the release's tool would redact it: by that tool, or by our methods as stand-ins."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
@@ -25,6 +27,7 @@ from faceaudit.redaction.methods.table import Method
 from faceaudit.results.findings import Control
 
 _SECONDS_PER_PICTURE = 600
+_WINDOWS = os.name == "nt"
 _EXAMPLE = "--command 'deface {input} -o {output}'"
 
 
@@ -46,7 +49,9 @@ def stand_ins(gallery: Sequence[Frame], mask: Mask) -> list[Pictures]:
 
 def parse_command(command: str) -> list[str]:
     try:
-        words = shlex.split(command)
+        words = shlex.split(
+            command.replace("\\", "\\\\") if _WINDOWS else command
+        )  # there, paths have backslashes
     except ValueError as error:
         raise InputError(f"--command cannot be read ({error}). Write it as {_EXAMPLE}.") from error
     if not all(any(field in word for word in words) for field in ("{input}", "{output}")):
@@ -85,8 +90,14 @@ def through_command(gallery: Sequence[Frame], words: Sequence[str]) -> tuple[Pic
 def _run(frame: Frame, words: Sequence[str]) -> tuple[np.ndarray, bool]:
     """The tool's output at the working size, packed as PNG, and whether it only repeats its input."""
     with tempfile.TemporaryDirectory(prefix="faceaudit-") as folder:
-        given, made = (Path(folder, name + frame.path.suffix) for name in ("input", "output"))
-        shutil.copyfile(frame.path, given)
+        given, made = (
+            Path(folder, name + (frame.path.suffix if frame.seconds is None else ".png"))
+            for name in ("input", "output")
+        )
+        if frame.seconds is None:
+            shutil.copyfile(frame.path, given)
+        else:
+            Image.fromarray(frame.pixels()).save(given)
         arguments = [word.replace("{input}", str(given)).replace("{output}", str(made)) for word in words]
         remedy = "Try it on that picture by hand, or drop --command to use stand-ins."
         try:
