@@ -14,13 +14,13 @@ from faceaudit.faces.frames import Face
 from faceaudit.faces.geometry import Box
 
 TOLERANCE = 0.001  # seconds; tables give times to that
-_GAP, _DOUBTFUL_GAP = 1.5, 0.35  # the longest that a track may go unseen, in seconds
+_GAP, _DOUBTFUL_GAP = 1.5, 0.5  # the longest that a track may go unseen, in seconds
 _EXTENSION = 0.35
 _DOUBT = 0.2
 _NOTABLE_GAP = 0.45
 _SMOOTHING = 0.25  # seconds to each side
 _SLACK = 0.04  # of a face's size, by which a steadied box may stray from what was seen
-_SURE, _OFTEN, _OFTEN_SCORE = 0.5, 3, 0.3
+_SURE, _OFTEN, _OFTEN_SCORE = 0.5, 3, 0.22
 
 
 @dataclass(frozen=True, eq=False)
