@@ -187,6 +187,14 @@ def test_the_audit_flags_a_single_bare_frame_and_says_when(audit, tmp_path):
     }
 
 
+def test_a_bare_face_on_no_track_is_counted_once(audit, tmp_path, monkeypatch):
+    monkeypatch.setattr("faceaudit.redaction.audit.release_checks.videos.sure_tracks", lambda *_: [])
+    for folder in ("in", "out"):
+        film(tmp_path / folder / "a.mp4", pictures())
+    found = audit().release
+    assert (found.faces, found.uncovered) == (1, 1)
+
+
 def test_two_processes_share_a_long_video(tmp_path, detector):
     film(tmp_path / "in/a.mp4", pictures(50), 1, g="25", sc_threshold="0")
     watched = "faceaudit.redaction.apply.video.redact_video:VideoRedactor._encode"

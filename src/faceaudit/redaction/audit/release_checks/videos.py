@@ -124,8 +124,12 @@ def inspect_video(path: Path, original: Path | None, owner: str | None, inspecto
     detectable = (
         sum(bool(face_at(one.pixels(), one.faces[0].box, detector)) for one in frames) if detector else 0
     )
+    untracked = _distinct([face for face in bare if not _on(face, face.seconds or 0, tracks)])
     counts = FaceCounts(
-        len(tracks) + len(kept), len(kept), len(uncovered), min(detectable, len(tracks) - len(uncovered))
+        len(tracks) + len(kept) + untracked,
+        len(kept),
+        len(uncovered) + untracked,
+        min(detectable, len(tracks) - len(uncovered)),
     )
     return Inspected(frames, examination, bare, counts, original, None, thumbnails)
 
@@ -143,6 +147,15 @@ def _named(
         return [(track, track.best.person) for track in tracks if track.best.person]
     central = as_tracks([Face(central_box(*video.size))], float(video.times[-1]))
     return [(track, owner) for track in (tracks or central)[:1]]
+
+
+def _distinct(sightings: list[Face]) -> int:
+    """How many faces they are, in order of time. One seen in the same place within a second is the same."""
+    times = np.array([face.seconds for face in sightings], float)
+    return sum(
+        not is_among(face, sightings[np.searchsorted(times, times[index] - 1) : index])
+        for index, face in enumerate(sightings)
+    )
 
 
 def _on(face: Face, seconds: float, tracks: Iterable[Track]) -> bool:
