@@ -1,6 +1,7 @@
 """With no gallery, the originals are one: a recogniser groups their faces into people."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -95,9 +96,20 @@ def split_originals(
         name: own for own, name in {own: name for name, own in group.items() if name not in again}.items()
     }
     gallery = {frame: released[frame] for frame in held.gallery}
-    probes = [*named((released[frame] for frame in held.probes), again), *named(clear.frames, alone)]
+    probed = [released[frame] for frame in held.probes]
+    probes = [*named(probed, _evened(probed, again)), *named(clear.frames, alone)]
     everyone = [*held.gallery, *named(before.values(), alone)]
     return GalleryProbeSplit(everyone, probes, 0, held.copies, frozenset(alone.values())), gallery
+
+
+def _evened(frames: Iterable[Frame], groups: Mapping[str, str]) -> dict[str, str]:
+    """No more faces of anyone than is usual. Else always naming the most photographed person would beat chance."""
+    faces = defaultdict(list)
+    for name in (str(face.person) for frame in frames for face in frame.named):
+        if name in groups:
+            faces[groups[name]].append(name)
+    usual = math.ceil(np.median([len(names) for names in faces.values()] or [0]))
+    return {name: group for group, names in faces.items() for name in names[:usual]}
 
 
 def _renamed(frame: Frame, names: Mapping[str, str]) -> Frame:
