@@ -1,8 +1,12 @@
 """The audit with no gallery."""
 
+from pathlib import Path
+
 import pytest
 
 import faceaudit
+from faceaudit.faces.frames import Face, Frame
+from faceaudit.redaction.audit.grouping import _evened
 from tests import needs
 from tests.redaction.people import best, control, write_event
 
@@ -39,3 +43,10 @@ def test_with_nobody_seen_twice_the_original_is_the_gallery_and_a_black_box_pass
 def test_a_model_that_knows_no_faces_vouches_for_nothing(audit):
     result = audit("black-box", 3, recognizer=lambda pixels: pixels[:, :, :2, :8].flatten(1))
     assert control(result, "grouping").status == "weak"
+
+
+def test_the_most_photographed_person_gets_no_more_probes_than_the_others():
+    groups = {f"face {number}": "host" if number < 30 else f"guest {number // 2}" for number in range(40)}
+    frames = [Frame(Path(name), [Face((0, 0, 9, 9), person=name)], (9, 9)) for name in [*groups, "seen once"]]
+    kept = list(_evened(frames, groups).values())
+    assert (kept.count("host"), len(kept)) == (2, 12)
