@@ -28,17 +28,6 @@ def redact(detector, tmp_path):
     return partial(faceaudit.redact, tmp_path / "in", out=tmp_path / "out", detector=detector)
 
 
-@pytest.fixture
-def audit(detector, tmp_path, plain_search):
-    return partial(
-        faceaudit.redact_test,
-        released=tmp_path / "out",
-        originals=tmp_path / "in",
-        detector=detector,
-        quick=True,
-    )
-
-
 def edited(table, change):
     with table.open() as file:
         rows = change(list(csv.DictReader(file)))

@@ -40,17 +40,6 @@ def redact(detector, tmp_path):
     return partial(faceaudit.redact, tmp_path / "in", out=tmp_path / "out", detector=detector)
 
 
-@pytest.fixture
-def audit(detector, tmp_path, plain_search):
-    return partial(
-        faceaudit.redact_test,
-        released=tmp_path / "out",
-        originals=tmp_path / "in",
-        detector=detector,
-        quick=True,
-    )
-
-
 @pytest.mark.parametrize("name", ["a.mp4", "a.MOV", "a.mkv", "a.webm", "a.avi"])
 def test_every_frame_is_covered_and_keeps_its_time_and_colour(redact, audit, tmp_path, name):
     times = None if name == "a.avi" else np.cumsum(np.tile([20, 40, 65, 33], 10)).tolist()
