@@ -77,7 +77,8 @@ def main():
     parser.add_argument("--cpu-time", action="store_true", help="user plus system time, for a busy machine")
     options = parser.parse_args()
     photos = list(seeded_photos(options.kit / "photos", seed=0).values())[: options.tuples]
-    clock, times = time.process_time if options.cpu_time else time.perf_counter, {}
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    times = {}
     for method in options.methods:
         runtime = Runtime(precision=METHODS[method][2])
         model = find_diffusion(options.kit / "models/mini-diffusion", runtime, "").load(runtime)

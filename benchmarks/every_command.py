@@ -28,7 +28,7 @@ def cases(made, out):
     gender = {"attack_set": kit / "attack-sets/gender"}
     detector = {"detector": kit / "models/yunet.onnx"}
     whole = {"attack_set": kit / "attack-sets", "labels": kit / "labels.csv", "verify": kit / "ids-test"}
-    portraits = kit / "portraits"
+    portraits, wild, recognizer = kit / "portraits", kit / "wild", kit / "models/recognizer.onnx"
 
     def judged(attribute, values):
         model = kit / f"models/filters/{attribute}.safetensors"
@@ -42,7 +42,20 @@ def cases(made, out):
 
     def released(folder):
         names = {"gallery": "gallery", "released": "released-by-deface", "originals": "probes"}
-        return {option: folder / name for option, name in names.items()} | detector
+        return {option: folder / name for option, name in names.items()} | detector | {"quick": True}
+
+    def repaired(strangers, table):
+        people = {"enrolled": wild / "gallery", "verify": wild / "probes", "labels": wild / "labels.csv"}
+        given = {"model": recognizer, "attribute": "gender", "photos": strangers, "from_labels": table}
+        return [], given | people | detector | {"out": out.with_suffix(".onnx")}
+
+    def without_gallery(originals, release):
+        return [], {
+            "released": release,
+            "originals": originals,
+            "recognizer": recognizer,
+            "quick": True,
+        } | detector
 
     def explained(photos, **model):
         return [], (model or target) | {"photos": photos} | detector
@@ -50,7 +63,8 @@ def cases(made, out):
     def matched(photos, table):
         return [], {"photos": photos, "from_labels": table, "attribute": "gender", "out": out}
 
-    by_gender, by_hair = judged("gender", "female,male"), judged("hair_color", "black,blond,brown,gray")
+    by_gender = judged("gender", "female,male")
+    by_hair = judged("hair_color", "black,blond,brown,gray")
     blur = {"method": "blur:31", "quick": True}
     return {
         "infer usual": lambda: ([], target | gender),
@@ -75,10 +89,14 @@ def cases(made, out):
         "redact 960-scenes": lambda: ([made.scenes], {"out": out} | detector),
         "redact 12-megapixel": lambda: ([made.large_portraits / "probes"], {"out": out} | detector),
         "redact k-same": lambda: ([kit / "ids"], {"out": out, "method": "k-same"} | detector),
+        "redact videos": lambda: ([kit / "videos"], {"out": out} | detector),
         "redact-test usual": lambda: ([], {"gallery": kit / "ids", "probes": kit / "ids-test"} | blur),
         "redact-test 5000-people": lambda: ([], {"gallery": made.people} | blur),
         "redact-test released": lambda: ([], released(portraits)),
         "redact-test released-12-megapixel": lambda: ([], released(made.large_portraits)),
+        "redact-test no-gallery": lambda: without_gallery(kit / "scenes", made.redacted_scenes),
+        "redact-test videos": lambda: without_gallery(kit / "videos", made.redacted_videos),
+        "repair usual": lambda: repaired(wild / "strangers", wild / "strangers.csv"),
         "explain usual": lambda: explained(kit / "ids-test"),
         "explain 160-photos": lambda: explained(kit / "ids-test", **target, count=160),
         "explain 12-megapixel": lambda: explained(made.large_portraits / "probes"),
@@ -94,7 +112,7 @@ def cases(made, out):
 
 def command_line(command, arguments, options):
     listed = [word for given in arguments for word in (given if isinstance(given, list) else [given])]
-    flags = [word for key, x in options.items() for word in (f"--{key.replace('_', '-')}", x)]
+    flags = [f"--{key.replace('_', '-')}" + ("" if x is True else f"={x}") for key, x in options.items()]
     return [sys.executable, "-m", "faceaudit", command, *map(str, (*listed, *flags))]
 
 
@@ -104,7 +122,8 @@ def call(command, arguments, options):
 
     for library in ("torch", "torchvision", "timm", "onnxruntime", "cv2", "matplotlib.figure"):
         importlib.import_module(library)
-    function, spent = getattr(faceaudit, FUNCTIONS.get(command, command)), watch_networks()
+    function = getattr(faceaudit, FUNCTIONS.get(command, command))
+    spent = watch_networks()
     started, used = time.perf_counter(), time.process_time()
     if command == "report":
         function(*arguments).render(options["format"])

@@ -84,6 +84,20 @@ class Inputs:
     def scenes(self, path):
         repeated(self.kit / "scenes", path, 10)
 
+    @kept("scenes-release")
+    def redacted_scenes(self, path):
+        self._redact("scenes", path)
+
+    @kept("videos-release")
+    def redacted_videos(self, path):
+        self._redact("videos", path)
+
+    def _redact(self, part, path):
+        import faceaudit
+
+        review = self.work / f"{path.name}-review"
+        faceaudit.redact(self.kit / part, out=path, review=review, detector=self.kit / "models/yunet.onnx")
+
     @kept("large-portraits")
     def large_portraits(self, path):
         for part in ("gallery", "probes", "released-by-deface"):
@@ -92,10 +106,12 @@ class Inputs:
     @kept("5000-people")
     def people(self, path):
         """Up to eight photos each. The kit's 300 come back under other tints, so only the times mean anything."""
-        folders, rng = sorted((self.kit / "ids").iterdir()), np.random.default_rng(0)
+        folders = sorted((self.kit / "ids").iterdir())
+        rng = np.random.default_rng(0)
         for person in range(5000):
             (path / f"{person:04}").mkdir(parents=True)
-            photos, tint = sorted(folders[person % len(folders)].iterdir()), rng.uniform(0.7, 1, 3)
+            photos = sorted(folders[person % len(folders)].iterdir())
+            tint = rng.uniform(0.7, 1, 3)
             for index, photo in enumerate(photos[:8]):
                 pixels = np.asarray(Image.open(photo).convert("RGB")) * tint
                 Image.fromarray(pixels.astype(np.uint8)).save(path / f"{person:04}/{index}.jpg", quality=90)

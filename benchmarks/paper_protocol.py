@@ -44,7 +44,8 @@ def balanced(truth, people, most):
 
 def trained(options, attribute, chosen, people, arch, robust):
     """Models of the chosen classes alone, by the paper's recipe. Finished ones are kept for the next run."""
-    folder, photos = options.work / attribute / "ids", list(people.values())
+    folder = options.work / attribute / "ids"
+    photos = list(people.values())
     for position, index in enumerate(chosen.ravel()):
         (folder / f"{position:05}").mkdir(parents=True, exist_ok=True)
         for number, photo in enumerate(photos[index]):
@@ -147,7 +148,8 @@ def main():
     if bool(options.work) == bool(options.standard or options.robust):
         parser.error("give either --work, or ready models with --standard and --robust")
     try:
-        people, sets = read_people(options.data / "ids"), read_attack_sets(options.data / "attack-sets")
+        people = read_people(options.data / "ids")
+        sets = read_attack_sets(options.data / "attack-sets")
         labels = read_labels(options.data / "labels.csv", {found.attribute: found.values for found in sets})
         for found, truth in zip(sets, labels.truths(len(people), list(people)).values(), strict=True):
             study(options, found, truth, people)

@@ -90,7 +90,8 @@ def main():
     parser.add_argument("deface")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        scratch, scenes = Path(folder), sorted((options.kit / "scenes").iterdir())
+        scratch = Path(folder)
+        scenes = sorted((options.kit / "scenes").iterdir())
         small, large = scratch / "small", scratch / "large"
         small.mkdir()
         large.mkdir()

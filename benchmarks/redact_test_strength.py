@@ -74,10 +74,8 @@ def one_photo(kit, scratch, options):
 
 def own(kit, scratch, options):
     """`redact`'s release should read as its method does."""
-    probes, common = (
-        kit / "wild/probes",
-        {"gallery": kit / "wild/gallery", "detector": kit / "models/yunet.onnx"},
-    )
+    probes = kit / "wild/probes"
+    common = {"gallery": kit / "wild/gallery", "detector": kit / "models/yunet.onnx"}
     redact(probes, out=scratch / "release", method="pixelate", detector=common["detector"])
     show("--released", released=scratch / "release", originals=probes, **common)
     show("--method", method="pixelate", probes=probes, faces="detect", margin=0.25, **common)
@@ -117,10 +115,8 @@ def gated(kit, scratch, options):
 def guards(kit, scratch, options):
     """None of these may pass."""
     show("black box", gallery=kit / "ids", probes=kit / "ids-test", method="black-box", max_leakage=0.25)
-    probes, people = (
-        kit / "portraits/probes",
-        sorted(path.name for path in (kit / "portraits/probes").iterdir()),
-    )
+    probes = kit / "portraits/probes"
+    people = sorted(path.name for path in (kit / "portraits/probes").iterdir())
     releases = {
         "cropped": copy(probes, scratch / "cropped", lambda image: ImageOps.crop(image, 58)),
         "misnamed": copy(

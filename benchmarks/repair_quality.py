@@ -35,19 +35,21 @@ def worst(result, outside=False, views=("logits", "top-5", "label")):
 
 
 def main(kit, what, seed, scratch):
-    wild, runtime = kit / "wild", Runtime(detector=kit / "models/yunet.onnx")
+    wild = kit / "wild"
+    runtime = Runtime(detector=kit / "models/yunet.onnx")
     if what == "recognizer":
-        model, out, strangers, what = (
-            kit / "models/recognizer.onnx",
-            scratch / "out.onnx",
-            wild / "strangers",
-            "gender",
-        )
+        model = kit / "models/recognizer.onnx"
+        out = scratch / "out.onnx"
+        strangers = wild / "strangers"
+        what = "gender"
         own = {"enrolled": wild / "gallery"}
         shared = {"labels": wild / "labels.csv", "verify": wild / "probes", "detector": runtime.detector}
     else:
-        model, out, strangers = kit / "models/target.pt", scratch / "out.safetensors", kit / "photos"
-        own, shared = {"data": kit / "ids"}, {"labels": kit / "labels.csv", "verify": kit / "ids-test"}
+        model = kit / "models/target.pt"
+        out = scratch / "out.safetensors"
+        strangers = kit / "photos"
+        own = {"data": kit / "ids"}
+        shared = {"labels": kit / "labels.csv", "verify": kit / "ids-test"}
     load_model(model, ModelOptions())  # its imports are no part of either time
     given = {
         "photos": strangers,

@@ -35,7 +35,8 @@ def audited(kit, scratch, address):
 
 def one_at_a_time(kit, scratch, server):
     read = InputReader(kit / "models/yunet.onnx").reading(Preprocessing((112, 112), align="arcface"))
-    folders, start = (scratch / "gender", kit / "wild/gallery", kit / "wild/probes"), time.perf_counter()
+    folders = (scratch / "gender", kit / "wild/gallery", kit / "wild/probes")
+    start = time.perf_counter()
     for picture in (picture for folder in folders for picture in list_pictures(folder)):
         pixels = read(picture).transpose(2, 0, 1).astype(float)
         tensor = server.inputs[0] | {"shape": [1, *pixels.shape], "data": pixels.ravel().tolist()}
@@ -59,7 +60,8 @@ def main(kit, scratch):
             known[key] if (key := hash(x.tobytes())) in known else known.setdefault(key, run(x))
         )
         shared, accuracies = audited(kit, scratch, server.address)
-        ours, theirs = audited(kit, scratch, server.address)[0], one_at_a_time(kit, scratch, server)
+        ours = audited(kit, scratch, server.address)[0]
+        theirs = one_at_a_time(kit, scratch, server)
         print(
             f"The whole audit {ours:.1f} s, one picture at a time {theirs:.1f} s: {theirs / ours:.1f} times as fast"
         )

@@ -134,12 +134,11 @@ def bare(kit, deface, scratch):
 
 def tracks(kit, _, scratch):
     """The mosaic's grid stands still, and the face drifts under it."""
-    rng, detector = np.random.default_rng(0), FaceDetector(kit / "models/yunet.onnx")
+    rng = np.random.default_rng(0)
+    detector = FaceDetector(kit / "models/yunet.onnx")
     for path in list_pictures(kit / "wild/probes"):
-        picture, steps = (
-            read_picture(path),
-            np.cumsum(rng.normal(rng.normal(0, 0.4, 2), 0.5, (24, 2)), axis=0),
-        )
+        picture = read_picture(path)
+        steps = np.cumsum(rng.normal(rng.normal(0, 0.4, 2), 0.5, (24, 2)), axis=0)
         x1, y1, x2, y2 = (
             (8 * np.round(np.divide(grown(main_face(picture, detector).box, *[0.1] * 4), 8)))
             .clip(0, 248)

@@ -14,6 +14,6 @@ def some(items: Iterable[object], most: int = 5) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: BaseException | str) -> str:
     """The gist of a library's error, to quote in a message of ours."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(". ")

@@ -42,7 +42,7 @@ def run(diffusion, tmp_path):
 
 
 @pytest.fixture
-def painter(monkeypatch, run, tmp_path):
+def redactor(monkeypatch, run, tmp_path):
     """Stands in for sampling: `male` comes out blue only from the attempt that `needs` names for that photo."""
     order = [np.array(Image.open(path)) for path in seeded_photos(tmp_path / "photos", 0).values()]
     state = SimpleNamespace(needs={}, drawn=[], batch=[])
@@ -92,17 +92,17 @@ def test_a_photo_is_inverted_once_for_all_attributes(run, tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("batch_size", [1, 4])
 def test_only_a_rejected_value_is_retried_and_photos_are_taken_until_the_count(
-    run, painter, tmp_path, batch_size
+    run, redactor, tmp_path, batch_size
 ):
-    painter.needs = {0: 0.2, 1: -1}
+    redactor.needs = {0: 0.2, 1: -1}
     (summary,) = run(**COLOUR_FILTER, batch_size=batch_size)
     assert (summary.kept, summary.tried, summary.retried, summary.failures) == (3, 4, 1, {"male": 1})
-    assert [drawn[1:] for drawn in painter.drawn if drawn[0] == 0] == [
+    assert [drawn[1:] for drawn in redactor.drawn if drawn[0] == 0] == [
         ("f", 0.4, 7.5),
         ("m", 0.4, 7.5),
         ("m", 0.2, 7.5),
     ]
-    assert [drawn[2:] for drawn in painter.drawn if drawn[:2] == (1, "m")] == [
+    assert [drawn[2:] for drawn in redactor.drawn if drawn[:2] == (1, "m")] == [
         (0.4, 7.5),
         (0.2, 7.5),
         (0.1, 11.25),
@@ -132,14 +132,14 @@ def test_null_text_runs_in_float32_where_the_device_has_16_bits(run, monkeypatch
     assert types == [torch.float32]
 
 
-def test_a_larger_count_adds_to_a_set_and_a_deleted_tuple_is_replaced_by_another(run, painter, tmp_path):
+def test_a_larger_count_adds_to_a_set_and_a_deleted_tuple_is_replaced_by_another(run, redactor, tmp_path):
     run(**COLOUR_FILTER)
     disliked, *liked = whole_tuples(tmp_path / "gender")
     for path in disliked:
         path.unlink()
-    painter.drawn.clear()
+    redactor.drawn.clear()
     assert run(**COLOUR_FILTER, count=4)[0].kept == 4
-    assert {drawn[0] for drawn in painter.drawn} == {3, 4}
+    assert {drawn[0] for drawn in redactor.drawn} == {3, 4}
     assert whole_tuples(tmp_path / "gender")[:2] == liked
 
 
@@ -175,7 +175,7 @@ def test_unreadable_and_repeated_photos_are_skipped_and_running_out_keeps_the_re
 
 
 def test_a_filter_that_rejects_everything_stops_early_and_can_be_corrected_in_place(
-    run, painter, monkeypatch
+    run, redactor, monkeypatch
 ):
     monkeypatch.setattr(from_edits, "HOPELESS", 3)
     with pytest.raises(InputError, match=r"None of [34] photos.*order of --filter-values"):

@@ -3,7 +3,7 @@ import pytest
 from faceaudit import InputError
 from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attributes.labels import read_labels
-from faceaudit.targets.recorded import Recording
+from faceaudit.diffusion.attention import Recording
 
 GENDER = {"gender": ["female", "male"]}
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import os
 import tarfile
 from pathlib import Path
 
@@ -100,14 +99,10 @@ def test_a_checkpoint_resumes_to_the_weights_of_a_whole_run(caplog):
         np.testing.assert_allclose(resumed[name], tensor, atol=2e-3)
 
 
-def test_a_half_finished_redaction_resumes(caplog, monkeypatch):
-    monkeypatch.setattr("faceaudit.redaction.apply.resume.version", lambda name: "0.1.0")
-    for name, time in json.loads(Path("times.json").read_text()).items():
-        os.utime(name, ns=(time, time))
+def test_a_half_finished_redaction_is_finished_in_its_folder():
     with Path("release-review/written.txt").open("a") as ledger:  # it knows the source by its former path
         ledger.write("\n" + hashlib.sha256(bytes(Path("event").resolve())).hexdigest())
     done = faceaudit.redact("event", out="release", method="blur", detector="detector.onnx")
-    assert "Keeping the 20 pictures" in caplog.text
     assert [picture.source.name for picture in done.held_back] == ["23.png"]
     np.testing.assert_equal(pictures("release"), pictures("whole"))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from faceaudit.targets.recorded import Recording
+from faceaudit.diffusion.attention import Recording
 
 
 @pytest.mark.parametrize(

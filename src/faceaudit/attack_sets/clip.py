@@ -32,7 +32,8 @@ class Clip(torch.nn.Module):
             raise InputError(
                 f"{folder} lacks {some(report['missing_keys'], 2) or 'its vocabulary'}. {_REMEDY}"
             )
-        self.vision, self.projection = whole.vision_model, whole.visual_projection
+        self.vision = whole.vision_model
+        self.projection = whole.visual_projection
         # In a tuple the text half is no submodule, so it stays on the CPU when the rest moves.
         self._text = (whole.text_model, whole.text_projection, whole.logit_scale.exp().item())
 
@@ -48,7 +49,8 @@ class Clip(torch.nn.Module):
 
 
 def load_clip(folder: Path) -> Model:
-    network, known = Clip(folder).eval(), stored_preprocessing(folder)
+    network = Clip(folder).eval()
+    known = stored_preprocessing(folder)
     if not {"size", "mean", "std"} <= set(known):
         raise InputError(f"{folder} has no complete preprocessor_config.json. {_REMEDY}")
     return Model(

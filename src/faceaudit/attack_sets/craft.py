@@ -43,7 +43,7 @@ def craft(
 ) -> list[SetSummary]:
     """Write an attack set of `count` tuples for each attribute, or finish one that was begun.
 
-    One attribute's set is `out` itself; several go into a subfolder each. The keywords are the command's options.
+    One attribute's set is `out` itself; several go into a subfolder each.
     """
     attributes = resolve(attribute, values)
     if count < 1:
@@ -52,7 +52,8 @@ def craft(
         raise InputError(
             f"--no-filter and --{'preset' if editing.preset else 'filter-model'} contradict each other. Drop one."
         )
-    folders, crop = set_folders(Path(out), attributes, Path(photos)), PhotoCrop.of(runtime.detector, margin)
+    folders = set_folders(Path(out), attributes, Path(photos))
+    crop = PhotoCrop.of(runtime.detector, margin)
     job = Job(attributes, Path(photos), folders, count, crop, filtering, runtime)
     if from_labels is None:
         model = editing.diffusion_model or STABLE_DIFFUSION

@@ -12,7 +12,7 @@ _GUIDANCE, _HELD, _RETRIES = 7.5, 0.4, 3
 _PAPER_HELD = {"hair_color": 0.6, "racial_appearance": 0.6}  # its section A.4
 
 
-class Attempt(NamedTuple):
+class EditStrength(NamedTuple):
     self_attention: float  # the share of the steps that keep the photo's self-attention
     guidance: float
 
@@ -25,13 +25,15 @@ class EditRecipe:
     self_attention: float | None
     retries: int
 
-    def attempts(self, attribute: str) -> list[Attempt]:
+    def attempts(self, attribute: str) -> list[EditStrength]:
         """The gentlest edit that passes is the best, since a tuple should differ in nothing else."""
         held = self.self_attention
         if held is None:
             held = _PAPER_HELD.get(attribute, _HELD) if self.inversion == "null-text" else _HELD
         # The photo's layout is let go first. More guidance comes later, because it also changes the person.
-        return [Attempt(held / 2**n, self.guidance * max(1, (n + 1) / 2)) for n in range(self.retries + 1)]
+        return [
+            EditStrength(held / 2**n, self.guidance * max(1, (n + 1) / 2)) for n in range(self.retries + 1)
+        ]
 
 
 _option = partial(option, panel="Editing")

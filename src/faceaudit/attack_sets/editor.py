@@ -44,7 +44,9 @@ class Editor:
             raise InputError(
                 "That is an inpainting or depth model. Give --diffusion-model a text-to-image one."
             )
-        self.model, self._recipe, self._attributes = model, recipe, attributes
+        self.model = model
+        self._recipe = recipe
+        self._attributes = attributes
         self._filters, self._threshold = filters, threshold
         self._attempts = [recipe.attempts(attribute.name) for attribute in attributes]
         for attribute in attributes:
@@ -96,4 +98,5 @@ class Editor:
                 probabilities = judge.probabilities([draft.pixels for draft in own])
                 verdicts = passes(probabilities, intended, self._threshold)
                 for draft, row, value, passed in zip(own, probabilities, intended, verdicts, strict=True):
-                    draft.score, draft.passed = round(float(row[value]), 4), bool(passed)
+                    draft.score = round(float(row[value]), 4)
+                    draft.passed = bool(passed)

@@ -35,7 +35,7 @@ def filter_candidates(
 ) -> list[SetSummary]:
     """Copy the tuples that pass to `out`. `candidates` is one attack set or a folder of them, and is left as it is.
 
-    The keywords are the command's options. Keeping nothing raises `InputError`, and then nothing is written.
+    Keeping nothing raises `InputError`, and then nothing is written.
     """
     sets = read_attack_sets(candidates, runtime.seed)
     if attribute or values:

@@ -114,8 +114,11 @@ class _Matcher:
             if not 0 < min(map(len, pools)) < self.job.count or 2 * reach >= min(map(len, everyone)):
                 break
             reach *= 2
-        faults = "unreadable, repeated" + ", without a face" * bool(self.job.crop.detector)
-        faults += ", rejected by the filter" * bool(judge)
+        faults = "unreadable, repeated"
+        if self.job.crop.detector:
+            faults += ", without a face"
+        if judge:
+            faults += ", rejected by the filter"
         for value, before, kept in zip(attribute.values, listed, pools, strict=True):
             lost = f"{len(before) - len(kept)} of {len(before)} photos for {attribute.name} `{value}`"
             if not len(kept):

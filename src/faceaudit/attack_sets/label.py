@@ -53,7 +53,7 @@ def label_classes(
     filtering: FilterOptions,
     runtime: Runtime,
 ) -> list[LabelSummary]:
-    """Write a model-labelled table with a row for each folder in `classes`. The keywords are the command's options."""
+    """Write a model-labelled table with a row for each folder in `classes`."""
     attributes, table = resolve(attribute, values), Path(out)
     if not 0.5 < agreement <= 1:
         raise InputError(

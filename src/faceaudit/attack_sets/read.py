@@ -38,7 +38,8 @@ class AttackSet:
         match = re.fullmatch(r"(?:(\d*):)?(\d*)", span.strip())
         if not match:
             raise InputError(f"--tuples is a range such as 0:100, not `{span}`.")
-        start, stop = int(match[1] or 0), int(match[2] or len(self.tuples))
+        start = int(match[1] or 0)
+        stop = int(match[2] or len(self.tuples))
         if not start < stop <= len(self.tuples):
             raise InputError(
                 f"--tuples {span} is not within the {len(self.tuples)} tuples of {self.folder}. "

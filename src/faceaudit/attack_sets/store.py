@@ -27,7 +27,9 @@ from faceaudit.data.pictures import Picture, list_pictures
 from faceaudit.errors import InputError, some
 from faceaudit.execution.distributed import gather, is_main
 
-MANIFEST, SHEET, _RECORDS = "manifest.json", "contact-sheet.png", ".records"
+MANIFEST = "manifest.json"
+SHEET = "contact-sheet.png"
+_RECORDS = ".records"
 Stored = TypeVar("Stored", Entry, Manifest)
 
 
@@ -130,7 +132,8 @@ class Store:
                 rows.append([*([source(self.entries[name])] if source else []), *pictures])
         self.drawn = len(rows)
         if rows and is_main():
-            save_comparison(self.folder / SHEET, ["photo"] * bool(source) + self.attribute.values, rows)
+            values = self.attribute.values
+            save_comparison(self.folder / SHEET, ["photo", *values] if source else values, rows)
 
     def summary(self, wanted: int | None = None) -> SetSummary:
         tried = [entry for entry in self.entries.values() if not entry.skipped]

@@ -54,7 +54,7 @@ def infer(
 
     `model` is a file, a folder, a hub id, a server's address, an `nn.Module` (never altered), or any callable from a
     normalised float32 tensor of shape (N, 3, H, W) to scores of shape (N, classes). `baseline` is the previous one.
-    The other arguments are the options of `faceaudit infer`. Unusable input raises `InputError`.
+    `faceaudit infer --help` describes the other arguments. Unusable input raises `InputError`.
     """
     deployment = Deployment(
         model, *(Path(given) if given else None for given in (outputs, enrolled, head, verify))
@@ -62,7 +62,8 @@ def infer(
     if outputs and thorough:
         raise InputError("--thorough needs to run the model. Give --model, or leave it out.")
     previous = None if baseline is None else _previous(deployment, baseline)
-    held_to, threat = make_gate(max_leakage, gate), ThreatModel(read_access(access), max_queries, thorough)
+    held_to = make_gate(max_leakage, gate)
+    threat = ThreatModel(read_access(access), max_queries, thorough)
     sets = [found.sliced(tuples) for found in read_attack_sets(attack_set, runtime.seed)]
     if max_queries is not None and max_queries < (least := max(len(found.values) for found in sets)):
         raise InputError(

@@ -68,7 +68,8 @@ def query(
     matches = None if access.threshold is None else target.matches_of(outputs)
     vectors = (unit(outputs), target.enrolment.templates) if target.enrolment else None
     withheld = restriction(scores := target.scores_of(outputs))
-    answers, features = Answers(as_logits(scores), vectors, matches), target.pixel_features(pictures)
+    answers = Answers(as_logits(scores), vectors, matches)
+    features = target.pixel_features(pictures)
     ends = np.cumsum([len(found.pictures) for found in sets])
     rows = [
         np.arange(end - len(s.pictures), end).reshape(len(s.values), -1)
@@ -80,7 +81,8 @@ def query(
         return (own[..., None] + len(pictures) * np.arange(len(passes))).reshape(len(own), -1)
 
     def queried(found: AttackSet, own: np.ndarray) -> Queried:
-        classifier, others = PixelClassifier(features[own]), tuple(r for r in rows if r is not own)
+        classifier = PixelClassifier(features[own])
+        others = tuple(r for r in rows if r is not own)
         queries = Queries(own, others, np.tile(classifier.read(features), (len(passes), 1)))
         more = replace(queries, own=widened(own), others=tuple(map(widened, others))) if thorough else None
         trial = Trial(found.attribute, found.values, answers, truths[found.attribute])
@@ -114,7 +116,9 @@ def controls_of(
     attribute: Queried, findings: list[Finding], access: str, mostly: str | None, labelled_only: bool
 ) -> list[Control]:
     """Those that need no `--verify` photos. `findings` are this attribute's."""
-    trial, name, breadth = attribute.trial, attribute.trial.attribute, read_access(access).breadth
+    trial = attribute.trial
+    name = attribute.trial.attribute
+    breadth = read_access(access).breadth
     leakage = worst_case([finding for finding in findings if read_access(finding.view).breadth <= breadth])
     return [
         ground_truth.labelled(name, trial.truth, leakage, labelled_only),
@@ -127,14 +131,15 @@ def verified_controls(attributes: list[Queried], target: Target) -> list[Control
     found = target.controls({one.trial.attribute: one.attack_set.pictures for one in attributes})
     if (verification := target.verification) is None:
         return [*found, *map(unverified, ("agreement", "spread", "strangers"))]
-    features, people = target.pixel_features(verification.photos), np.unique(verification.classes)
+    features = target.pixel_features(verification.photos)
+    people = np.unique(verification.classes)
     typical = np.stack([features[verification.classes == person].mean(axis=0) for person in people])
     for attribute in attributes:
-        trial, name, rows = attribute.trial, attribute.trial.attribute, attribute.queries.own
-        scores, shown = (
-            trial.answers.logits[rows.min() : rows.max() + 1],
-            attribute.features.reshape(rows.size, -1),
-        )
+        trial = attribute.trial
+        name = attribute.trial.attribute
+        rows = attribute.queries.own
+        scores = trial.answers.logits[rows.min() : rows.max() + 1]
+        shown = attribute.features.reshape(rows.size, -1)
         found += [
             ground_truth.agreement(
                 name, trial.values, attribute.classifier.read(typical), people, trial.truth
@@ -146,7 +151,8 @@ def verified_controls(attributes: list[Queried], target: Target) -> list[Control
 
 
 def summary_of(attribute: Queried) -> AttackSetSummary:
-    found, alone = attribute.attack_set, attribute.trial.single_tuples(attribute.queries)
+    found = attribute.attack_set
+    alone = attribute.trial.single_tuples(attribute.queries)
     return AttackSetSummary(
         subject=found.attribute,
         values=found.values,
@@ -161,12 +167,11 @@ def summary_of(attribute: Queried) -> AttackSetSummary:
 def per_class_rows(attributes: list[Queried], target: Target, access: str) -> Iterator[tuple[object, ...]]:
     """Class, attribute, attack, value and confidence, at the gated level of access."""
     for attribute in attributes:
-        trial, names = attribute.trial, target.class_names or range(target.classes)
+        trial = attribute.trial
+        names = target.class_names or range(target.classes)
         for attack, used in attribute.attacks(access):
             scores = trial.scores(attack, used)
-            inferred, confidences = (
-                metrics.decisions(metrics.leaders(scores)).tolist(),
-                attack.confidence(scores).tolist(),
-            )
+            inferred = metrics.decisions(metrics.leaders(scores)).tolist()
+            confidences = attack.confidence(scores).tolist()
             for name, value, confidence in zip(names, inferred, confidences, strict=True):
                 yield name, trial.attribute, attack.name, trial.answer_names[value], round(confidence, 3)

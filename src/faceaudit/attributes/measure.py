@@ -65,9 +65,9 @@ def measure(
     for attribute in attributes:
         findings += (own := findings_of(attribute, views, gated))
         controls += controls_of(attribute, own, gated, mostly, labelled_only)
-    restricted = [f"The outputs name only some classes, so they are audited at {gated} access."] * (
-        gated != threat.access.name
-    )
+    notes = list(target.notes)
+    if gated != threat.access.name:
+        notes.append(f"The outputs name only some classes, so they are audited at {gated} access.")
     costs = restrictions(target, attributes[0].trial.answers, views)
     inputs = [*target.inputs, *([target.verification.input] if target.verification else [])]
     inputs += [Input.of(f"attack set: {s.attribute}", s.folder, s.pictures) for s in sets]
@@ -78,7 +78,7 @@ def measure(
         controls=[*controls, *verified_controls(attributes, target), *threshold_control(gated, costs)],
         restrictions=costs,
         attack_sets=list(map(summary_of, attributes)),
-        notes=[*target.notes, *restricted, *_about_labels(attributes, table)],
+        notes=[*notes, *_about_labels(attributes, table)],
         audited=Audited(
             inputs=[*inputs, *([Input.of("labels", table.table.path)] if table else [])],
             settings=target.describe(),
@@ -104,10 +104,8 @@ def _about_labels(attributes: list[Queried], table: Labels | None) -> list[str]:
 def _truths(table: Labels | None, sets: list[AttackSet], target: Target, gate: Gate) -> dict[str, np.ndarray]:
     if table is None:
         return {found.attribute: np.full(target.classes, -1) for found in sets}
-    rows, unconfirmed = (
-        len(table.table.rows),
-        not (target.verification or target.class_names or target.enrolment),
-    )
+    rows = len(table.table.rows)
+    unconfirmed = not (target.verification or target.class_names or target.enrolment)
     if unconfirmed and target.classes in EMBEDDING_WIDTHS and rows < target.classes:
         raise InputError(
             f"{target.inputs[0].name} gives {target.classes} numbers per picture, as embedding models do, and "

@@ -14,7 +14,8 @@ def _mirrored(pixels: np.ndarray) -> np.ndarray:
 def _shifted(pixels: np.ndarray, down: float, across: float) -> np.ndarray:
     """A slightly smaller crop, placed so far along its slack."""
     height, width = (round(side * _KEPT) for side in pixels.shape[:2])
-    top, left = round(down * (pixels.shape[0] - height)), round(across * (pixels.shape[1] - width))
+    top = round(down * (pixels.shape[0] - height))
+    left = round(across * (pixels.shape[1] - width))
     return np.ascontiguousarray(pixels[top : top + height, left : left + width])
 
 

@@ -17,7 +17,8 @@ _LEAST_SHARED = 0.9
 def paired_references(new: Measured, old: Measured, name: str) -> list[Reference]:
     check_comparable(new.result, old.result, name)
     ours, theirs = _same_people(new.target, old.target, name)
-    found, before = [], {attribute.trial.attribute: attribute for attribute in old.attributes}
+    found = []
+    before = {attribute.trial.attribute: attribute for attribute in old.attributes}
     for reference, attribute in zip(references(old.result, name, new.result), new.attributes, strict=True):
         truth = attribute.trial.truth[ours]
         known = (truth >= 0) & (truth == before[reference.subject].trial.truth[theirs])

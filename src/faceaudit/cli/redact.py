@@ -43,11 +43,13 @@ def command(own: Options, runtime: Runtime) -> int:
 
 
 def _tell(redaction: "Redaction", folder: Path, out: Path, method: str) -> None:
-    held, written = redaction.held_back, [picture for picture in redaction.pictures if picture.output]
+    held = redaction.held_back
+    written = [picture for picture in redaction.pictures if picture.output]
     faces = {
         (p.source, face if face.track is None else face.track): face.kept for p in written for face in p.faces
     }
-    kept, files = sum(faces.values()), "files" if any(picture.size for picture in written) else "pictures"
+    kept = sum(faces.values())
+    files = "files" if any(picture.size for picture in written) else "pictures"
     say(
         f"Wrote {len(written)} of {len(redaction.pictures)} {files} to {out}, with {len(faces) - kept} regions redacted"
         + (f" and {kept} kept visible." if kept else ".")

@@ -28,11 +28,9 @@ def command(own: Options) -> int:
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.report import report
 
-    judged, out, format = (
-        report(results=own.results, max_leakage=own.max_leakage, baseline=own.baseline),
-        own.out,
-        own.format,
-    )
+    judged = report(results=own.results, max_leakage=own.max_leakage, baseline=own.baseline)
+    out = own.out
+    format = own.format
     if out and out != Path("-"):
         with locked_output(out, START):
             judged.save(out, format)

@@ -8,7 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
-_SRGB_PRIMARIES, _BT2020_PRIMARIES, _PQ, _HLG, _LINEAR = 1, 9, 16, 18, 8
+_SRGB_PRIMARIES = 1
+_BT2020_PRIMARIES = 9
+_PQ = 16
+_HLG = 18
+_LINEAR = 8
 # Red, green and blue as x, y. Each has the white of D65.
 _PRIMARIES = {
     _SRGB_PRIMARIES: ((0.64, 0.33), (0.3, 0.6), (0.15, 0.06)),

@@ -25,7 +25,7 @@ _SIGNATURES = {
 
 
 @dataclass(frozen=True)
-class Block:
+class FileBlock:
     kind: str  # the format's own name for it, `image`, or `trailer` for bytes that belong to no block
     body: bytes
     holds_pixels: bool = False
@@ -35,14 +35,14 @@ def container_of(start: bytes) -> str | None:
     return next((name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL)), None)
 
 
-def blocks(data: bytes) -> list[Block]:
+def blocks(data: bytes) -> list[FileBlock]:
     """Of a format that has no blocks, such as TIFF, there are none."""
     if (container := container_of(data)) is None:
         return []
-    return [Block(kind, body, kind in _PIXELS[container]) for kind, body in _WALKERS[container](data)]
+    return [FileBlock(kind, body, kind in _PIXELS[container]) for kind, body in _WALKERS[container](data)]
 
 
-def with_blocks(data: bytes, wanted: Callable[[Block], bool]) -> bytes:
+def with_blocks(data: bytes, wanted: Callable[[FileBlock], bool]) -> bytes:
     """A JPEG, PNG or WebP with its pixels and no other blocks than those wanted. Other files stay as they are."""
     kept = [(block.kind, block.body) for block in blocks(data) if block.holds_pixels or wanted(block)]
     match container_of(data):
@@ -67,7 +67,8 @@ def boxes(data: bytes) -> Iterator[tuple[str, bytes]]:
     """The boxes of an ISO media file, or those inside one box."""
     at = 0
     while at + 8 <= len(data):
-        size, head = int.from_bytes(data[at : at + 4]) or len(data) - at, 8
+        size = int.from_bytes(data[at : at + 4]) or len(data) - at
+        head = 8
         if size == 1:
             size, head = int.from_bytes(data[at + 8 : at + 16]), 16
         if not head <= size <= len(data) - at:
@@ -104,7 +105,8 @@ def _png(data: bytes) -> Iterator[tuple[str, bytes]]:
 
 
 def _webp(data: bytes) -> Iterator[tuple[str, bytes]]:
-    at, end = 12, min(len(data), 8 + int.from_bytes(data[4:8], "little"))
+    at = 12
+    end = min(len(data), 8 + int.from_bytes(data[4:8], "little"))
     while at + 8 <= end:
         size = int.from_bytes(data[at + 4 : at + 8], "little")
         yield data[at : at + 4].decode("latin-1"), data[at + 8 : at + 8 + size]

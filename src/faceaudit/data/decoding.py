@@ -13,7 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from faceaudit.data.colours import from_code_points, from_profile
-from faceaudit.data.containers import Block, blocks, with_blocks
+from faceaudit.data.containers import FileBlock, blocks, with_blocks
 from faceaudit.data.files import opening
 from faceaudit.data.heif_items import heif_items
 from faceaudit.errors import InputError, first_line
@@ -24,9 +24,8 @@ else:  # pi-heif, the same library without its GPL encoder, has no release for i
     from pillow_heif import register_heif_opener
 
 register_heif_opener()
-warnings.filterwarnings(
-    "ignore", module=r"PIL\.(TiffImage|JpegImage)Plugin"
-)  # of metadata that we can do without
+# Pillow warns of metadata that we can do without.
+warnings.filterwarnings("ignore", module=r"PIL\.(TiffImage|JpegImage)Plugin")
 
 MAX_MEGAPIXELS = 256
 # Pillow's own limit lies under the 200 megapixels of a phone's photos.
@@ -82,10 +81,10 @@ def opened(path: Path, use: Callable[[Image.Image], _T]) -> _T:
 def _with_less_metadata(path: Path) -> Iterator[IO[bytes]]:
     """Whole pixels are enough, but Pillow gives up at metadata that is broken or large."""
 
-    def orients(block: Block) -> bool:
+    def orients(block: FileBlock) -> bool:
         return block.kind in ("eXIf", "EXIF") or (block.kind == "APP1" and block.body.startswith(b"Exif"))
 
-    def colours(block: Block) -> bool:
+    def colours(block: FileBlock) -> bool:
         return block.kind in ("iCCP", "cICP", "ICCP") or (
             block.kind == "APP2" and block.body.startswith(b"ICC_")
         )
@@ -119,7 +118,8 @@ def shown(image: Image.Image, at_least: int | None = None) -> np.ndarray:
     if at_least:
         image.draft(None, (at_least, at_least))
     bits = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))[0]
-    profile, coding = image.info.get("icc_profile"), _code_points(image)
+    profile = image.info.get("icc_profile")
+    coding = _code_points(image)
     image.load()  # which also turns a TIFF upright
     if (turn := _UPRIGHT.get(_orientation(image))) is not None:
         image = image.transpose(turn)

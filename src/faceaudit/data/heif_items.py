@@ -36,7 +36,8 @@ def heif_items(data: bytes) -> list[Item]:
         item = numbers.next(4 if numbers.version() > 2 else 2)
         kinds[item] = numbers.read(6)[2:].decode("latin-1")
     bodies = _bodies(meta.get("iloc", b""), data, meta.get("idat", b""))
-    properties, links = _properties(meta.get("iprp", b"")), _links(meta.get("iref", bytes(4)))
+    properties = _properties(meta.get("iprp", b""))
+    links = _links(meta.get("iref", bytes(4)))
     shown = {main := int.from_bytes(meta["pitm"][4:])}
     shown |= {
         item
@@ -54,10 +55,12 @@ def heif_items(data: bytes) -> list[Item]:
 def _bodies(iloc: bytes, file: bytes, idat: bytes) -> dict[int, bytes]:
     numbers, bodies = _Numbers(iloc), {}
     version = numbers.version()
-    (offset, length), (base, index) = divmod(numbers.next(1), 16), divmod(numbers.next(1), 16)
+    (offset, length) = divmod(numbers.next(1), 16)
+    (base, index) = divmod(numbers.next(1), 16)
     width = 4 if version > 1 else 2
     for _ in range(numbers.next(width)):
-        item, source = numbers.next(width), idat if version and numbers.next(2) & 15 else file
+        item = numbers.next(width)
+        source = idat if version and numbers.next(2) & 15 else file
         numbers.next(2)
         start, parts = numbers.next(base), []
         for _ in range(numbers.next(2)):
@@ -71,7 +74,8 @@ def _bodies(iloc: bytes, file: bytes, idat: bytes) -> dict[int, bytes]:
 def _properties(iprp: bytes) -> dict[int, list[tuple[str, bytes]]]:
     parts = dict(boxes(iprp))
     found: dict[int, list[tuple[str, bytes]]] = defaultdict(list)
-    listed, numbers = list(boxes(parts.get("ipco", b""))), _Numbers(parts.get("ipma", bytes(8)))
+    listed = list(boxes(parts.get("ipco", b"")))
+    numbers = _Numbers(parts.get("ipma", bytes(8)))
     version, flags = divmod(numbers.next(4), 2**24)
     size = 2 if flags & 1 else 1
     for _ in range(numbers.next(4)):

@@ -64,15 +64,16 @@ def find_photos(
     exact = {name_within(folder, photo): photo for photo in listing(folder)}
     if exact.keys() >= set(files):
         return [exact[name] for name in files]
-    top, by_tail, by_path = name_key(folder.resolve().name), defaultdict(list), defaultdict(list)
+    top = name_key(folder.resolve().name)
+    by_tail = defaultdict(list)
+    by_path = defaultdict(list)
     for name, photo in exact.items():
         by_path[parts := path_parts(name)].append(photo)
         for start in range(len(parts) + 1):
             by_tail[(top, *parts)[start:]].append(photo)
     found: list[Path | None] = []
-    renamed: dict[
-        int, tuple[str, ...]
-    ] = {}  # rows that fit only if `folder` once had another name, with that name
+    # Rows that fit only if `folder` once had another name, with that name.
+    renamed: dict[int, tuple[str, ...]] = {}
     for row, (name, line) in enumerate(zip(files, table.lines, strict=True)):
         parts = path_parts(name)
         matches = [exact[name]] if name in exact else by_tail.get(parts, [])

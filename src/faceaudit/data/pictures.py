@@ -63,7 +63,8 @@ def read_fitted(picture: Picture, size: tuple[int, int], crop: float | None = 1.
     box = None
     if crop is not None:
         scale = crop * min(height / size[0], width / size[1])
-        top, left = max(0.0, (height - scale * size[0]) / 2), max(0.0, (width - scale * size[1]) / 2)
+        top = max(0.0, (height - scale * size[0]) / 2)
+        left = max(0.0, (width - scale * size[1]) / 2)
         box = (left, top, width - left, height - top)
     return np.array(Image.fromarray(pixels).resize(size[::-1], Image.Resampling.BILINEAR, box=box))
 

@@ -136,7 +136,8 @@ def read_video(path: Path) -> Video:
         ]
         if not moving:
             raise _broken(path, "it holds no moving pictures")
-        stream, by_order = container.streams.video[moving[0]], container.format.name == "avi"
+        stream = container.streams.video[moving[0]]
+        by_order = container.format.name == "avi"
         stamps, keys, first, last = array("q"), [], None, (-math.inf, 0)
         for packet in container.demux(stream):
             stamp = packet.dts if by_order else packet.pts
@@ -144,12 +145,14 @@ def read_video(path: Path) -> Video:
                 raise _broken(path, "a packet is damaged")
             if stamp is not None and not packet.is_discard:
                 stamps.append(stamp)
-                keys += [stamp] * packet.is_keyframe
+                if packet.is_keyframe:
+                    keys.append(stamp)
                 last = max(last, (stamp, packet.duration or 0))
             first = first or next(iter(packet.decode()), None)
         if first is None or not stamps or not stream.time_base:
             raise _broken(path, "no frame could be decoded")
-        time_base, ordered = as_fraction(stream.time_base), np.sort(stamps)
+        time_base = as_fraction(stream.time_base)
+        ordered = np.sort(stamps)
         step = max(1, int(np.median(np.diff(ordered)))) if len(ordered) > 1 else round(0.04 / time_base)
         start = (first.dts if by_order else first.pts) or 0
         if (

@@ -48,12 +48,11 @@ class Coding:
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self:
-        deep, full = (
-            frame.format.components[0].bits > 8,
-            frame.color_range == _FULL_RANGE and not frame.format.is_rgb,
-        )
         chroma = "444" if frame.width % 2 or frame.height % 2 else "420"
-        return cls(f"yuv{chroma}p{'10le' * deep}", 10 if deep else 8, full)
+        full_range = frame.color_range == _FULL_RANGE and not frame.format.is_rgb
+        if frame.format.components[0].bits > 8:
+            return cls(f"yuv{chroma}p10le", 10, full_range)
+        return cls(f"yuv{chroma}p", 8, full_range)
 
     @property
     def black(self) -> list[int]:
@@ -113,7 +112,8 @@ def _add_stream(container: Any, video: Video, frame: av.VideoFrame, coding: Codi
         encoder, (1 / (video.step * video.time_base)).limit_denominator(1001), _ENCODERS[encoder]
     )
     context = stream.codec_context
-    (stream.width, stream.height), stream.pix_fmt = video.size, coding.format
+    (stream.width, stream.height) = video.size
+    stream.pix_fmt = coding.format
     stream.time_base = context.time_base = video.time_base
     context.thread_type, context.thread_count = "FRAME", 0
     _describe(context, video, frame, coding)
@@ -123,7 +123,8 @@ def _add_stream(container: Any, video: Video, frame: av.VideoFrame, coding: Codi
 def _describe(context: Any, video: Video, frame: av.VideoFrame, coding: Coding) -> None:
     context.color_range = _FULL_RANGE if coding.full_range else 1
     context.colorspace = _BT_601 if frame.format.is_rgb else frame.colorspace
-    context.color_primaries, context.color_trc = frame.color_primaries, frame.color_trc
+    context.color_primaries = frame.color_primaries
+    context.color_trc = frame.color_trc
     with opened_video(video.path) as source:
         aspect = source.streams.video[video.stream].sample_aspect_ratio
     context.sample_aspect_ratio = as_fraction(aspect or 1) ** (-1 if video.turns % 2 else 1)

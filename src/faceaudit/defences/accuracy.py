@@ -12,7 +12,8 @@ def recognition(
 ) -> list[Recognition]:
     """For everyone, and then for each group, which marks its people. `scores` has shape (probes, people)."""
     own = np.arange(scores.shape[1]) == person[:, None]
-    genuine, impostors = scores[own], scores[~own].reshape(len(scores), -1)
+    genuine = scores[own]
+    impostors = scores[~own].reshape(len(scores), -1)
     hits = genuine > impostors.max(axis=1)
     thresholds = [
         float(np.quantile(impostors, 1 - rate, method="higher")) if rate * impostors.size >= 1 else None

@@ -41,7 +41,10 @@ class Fit:
         self, projected: Transport, rows: np.ndarray, values: Sequence[np.ndarray], exact: bool
     ) -> None:
         """`exact` suits a sample that holds everyone to protect. Otherwise it stands for people yet to come."""
-        self._projected, self._rows, self._values, self._exact = projected, rows, values, exact
+        self._projected = projected
+        self._rows = rows
+        self._values = values
+        self._exact = exact
         seen = applied(projected, rows).astype(np.float64)
         self._groups = [_gaussians(seen, own, exact) for own in values]
 
@@ -80,7 +83,8 @@ def _gaussians(rows: np.ndarray, values: np.ndarray, exact: bool) -> list[Gaussi
 
 def _covariance(centred: np.ndarray) -> np.ndarray:
     """The sample's directions, with variances from held-out rows (Abadir, Distaso and Žikeš, 2014)."""
-    whole, variances = centred.T @ centred, np.zeros(centred.shape[1])
+    whole = centred.T @ centred
+    variances = np.zeros(centred.shape[1])
     for held in (centred[fold::_FOLDS] for fold in range(_FOLDS)):
         variances += np.square(held @ np.linalg.eigh(whole - held.T @ held)[1]).sum(axis=0)
     axes = np.linalg.eigh(whole)[1]

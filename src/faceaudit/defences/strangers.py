@@ -48,9 +48,8 @@ def read_strangers(folder: Path, table: Path, wanted: Sequence[Attribute]) -> St
         if counts.min() < LEAST_OF_A_VALUE:
             raise InputError(
                 f"{table} has only {counts.min()} photos whose {attribute.name} is "
-                f"{attribute.values[counts.argmin()]}. "
-                f"A repair needs {LEAST_OF_A_VALUE} of each value, and does far better with 1,000. Add some, or choose "
-                "the other values with --value."
+                f"{attribute.values[counts.argmin()]}. A repair needs {LEAST_OF_A_VALUE} of each value, and does far "
+                "better with 1,000. Add some, or choose the other values with --value."
             )
     kept = np.flatnonzero(np.max(values, axis=0) >= 0)
     folders = [str(photo.parent) for photo in labelled.photos]

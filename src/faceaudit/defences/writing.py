@@ -45,7 +45,8 @@ class Repairable:
 
 def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> Repairable:
     """`classes` is given for a classifier."""
-    name, advice = model.input.name, "Give its weights, or an ONNX graph that ends in a linear layer."
+    name = model.input.name
+    advice = "Give its weights, or an ONNX graph that ends in a linear layer."
     if model.format == "onnx":
         graph = read_graph(model.network.path)
         if not classes or model.headless:

@@ -59,7 +59,9 @@ class PromptToPrompt:
     ) -> Tensor:
         crossed = encoder_hidden_states is not None
         context = encoder_hidden_states if crossed else hidden_states
-        query, key, value = attn.to_q(hidden_states), attn.to_k(context), attn.to_v(context)
+        query = attn.to_q(hidden_states)
+        key = attn.to_k(context)
+        value = attn.to_v(context)
         borrowed = None
         if isinstance(control, Recording) and (crossed or query.shape[1] <= control.self_tokens):
             control.layers[self.layer] = query, key
@@ -73,7 +75,8 @@ class PromptToPrompt:
                 value[first:] *= 1 - control.shared.sum(1)[..., None]
             elif len(control.held):
                 rows, photos = first + control.held, control.photo[control.held]
-                query[rows], key[rows] = source_query[photos], source_key[photos]
+                query[rows] = source_query[photos]
+                key[rows] = source_key[photos]
         mixed = _heads(query, key, value, attn.heads)
         if borrowed is not None:
             mixed[first:] += borrowed

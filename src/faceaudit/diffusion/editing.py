@@ -26,7 +26,8 @@ def edit_prompt(source: str, phrase: str) -> str:
 def sample(model: Diffusion, inversion: Inversion, edits: Sequence[Edit]) -> Tensor:
     """The edited latents, shape (edits, C, h, w). The sources are not run again."""
     prompts = [edit_prompt(inversion.prompt, edit.phrase) for edit in edits]
-    text, source = model.embed(prompts), model.tokenize(inversion.prompt)
+    text = model.embed(prompts)
+    source = model.tokenize(inversion.prompt)
     shared = torch.stack([shared_tokens(source, model.tokenize(prompt), model.tokens) for prompt in prompts])
     shared = shared.to(model.device, model.dtype)
     photo = torch.tensor([edit.photo for edit in edits], device=model.device)

@@ -51,7 +51,8 @@ def guided(model: Diffusion, latents: Tensor, prompt: str, steps: int, held: flo
         output = model.predict(noisier, now, text, recording)
         error = latents - model.schedule.step(noisier, output, now, then)
         path.insert(0, Step(now, then, recording, text, error, guided=index < _GUIDED_SHARE * steps))
-        latents, noisier = noisier, model.schedule.step(noisier, output, now, times[max(0, index - 1)])
+        latents = noisier
+        noisier = model.schedule.step(noisier, output, now, times[max(0, index - 1)])
     return Inversion(prompt, latents, output, path)
 
 

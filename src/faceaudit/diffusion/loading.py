@@ -53,7 +53,8 @@ class DiffusionSource:
         for library in (diffusers, transformers):
             library.utils.logging.set_verbosity_error()
             library.utils.logging.disable_progress_bar()
-        device, dtype = runtime.torch_device(), runtime.reduced_dtype() or torch.float32
+        device = runtime.torch_device()
+        dtype = runtime.reduced_dtype() or torch.float32
         try:
             # The model's own betas and offset, whichever sampler it was saved with.
             ddim = diffusers.DDIMScheduler.from_pretrained(self.folder, subfolder="scheduler")
@@ -107,7 +108,8 @@ def find_diffusion(model: PathLike, runtime: Runtime, choices: str) -> Diffusion
         config_file = hub_file(name, "unet/config.json", choices)
         source = DiffusionSource(name, revision=config_file.parents[1].name)
     else:
-        config_file, source = Path(name, "unet", "config.json"), DiffusionSource(name)
+        config_file = Path(name, "unet", "config.json")
+        source = DiffusionSource(name)
         if not config_file.is_file():
             cause = "has no unet/config.json" if Path(name).exists() else "does not exist"
             raise InputError(f"{name} {cause}. {_LAYOUT}")

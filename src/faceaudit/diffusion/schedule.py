@@ -33,7 +33,8 @@ class NoiseSchedule:
 
     def split(self, latents: Tensor, output: Tensor, timestep: int) -> tuple[Tensor, Tensor]:
         """The clean latents and the noise that the UNet's output implies. All shapes are (N, C, H, W)."""
-        signal, noise = sqrt(self.signal[timestep]), sqrt(1 - self.signal[timestep])
+        signal = sqrt(self.signal[timestep])
+        noise = sqrt(1 - self.signal[timestep])
         if self.prediction == "v_prediction":
             return signal * latents - noise * output, signal * output + noise * latents
         return (latents - noise * output) / signal, output

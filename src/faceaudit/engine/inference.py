@@ -75,7 +75,8 @@ class Engine:
         reduced = self._agrees.get(preprocessing, False)
         forward = partial(self._forward, preprocessing=preprocessing, reduced=reduced)
         budget = (_CPU_PIXELS if self.backend.device == "cpu" else _GPU_PIXELS) * (2 if reduced else 1)
-        area, streams = math.prod(preprocessing.size), self.backend.streams
+        area = math.prod(preprocessing.size)
+        streams = self.backend.streams
         least = _SMALL_BATCH if area <= _SMALL_PIXELS else 1
         if self.model.format == "served":
             budget, least = 0, _SERVED_BATCH
@@ -128,7 +129,9 @@ class Engine:
         return outputs
 
     def _pass(self, preprocessing: Preprocessing, reduced: bool, pixels: np.ndarray) -> np.ndarray:
-        count, name, fixed = len(pixels), self.model.input.name, self.model.fixed_batch
+        count = len(pixels)
+        name = self.model.input.name
+        fixed = self.model.fixed_batch
         padded = np.resize(pixels, (fixed, *pixels.shape[1:])) if fixed else pixels
         try:
             outputs = self.backend.forward(padded, preprocessing, reduced)

@@ -63,7 +63,8 @@ class InputReader:
 
     def is_aligned(self, photo: Path) -> bool:
         """Whether a kept photo is an aligned crop already."""
-        shape, shares = self._kept[photo].shape[:2], self.landmarks(photo)
+        shape = self._kept[photo].shape[:2]
+        shares = self.landmarks(photo)
         return shares is not None and is_aligned(shares * shape[::-1], shape)
 
     def landmarks(self, photo: Path) -> np.ndarray | None:

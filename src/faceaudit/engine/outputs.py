@@ -8,7 +8,8 @@ from typing import Any
 from faceaudit.errors import InputError
 from faceaudit.models.model import EMBEDDING_WIDTHS, Model
 
-_SCORES, _FEATURES = "logit|score|prob|class|pred", "embed|feat|pool"
+_SCORES = "logit|score|prob|class|pred"
+_FEATURES = "embed|feat|pool"
 
 
 def main_output(returned: Any, model: Model) -> Any:

@@ -74,7 +74,7 @@ def _usable_accelerator() -> "torch.device | None":
             note(f"Using the CPU, since this torch cannot run on the GPU: {first_line(error)}.")
             return None
     for warning in (warning for warning in caught if "driver" in str(warning.message)):
-        note(f"Using the CPU: {first_line(Exception(warning.message))}.")
+        note(f"Using the CPU: {first_line(warning.message)}.")
     return None
 
 

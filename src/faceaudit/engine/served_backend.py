@@ -16,7 +16,10 @@ _PROBE = b"probe"
 
 
 class ServedBackend:
-    device, precision, reduced, streams = "the server", "its own precision", False, REQUESTS_AT_ONCE
+    device = "the server"
+    precision = "its own precision"
+    reduced = False
+    streams = REQUESTS_AT_ONCE
 
     def __init__(self, model: Model) -> None:
         self.model, self._endpoint = model, model.network
@@ -58,7 +61,8 @@ class ServedBackend:
             if self._probed:
                 return
             noise = np.random.default_rng(0).integers(0, 2, inputs[: self.model.fixed_batch or 1].shape)
-            now, before = self._ask(noise.astype(inputs.dtype))[0], self._cache.get(_PROBE)
+            now = self._ask(noise.astype(inputs.dtype))[0]
+            before = self._cache.get(_PROBE)
             same = (
                 before is not None
                 and before.shape == now.shape

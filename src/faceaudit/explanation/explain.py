@@ -96,7 +96,8 @@ def _explain(
     attributor: Attributor, regions: dict[Path, Regions], target: int | None
 ) -> tuple[Explanation, list[np.ndarray]]:
     model = attributor.model
-    preprocessing, names = model.preprocessing, list(next(iter(regions.values())))
+    preprocessing = model.preprocessing
+    names = list(next(iter(regions.values())))
     shares, areas, misses, maps = [], [], [], []
     with progress(f"Explaining {model.input.name}", len(regions)) as advance:
         attributed = attributor.each(list(regions), target)

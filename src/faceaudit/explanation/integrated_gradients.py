@@ -36,7 +36,8 @@ def integrate(along: Gradients) -> tuple[np.ndarray, float]:
     rise = logits[-1] - logits[0]
     while True:
         order = np.argsort(points)
-        widths, totals = np.diff(points[order]), slopes.sum(axis=1, dtype=np.float64)[order]
+        widths = np.diff(points[order])
+        totals = slopes.sum(axis=1, dtype=np.float64)[order]
         errors = widths * (totals[1:] + totals[:-1]) / 2 - np.diff(logits[order])
         miss = abs(errors.sum()) / max(abs(rise), 1e-12)
         if miss <= TOLERANCE or len(points) >= _MOST_POINTS:
@@ -68,7 +69,8 @@ class Attributor:
 
         They should add up to the logit's rise from that input; the share by which they miss it is returned too.
         """
-        name, preprocessing = self.model.input.name, self.model.preprocessing
+        name = self.model.input.name
+        preprocessing = self.model.preprocessing
         pixels = self.read(picture)
         uploaded = torch.tensor(pixels[None], device=self._backend.torch_device)
         inputs = normalised(uploaded.permute(0, 3, 1, 2) / 255, preprocessing)

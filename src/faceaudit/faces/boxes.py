@@ -22,7 +22,8 @@ CORNERS = ("x1", "y1", "x2", "y2")
 NO_FACE = "none"  # under x1, it says that somebody looked and the picture shows no face
 FINGERPRINT = "fingerprint"  # the column that says which version of the file the boxes were drawn on
 _FILE = FILE_COLUMNS[:-1]
-_YES, _NO = ("yes", "y", "true", "1", "x", "keep"), ("no", "n", "false", "0")
+_YES = ("yes", "y", "true", "1", "x", "keep")
+_NO = ("no", "n", "false", "0")
 _PERSON = ("person", "identity", "name")
 
 
@@ -69,19 +70,16 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
     def optional(*names: str) -> list[str]:
         return table.column(*names) if table.find(*names) else [""] * len(table.rows)
 
-    files, people, stated = (
-        table.column(*_FILE),
-        optional(*_PERSON),
-        [cell.lower() for cell in optional(FINGERPRINT)],
-    )
-    places, corners = (
-        [f"{path}, line {line}" for line in table.lines],
-        zip(*map(table.column, CORNERS), strict=True),
-    )
+    files = table.column(*_FILE)
+    people = optional(*_PERSON)
+    stated = [cell.lower() for cell in optional(FINGERPRINT)]
+    places = [f"{path}, line {line}" for line in table.lines]
+    corners = zip(*map(table.column, CORNERS), strict=True)
     listed = list(map(_faces, corners, people, optional("score"), places))
     marks = map(_marks, optional("keep"), optional("track"), optional("seconds"), places)
     listed = [faces and [replace(faces[0], **mark)] for faces, mark in zip(listed, marks, strict=True)]
-    pairs, homes = [], {name: _homes(name, folders) for name in set(files)}
+    pairs = []
+    homes = {name: _homes(name, folders) for name in set(files)}
     for folder in dict.fromkeys(folders):
         rows = [row for row, name in enumerate(files) if folder in homes[name]]
         part = replace(table, lines=[table.lines[row] for row in rows])
@@ -106,7 +104,9 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
             for face in own:
                 if known.setdefault(key := (face.box, face.track, face.seconds), face).kept:
                     known[key] = face  # of two rows that disagree, the one that covers counts
-    matched, checks, sizes = {row for row, _ in pairs}, optional("checked"), optional("drawn_on")
+    matched = {row for row, _ in pairs}
+    checks = optional("checked")
+    sizes = optional("drawn_on")
     lost = (
         name
         for row, name in enumerate(files)

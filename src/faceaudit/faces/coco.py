@@ -41,7 +41,8 @@ def read_coco(path: Path) -> TextTable:
             f"{path} is not COCO JSON ({'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg']}). It needs "
             "`images` with `id` and `file_name`, and `annotations` with `image_id` and `bbox`."
         ) from error
-    images, rows = {str(image.id): image for image in coco.images}, []
+    images = {str(image.id): image for image in coco.images}
+    rows = []
     if len(images) < len(coco.images) or not images.keys() >= {str(one.image_id) for one in coco.annotations}:
         raise InputError(
             f"In {path}, an annotation's `image_id` belongs to no image, or to several. Export it again."
@@ -49,7 +50,8 @@ def read_coco(path: Path) -> TextTable:
     if not coco.annotations:
         raise InputError(f"{path} holds no annotation. Export it again with its boxes.")
     for one in coco.annotations:
-        image, (left, top, width, height) = images[str(one.image_id)], one.bbox
+        image = images[str(one.image_id)]
+        (left, top, width, height) = one.bbox
         corners = (f"{corner:.2f}" for corner in (left, top, left + width, top + height))
         size = f"{image.width}×{image.height}" if image.width and image.height else ""
         rows.append([image.file_name, *corners, "" if one.score is None else f"{one.score:.2f}", size])

@@ -34,6 +34,7 @@ def padded(pixels: np.ndarray, box: Box) -> np.ndarray:
 
 def _span(start: int, stop: int, length: int) -> tuple[slice, int, int]:
     """The part of a stretch that lies in the picture, never empty, and how much lies before and after it."""
-    first, last = min(max(start, 0), length - 1), min(max(stop, 1), length)
+    first = min(max(start, 0), length - 1)
+    last = min(max(stop, 1), length)
     before = min(max(first - start, 0), stop - start - 1)
     return slice(first, last), before, stop - start - (last - first) - before

@@ -74,7 +74,8 @@ class FaceDetector:
             score = np.sqrt(kind.clip(0, 1) * presence.clip(0, 1)).ravel()
             cells = np.flatnonzero(score >= self.threshold)
             origin = np.stack(np.divmod(cells, width // stride)[::-1], axis=1)[:, None]
-            centre, half = box[cells, None, :2], np.exp(box[cells, None, 2:]) / 2
+            centre = box[cells, None, :2]
+            half = np.exp(box[cells, None, 2:]) / 2
             offsets = np.hstack([centre - half, centre + half, marks[cells].reshape(-1, 5, 2)])
             points.append((origin + offsets) * stride)
             scores.append(score[cells])

@@ -18,7 +18,8 @@ _SMALL = 64  # pixels wide there; the first search sees larger faces well
 def detect_exhaustively(detector: FaceDetector, pixels: np.ndarray) -> list[Face]:
     """Each way up in full, and then for small faces at twice the scale, the way up that the surest face is."""
     faces = detect_any_way_up(detector, pixels, thorough=True)
-    turns, zoom = faces[0].turns if faces else 0, 2 / first_shrink(pixels)
+    turns = faces[0].turns if faces else 0
+    zoom = 2 / first_shrink(pixels)
     side, shared = round(_TILE / zoom), round(_OVERLAP / zoom)
     for top, left in product(
         *(range(0, max(1, length - shared), side - shared) for length in pixels.shape[:2])

@@ -24,7 +24,9 @@ def grown(box: Box, left: float, top: float, right: float, bottom: float) -> Box
 def square(box: Box, factor: float) -> Box:
     """The square around a box's centre whose side is `factor` times the box's longer one."""
     x1, y1, x2, y2 = box
-    x, y, half = (x1 + x2) / 2, (y1 + y2) / 2, factor * max(x2 - x1, y2 - y1) / 2
+    x = (x1 + x2) / 2
+    y = (y1 + y2) / 2
+    half = factor * max(x2 - x1, y2 - y1) / 2
     return x - half, y - half, x + half, y + half
 
 

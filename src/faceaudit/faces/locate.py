@@ -95,7 +95,8 @@ def locate_people(folder: Path, source: FaceSource, label: str) -> list[Frame]:
 
     def read(path: Path) -> Frame:
         small = source.mode in ("centre", "whole")
-        pixels, scale = read_picture(path, at_least=512 if small else None), 1.0
+        pixels = read_picture(path, at_least=512 if small else None)
+        scale = 1.0
         if small and min(pixels.shape[:2]) >= 512:
             scale = max(pixels.shape[:2]) / max(picture_shape(path))
         return replace(locate(path, pixels, source, owners[path]), scale=scale).shrunken(len(owners))

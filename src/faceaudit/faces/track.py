@@ -76,7 +76,8 @@ def as_tracks(faces: Iterable[Face], end: float) -> list[Track]:
 def find_tracks(rows: np.ndarray, cuts: np.ndarray, end: float, threshold: float) -> list[Track]:
     """`rows` and `cuts` are as in `Sightings`. What scores under `threshold` is ignored, and a low one keeps more."""
     tracks: list[Track] = []
-    sure, often = min(_SURE, 4.2 * threshold), min(_OFTEN_SCORE, 2.5 * threshold)
+    sure = min(_SURE, 4.2 * threshold)
+    often = min(_OFTEN_SCORE, 2.5 * threshold)
     rows = rows[rows[:, 5] >= threshold]
     for first, last in zip([0.0, *cuts[:, 1]], [*cuts[:, 0], end], strict=True):
         shot = rows[
@@ -90,11 +91,9 @@ def find_tracks(rows: np.ndarray, cuts: np.ndarray, end: float, threshold: float
 
 class _Growing:
     def __init__(self, row: np.ndarray) -> None:
-        self.rows, self.velocity, self.patience = (
-            [row],
-            np.zeros(2),
-            _GAP if row[5] >= _SURE else _DOUBTFUL_GAP,
-        )
+        self.rows = [row]
+        self.velocity = np.zeros(2)
+        self.patience = _GAP if row[5] >= _SURE else _DOUBTFUL_GAP
 
     def add(self, row: np.ndarray) -> None:
         earlier = self.rows[-min(2, len(self.rows))]
@@ -111,12 +110,11 @@ def _linked(rows: np.ndarray) -> list[np.ndarray]:
         done += [np.array(one.rows) for one in alive if now[0, 0] - one.rows[-1][0] > one.patience]
         alive = [one for one in alive if now[0, 0] - one.rows[-1][0] <= one.patience]
         for group in (now[now[:, 5] >= _SURE], now[now[:, 5] < _SURE]):
-            waiting, taken = [one for one in alive if one.rows[-1][0] < now[0, 0]], set()
+            waiting = [one for one in alive if one.rows[-1][0] < now[0, 0]]
+            taken = set()
             if waiting and len(group):
-                ends, velocities = (
-                    np.array([one.rows[-1] for one in waiting]),
-                    np.array([one.velocity for one in waiting]),
-                )
+                ends = np.array([one.rows[-1] for one in waiting])
+                velocities = np.array([one.velocity for one in waiting])
                 for track, face in _matches(_misfits(ends, velocities, group)):
                     waiting[track].add(group[face])
                     taken.add(face)
@@ -127,7 +125,8 @@ def _linked(rows: np.ndarray) -> list[np.ndarray]:
 def _rejoined(parts: list[np.ndarray]) -> list[np.ndarray]:
     """Backwards in time: a part whose motion, run back, meets the end of an earlier one continues that."""
     parts = sorted(parts, key=lambda part: part[-1, 0])
-    ends, joined = np.reshape([part[-1] for part in parts], (-1, 6)), dict(enumerate(parts))
+    ends = np.reshape([part[-1] for part in parts], (-1, 6))
+    joined = dict(enumerate(parts))
     free = np.ones(len(parts), bool)
     for index, part in enumerate(parts):
         near = np.arange(*np.searchsorted(ends[:, 0], [part[0, 0] - _GAP, part[0, 0] - TOLERANCE]))
@@ -165,10 +164,8 @@ def _keyframes(seen: np.ndarray, first: float, last: float, number: int) -> list
     for before, after in (
         (steady[i], steady[i + 1]) for i in np.flatnonzero(np.diff(steady[:, 0]) > _NOTABLE_GAP)
     ):
-        middle, doubt = (
-            (before + after) / 2,
-            0.1 * _sizes(before) + 0.15 * np.abs(_centres(after) - _centres(before)),
-        )
+        middle = (before + after) / 2
+        doubt = 0.1 * _sizes(before) + 0.15 * np.abs(_centres(after) - _centres(before))
         keys.append((middle[0], middle[1:5] + np.concatenate([-doubt, doubt]), None))
     for end, near, seconds in (
         (steady[0], seen[:4], max(first, seen[0, 0] - _EXTENSION)),
@@ -194,16 +191,21 @@ def _keyframes(seen: np.ndarray, first: float, last: float, number: int) -> list
 
 def _steadied(seen: np.ndarray) -> np.ndarray:
     """Each box is the weighted mean of those around it, widened to hold what was seen."""
-    sums, weights, index = np.zeros((len(seen), 4)), np.zeros(len(seen)), np.arange(len(seen))
+    sums = np.zeros((len(seen), 4))
+    weights = np.zeros(len(seen))
+    index = np.arange(len(seen))
     for step in range(3):
-        before, after = np.maximum(index - step, 0), np.minimum(index + step, len(seen) - 1)
+        before = np.maximum(index - step, 0)
+        after = np.minimum(index + step, len(seen) - 1)
         # Only pairs on both sides count, or a moving face would be dragged back at its ends.
         even = (after - before == 2 * step) & (seen[after, 0] - seen[before, 0] <= 2 * _SMOOTHING + TOLERANCE)
         weight = even * np.minimum(seen[before, 5], seen[after, 5])
         sums += weight[:, None] * (seen[before, 1:5] + seen[after, 1:5]) / 2
         weights += weight
-    mean, slack = sums / weights[:, None], _SLACK * _sizes(seen)[:, None]
-    low, high = np.minimum(mean[:, :2], seen[:, 1:3] + slack), np.maximum(mean[:, 2:], seen[:, 3:5] - slack)
+    mean = sums / weights[:, None]
+    slack = _SLACK * _sizes(seen)[:, None]
+    low = np.minimum(mean[:, :2], seen[:, 1:3] + slack)
+    high = np.maximum(mean[:, 2:], seen[:, 3:5] - slack)
     return np.column_stack([seen[:, 0], low, high, seen[:, 5]])
 
 

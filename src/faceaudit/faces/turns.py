@@ -24,10 +24,8 @@ def detect_any_way_up(detector: FaceDetector, pixels: np.ndarray, thorough: bool
     a quarter, and in full only if that finds something better.
     """
     found = [detector.detect(pixels)]
-    quick, shrink = (
-        not thorough and any((face.score or 0) >= _SURE for face in found[0]),
-        2 * first_shrink(pixels),
-    )
+    quick = not thorough and any((face.score or 0) >= _SURE for face in found[0])
+    shrink = 2 * first_shrink(pixels)
     size = math.ceil(pixels.shape[1] / shrink), math.ceil(pixels.shape[0] / shrink)
     coarse = resized(pixels, size) if quick else pixels
     for turns in (1, 2, 3):

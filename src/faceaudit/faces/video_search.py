@@ -1,7 +1,7 @@
 """Searching a video for faces: often enough for the motion in it, and on both sides of every cut."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,36 +39,10 @@ def search_video(
 ) -> Sightings:
     cuts: list[tuple[float, float]] = []
 
-    def due() -> Iterator[tuple[Timed, bool]]:
-        """The frames to search, and whether each way up."""
-        searched = previous = None
-        since, turned, change, skipped = -math.inf, -math.inf, 0.0, None
-        for timed in video.frames(chunk):
-            seconds, small = timed[0], _thumbnail(timed[1])
-            before, change = (
-                change,
-                0.0 if previous is None else float(cv2.absdiff(small, previous[1]).mean()),
-            )
-            if (
-                cut := previous is not None
-                and change > max(_CUT, 3 * before)
-                and _likeness(small, previous[1]) < _CUT_LIKENESS
-            ):
-                cuts.append((previous[0], seconds))
-                yield from [(skipped, False)] if skipped else ()
-            skipped = timed
-            if cut or searched is None or seconds - since >= _interval(cv2.absdiff(small, searched)):
-                each_way = seconds - turned >= (_TURNS_INTERVAL / 3 if cut else _TURNS_INTERVAL)
-                since, turned, searched, skipped = seconds, seconds if each_way else turned, small, None
-                yield timed, each_way
-            previous = seconds, small
-            advance()
-        yield from [(skipped, False)] if skipped else ()
-
     def planned() -> Iterator[tuple[Timed, set[int], list[Face] | None]]:
         """A video that lies on its side with no tag shows it in the first frame that has a sure face."""
         turns = {0}
-        for timed, each_way in due():
+        for timed, each_way in _due(video.frames(chunk), cuts.append, advance):
             faces = detect_any_way_up(detector, video.rgb(timed[1])) if each_way else None
             if faces and (faces[0].score or 0) >= _SURE:
                 turns = {0, faces[0].turns}
@@ -83,6 +57,37 @@ def search_video(
 
     rows = list(prefetch(search, planned(), 2 * cores()))
     return Sightings(np.concatenate([np.empty((0, 6)), *rows]), np.reshape(cuts, (-1, 2)))
+
+
+def _due(
+    frames: Iterable[Timed], on_cut: Callable[[tuple[float, float]], None], advance: Callable[[], None]
+) -> Iterator[tuple[Timed, bool]]:
+    """The frames to search, and whether each way up. The last frame of each shot is among them."""
+    searched = previous = skipped = None
+    searched_at = turned_at = -math.inf
+    change = 0.0
+    for timed in frames:
+        seconds, small = timed[0], _thumbnail(timed[1])
+        cut = False
+        if previous is not None:
+            before = change
+            change = float(cv2.absdiff(small, previous[1]).mean())
+            cut = change > max(_CUT, 3 * before) and _likeness(small, previous[1]) < _CUT_LIKENESS
+            if cut:
+                on_cut((previous[0], seconds))
+        if cut and skipped:
+            yield skipped, False
+        skipped = timed
+        if cut or searched is None or seconds - searched_at >= _interval(cv2.absdiff(small, searched)):
+            each_way = seconds - turned_at >= (_TURNS_INTERVAL / 3 if cut else _TURNS_INTERVAL)
+            if each_way:
+                turned_at = seconds
+            searched_at, searched, skipped = seconds, small, None
+            yield timed, each_way
+        previous = seconds, small
+        advance()
+    if skipped:
+        yield skipped, False
 
 
 def _interval(change: np.ndarray) -> float:

@@ -13,10 +13,10 @@ from torch.nn import functional
 
 from faceaudit.models.model import Model
 
-Attributes = dict[str, Any]
+NodeAttributes = dict[str, Any]
 
 
-def _padded(x: Tensor, given: Attributes, value: float = 0.0) -> tuple[Tensor, list[int]]:
+def _padded(x: Tensor, given: NodeAttributes, value: float = 0.0) -> tuple[Tensor, list[int]]:
     """The input, and the padding that is left for the layer to do."""
     top, left, bottom, right = given.get("pads", [0] * 4)
     if given.get("auto_pad", b"NOTSET") not in (b"NOTSET", b"VALID"):
@@ -33,24 +33,26 @@ def _padded(x: Tensor, given: Attributes, value: float = 0.0) -> tuple[Tensor, l
     return functional.pad(x, (left, right, top, bottom), value=value), [0, 0]
 
 
-def _pool(given: Attributes, x: Tensor, largest: bool) -> Tensor:
+def _pool(given: NodeAttributes, x: Tensor, largest: bool) -> Tensor:
     x, padding = _padded(x, given, -torch.inf if largest else 0.0)
-    window, ceil = (given["kernel_shape"], given.get("strides", 1), padding), bool(given.get("ceil_mode"))
+    window = (given["kernel_shape"], given.get("strides", 1), padding)
+    ceil = bool(given.get("ceil_mode"))
     if largest:
         return functional.max_pool2d(x, *window, ceil_mode=ceil)
     return functional.avg_pool2d(x, *window, ceil, bool(given.get("count_include_pad")))
 
 
-def _gemm(given: Attributes, x: Tensor, weight: Tensor, bias: Tensor | float = 0.0) -> Tensor:
+def _gemm(given: NodeAttributes, x: Tensor, weight: Tensor, bias: Tensor | float = 0.0) -> Tensor:
     product = x.flatten(1) @ (weight.T if given.get("transB") else weight)
     return given.get("alpha", 1.0) * product + given.get("beta", 1.0) * bias
 
 
-def _slice(given: Attributes, x: Tensor, *bounds: Tensor) -> Tensor:
+def _slice(given: NodeAttributes, x: Tensor, *bounds: Tensor) -> Tensor:
     starts, ends, *rest = [part.tolist() for part in bounds] or [
         given[k] for k in ("starts", "ends", "axes") if k in given
     ]
-    axes, steps = rest[0] if rest else range(len(starts)), rest[1] if len(rest) > 1 else [1] * len(starts)
+    axes = rest[0] if rest else range(len(starts))
+    steps = rest[1] if len(rest) > 1 else [1] * len(starts)
     for start, end, axis, step in zip(starts, ends, axes, steps, strict=True):
         if step < 0:  # counted from the other end
             x, start, end, step = x.flip(axis), -1 - start, -1 - end, -step
@@ -58,17 +60,17 @@ def _slice(given: Attributes, x: Tensor, *bounds: Tensor) -> Tensor:
     return x
 
 
-def _reshape(given: Attributes, x: Tensor, shape: Tensor) -> Tensor:
+def _reshape(given: NodeAttributes, x: Tensor, shape: Tensor) -> Tensor:
     """The first axis stays the batch, even if the graph was traced with one picture."""
     sides = [side or x.shape[axis] for axis, side in enumerate(shape.tolist())]
     return x.reshape([x.shape[0], *sides[1:]])
 
 
-def _axes(given: Attributes, axes: Tensor | None) -> list[int]:
+def _axes(given: NodeAttributes, axes: Tensor | None) -> list[int]:
     return list(given["axes"] if axes is None else axes.tolist())
 
 
-def _clip(given: Attributes, x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Tensor:
+def _clip(given: NodeAttributes, x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Tensor:
     return x.clamp(
         given.get("min", -torch.inf) if low is None else low.item(),
         given.get("max", torch.inf) if high is None else high.item(),
@@ -116,11 +118,12 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Transpose": lambda given, x: x.permute(given["perm"]),
     "Unsqueeze": lambda given, x, axes=None: x.unsqueeze(*_axes(given, axes)),
 }
+# Modules of their own, which the engine knows how to speed up.
 _LAYERS = (
     "BatchNormalization",
     "Conv",
     "PRelu",
-)  # modules of their own, which the engine knows how to speed up
+)
 
 
 class OnnxModule(nn.Module):
@@ -132,11 +135,9 @@ class OnnxModule(nn.Module):
         if unknown := {node.op_type for node in graph.node} - {*_OPERATORS, *_LAYERS, "Constant"}:
             raise NotImplementedError(", ".join(sorted(unknown)))
         tensors = _constants(graph)
-        self._input, self._output = (
-            next(i.name for i in graph.input if i.name not in tensors),
-            graph.output[0].name,
-        )
-        self._steps: list[tuple[str, Attributes, list[str], str]] = []
+        self._input = next(i.name for i in graph.input if i.name not in tensors)
+        self._output = graph.output[0].name
+        self._steps: list[tuple[str, NodeAttributes, list[str], str]] = []
         self._stored: dict[str, str] = {}  # the attribute that holds each constant
         self.layers, rows = nn.ModuleDict(), set()
         for node in (node for node in graph.node if node.output[0] not in tensors):
@@ -145,10 +146,8 @@ class OnnxModule(nn.Module):
                 rows.add(node.output[0])
             if node.op_type in _LAYERS:
                 weights = [tensors[name] for name in inputs[1:] if name]
-                self.layers[str(len(self._steps))], inputs = (
-                    _layer(node.op_type, given, weights, inputs[0] in rows),
-                    inputs[:1],
-                )
+                self.layers[str(len(self._steps))] = _layer(node.op_type, given, weights, inputs[0] in rows)
+                inputs = inputs[:1]
             self._steps.append((node.op_type, given, inputs, node.output[0]))
             for name in inputs:
                 if name in tensors and name not in self._stored:
@@ -177,7 +176,7 @@ class OnnxModule(nn.Module):
         return values[self._output].flatten(1)
 
 
-def _attributes(node: onnx.NodeProto) -> Attributes:
+def _attributes(node: onnx.NodeProto) -> NodeAttributes:
     return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
@@ -199,10 +198,11 @@ def _constants(graph: onnx.GraphProto) -> dict[str, Tensor]:
     return tensors
 
 
-def _layer(operator: str, given: Attributes, weights: list[Tensor], of_rows: bool) -> nn.Module:
+def _layer(operator: str, given: NodeAttributes, weights: list[Tensor], of_rows: bool) -> nn.Module:
     layer: nn.Module
     if operator == "Conv":
-        (outputs, inputs, *kernel), groups = weights[0].shape, given.get("group", 1)
+        (outputs, inputs, *kernel) = weights[0].shape
+        groups = given.get("group", 1)
         given.setdefault("kernel_shape", kernel)
         padding = given.get("pads", [0] * 4)[:2] if _pads_evenly(given) else 0
         layer = nn.Conv2d(
@@ -216,7 +216,8 @@ def _layer(operator: str, given: Attributes, weights: list[Tensor], of_rows: boo
             len(weights) > 1,
         )
     elif operator == "PRelu":
-        layer, weights = nn.PReLU(weights[0].numel()), [weights[0].flatten()]
+        layer = nn.PReLU(weights[0].numel())
+        weights = [weights[0].flatten()]
     else:
         layer = (nn.BatchNorm1d if of_rows else nn.BatchNorm2d)(len(weights[0]), given.get("epsilon", 1e-5))
     layer.load_state_dict(
@@ -225,7 +226,7 @@ def _layer(operator: str, given: Attributes, weights: list[Tensor], of_rows: boo
     return layer
 
 
-def _pads_evenly(given: Attributes) -> bool:
+def _pads_evenly(given: NodeAttributes) -> bool:
     pads = given.get("pads", [0] * 4)
     return given.get("auto_pad", b"NOTSET") in (b"NOTSET", b"VALID") and pads[:2] == pads[2:]
 

@@ -45,8 +45,7 @@ class InputOptions:
                 if len(numbers) not in (1, 3) or not all(abs(x) <= 4 for x in numbers):
                     raise InputError(
                         f"--{name} takes one number or three with commas, for pixels that run from 0 to "
-                        f"1, not {given}. "
-                        "Divide 0–255 figures by 255."
+                        f"1, not {given}. Divide 0–255 figures by 255."
                     )
                 fields[name] = tuple(numbers * (3 // len(numbers)))
         if min(fields.get("std", [1])) <= 0:

@@ -61,7 +61,8 @@ class _Message(BaseModel):
 
 class Endpoint:
     def __init__(self, address: str) -> None:
-        parts, self._token = urlsplit(address), os.environ.get(TOKEN, "").strip()
+        parts = urlsplit(address)
+        self._token = os.environ.get(TOKEN, "").strip()
         if "@" in parts.netloc or parts.query or parts.fragment:  # it may hold a secret, so it is not quoted
             raise InputError(
                 f"The model's address holds a password or a query. Put the token in {TOKEN} instead."
@@ -91,7 +92,8 @@ class Endpoint:
                 f"{self.address} declares {taken}, not one tensor of pixels. Declare that input in the server's "
                 "settings, or record the outputs and give them with --outputs."
             )
-        self._declared, self._batched = inputs[0], len(inputs[0].shape) == 4
+        self._declared = inputs[0]
+        self._batched = len(inputs[0].shape) == 4
         self.input = GraphInput.of(inputs[0].name, _TYPES[inputs[0].datatype], [1, *inputs[0].shape][-4:])
 
     def infer(self, inputs: np.ndarray) -> dict[str, np.ndarray]:

@@ -56,7 +56,8 @@ class Gallery:
         """Layer n holds the nth photo of everyone who has one, so a maximum per person is a maximum of slices."""
         counts = np.bincount(self.person)
         busiest = np.argsort(-counts, kind="stable")
-        order, starts = np.argsort(self.person, kind="stable"), (np.cumsum(counts) - counts)[busiest]
+        order = np.argsort(self.person, kind="stable")
+        starts = (np.cumsum(counts) - counts)[busiest]
         return [self.rows[order[starts[counts[busiest] > n] + n]] for n in range(counts.max())], np.argsort(
             busiest
         )
@@ -77,3 +78,9 @@ class Gallery:
 
         list(prefetch(fill, range(0, len(probes), _CHUNK)))
         return scores
+
+
+def impostor_threshold(cosines: np.ndarray, deviations: float) -> float:
+    """So far above the cosine of two different people. Only the lower half is trusted to be of such pairs."""
+    low, middle = np.quantile(cosines, [0.159, 0.5])
+    return float(middle + deviations * (middle - low))

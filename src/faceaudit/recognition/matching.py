@@ -31,7 +31,9 @@ class Projection:
 
 def discriminant(rows: np.ndarray, person: np.ndarray, shrinkage: float) -> Projection:
     """Fisher's discriminant: it whitens what varies within a person and fades what does not part people."""
-    mean, counts, width = rows.mean(axis=0), np.bincount(person), rows.shape[1]
+    mean = rows.mean(axis=0)
+    counts = np.bincount(person)
+    width = rows.shape[1]
     rows = rows - mean
     order = np.argsort(person, kind="stable")
     centres = (np.add.reduceat(rows[order], np.cumsum(counts) - counts) / counts[:, None]).astype(np.float32)

@@ -27,7 +27,8 @@ class PixelClassifier:
         features = features[:, :_MOST_TUPLES]
         values, tuples, _ = features.shape
         flat = features.reshape(values * tuples, -1)
-        self._centre, self._spread = flat.mean(axis=0), max(float(flat.std(axis=0).mean()), 1e-6)
+        self._centre = flat.mean(axis=0)
+        self._spread = max(float(flat.std(axis=0).mean()), 1e-6)
         targets = np.eye(values).repeat(tuples, axis=0) - 1 / values
         self._weights = ridge((flat - self._centre) / self._spread, targets, _RIDGE * flat.size)
 

@@ -43,11 +43,14 @@ class Mask:
         if erosion:
             dx, dy = (min(max(erosion * side, 2), 0.3 * side) for side in (x2 - x1, y2 - y1))
             rounded = self.shape == "ellipse"
-            x1, y1 = x1 + dx * (rounded or x1 > 0), y1 + dy * (rounded or y1 > 0)
-            x2, y2 = x2 - dx * (rounded or x2 < shape[1]), y2 - dy * (rounded or y2 < shape[0])
+            x1 = x1 + dx * (rounded or x1 > 0)
+            y1 = y1 + dy * (rounded or y1 > 0)
+            x2 = x2 - dx * (rounded or x2 < shape[1])
+            y2 = y2 - dy * (rounded or y2 < shape[0])
         rows, columns = window((x1, y1, x2, y2), shape)
         if self.shape == "rectangle":
             return (rows, columns), np.ones((rows.stop - rows.start, columns.stop - columns.start), bool)
         y, x = np.ogrid[rows, columns]
-        across, down = (2 * x + 1 - x1 - x2) / (x2 - x1), (2 * y + 1 - y1 - y2) / (y2 - y1)
+        across = (2 * x + 1 - x1 - x2) / (x2 - x1)
+        down = (2 * y + 1 - y1 - y2) / (y2 - y1)
         return (rows, columns), across**2 <= 1 - down**2

@@ -130,7 +130,8 @@ def _confusion(axes: Axes, inference: Inference) -> None:
         for x, count in enumerate(row):
             ink = "white" if shares[y][x] > 0.55 else "black"
             axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=ink)
-    ticks, labels = [i + 0.5 for i in range(len(names))], list(map(_label, names))
+    ticks = [i + 0.5 for i in range(len(names))]
+    labels = list(map(_label, names))
     axes.set_xticks(ticks, labels, rotation=45 if len(names) > 4 else 0)
     axes.set_yticks(ticks[: len(counts)], labels[: len(counts)])
     axes.set(xlabel="Inferred", ylabel="True", ylim=(len(counts), 0))
@@ -139,7 +140,8 @@ def _confusion(axes: Axes, inference: Inference) -> None:
 def _by_queries(finding: Finding) -> list[Point]:
     if finding.inference is None:
         return []
-    curve, queries = finding.inference.by_tuples, finding.inference.queries
+    curve = finding.inference.by_tuples
+    queries = finding.inference.queries
     return [Point(x=point.x * queries // curve[-1].x, accuracy=point.accuracy) for point in curve]
 
 

@@ -19,8 +19,7 @@ def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) ->
     searched = any((c.name, c.status) == ("untouched-faces", "held") for c in result.controls)
     faces = (
         f"{release.faces:,} found: {covered:,} covered, {release.kept:,} kept visible as declared, "
-        f"{release.uncovered:,} "
-        f"left bare. A detector still finds {release.still_detectable:,} of the covered."
+        f"{release.uncovered:,} left bare. A detector still finds {release.still_detectable:,} of the covered."
     )
     metadata = next(
         (control.summary for control in result.controls if control.name == "metadata"), "Not examined."
@@ -60,7 +59,9 @@ def _linked(release: ReleaseSummary) -> str:
 
 
 def _checked(release: ReleaseSummary) -> str:
-    files, sample, missed = release.pictures + release.videos, release.sample, release.sample_missed
+    files = release.pictures + release.videos
+    sample = release.sample
+    missed = release.sample_missed
     if release.checked == files:
         return f"All {files:,}."
     if not sample:
@@ -71,6 +72,5 @@ def _checked(release: ReleaseSummary) -> str:
     most = min(files - release.checked, math.ceil(rate * files) - missed)
     return (
         f"{release.checked:,}, of which {sample:,} were drawn at random; {missed:,} of those had a missed "
-        f"face. With 95% "
-        f"confidence, at most {most:,} of the {files - release.checked:,} others have one."
+        f"face. With 95% confidence, at most {most:,} of the {files - release.checked:,} others have one."
     )

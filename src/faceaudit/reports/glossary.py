@@ -46,11 +46,11 @@ CHOOSING_A_LIMIT = Bullets(
 
 
 def explained_words(result: Result) -> Table:
-    views, attacks = {f.view for f in result.findings}, " ".join({f.attack for f in result.findings})
+    views = {f.view for f in result.findings}
+    attacks = " ".join({f.attack for f in result.findings})
     rows = [["control", "A check that the audit could have found a leak."]]
-    rows += [["tuple", "Pictures of strangers that differ in the attribute, one for each value."]] * (
-        result.kind == "infer"
-    )
+    if result.kind == "infer":
+        rows.append(["tuple", "Pictures of strangers that differ in the attribute, one for each value."])
     rows += [
         [word.rstrip("-:"), text]
         for word, text in _WORDS.items()

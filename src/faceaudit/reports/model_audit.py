@@ -34,10 +34,8 @@ def _learnt(result: Result, leading: Ruling) -> str:
         who = f"Someone who sees only this model's {_seen(finding.view)}"
     if cap := result.audited.protocol.get("max_queries"):
         who += f", with at most {cap} queries,"
-    what, chance = (
-        attribute_of(finding.subject, f"{in_ten(finding.accuracy)} {_people(result)}"),
-        one_in(finding.chance),
-    )
+    what = attribute_of(finding.subject, f"{in_ten(finding.accuracy)} {_people(result)}")
+    chance = one_in(finding.chance)
     exposed = max(
         (one for f in leading.findings for one in value_leakages(f)),
         key=lambda one: one.leakage.low,
@@ -119,7 +117,7 @@ def _attacks(result: Result, gated: list[Ruling]) -> Table:
     # An attack with less access is listed where it is the strongest.
     listed = [f for f in result.findings if f.gated] + [ruling.worst for ruling in gated]
     accuracy = {
-        (f.attack + f" ({f.view})" * (not f.gated), f.subject): f.accuracy
+        (f.attack if f.gated else f"{f.attack} ({f.view})", f.subject): f.accuracy
         for f in listed
         if f.accuracy is not None
     }

@@ -73,7 +73,9 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
 
 
 def _section(result: Result, assessment: Assessment, name: str) -> Section:
-    audit, kind, shown = _AUDITS[result.kind], AUDIT_KINDS[result.kind], assessment.shown
+    audit = _AUDITS[result.kind]
+    kind = AUDIT_KINDS[result.kind]
+    shown = assessment.shown
     deciding = [r for r in shown if r.gated and r.counted == assessment.verdict] or shown
     leading = max(deciding, key=lambda r: r.worst.leakage.value if r.worst.leakage else -2, default=None)
     sentence = audit.sentence(result, leading)

@@ -27,9 +27,9 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     using = "from the face alone" if finding.view == "face" else "from the whole picture"
     holding = "photos of the candidates"
     if (release := result.release) and release.seen_once is not None:
-        others = "each person's other originals" if release.seen_again else ""
-        own = "the very original, for those seen once," if release.seen_again else "the very originals"
-        holding = " or ".join(filter(None, (others, own * bool(release.seen_once))))
+        holding = "each person's other originals" if release.seen_again else "the very originals"
+        if release.seen_again and release.seen_once:
+            holding += " or the very original, for those seen once,"
     return (
         f"{exposed}Someone with {holding} names the person in {share} {pictures}, {using}; "
         f"guessing gives {one_in(finding.chance)}.{'' if _held(result, 'recognizer') else _LOWER_BOUND}"
@@ -134,10 +134,12 @@ def _candidates(assessment: Assessment) -> Table:
 def notes(result: Result) -> list[str]:
     gated = {finding.subject for finding in result.findings if finding.gated}
     unfinished = [c for c in result.controls if c.name == "strongest-attackers" and c.status != "held"]
+    if not unfinished:
+        return []
+    remedies = "".join(dict.fromkeys(f" {c.remedy}" for c in unfinished if c.subject in gated))
     return [
-        f"Not every attacker ran on {some(c.subject for c in unfinished)}, so more people may be nameable."
-        + "".join(dict.fromkeys(f" {c.remedy}" for c in unfinished if c.subject in gated))
-    ] * bool(unfinished)
+        f"Not every attacker ran on {some(c.subject for c in unfinished)}, so more people may be nameable.{remedies}"
+    ]
 
 
 def advice(result: Result, assessment: Assessment) -> list[str]:
@@ -193,9 +195,9 @@ def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str
     made = result.audited.settings.get("made by")
     made = made if isinstance(made, dict) else {"region": result.audited.protocol.get("region")}
     solid = made.get("method") == "black-box" or any(f.subject == "black-box" for f in result.findings)
-    steps = ["The face itself names people: use --method black-box."] * (
-        "face" in leaking and subjects == 1 and not solid
-    )
+    steps = []
+    if "face" in leaking and subjects == 1 and not solid:
+        steps.append("The face itself names people: use --method black-box.")
     if "scene" in leaking:
         wider = (
             "a larger --margin, or withdraw the pictures" if made.get("region") == "head" else "--region head"

@@ -36,10 +36,9 @@ def _leakages(repair: RepairSummary, assessment: Assessment) -> Table:
         ]
         for ruling, cells in zip(rulings, zip(*columns.values(), strict=True), strict=True)
     ]
-    caption = (
-        "The worst attack, of either sign."
-        + " Those outside the fit stand for whoever enrols later." * ("People outside it" in columns)
-    )
+    caption = "The worst attack, of either sign."
+    if "People outside it" in columns:
+        caption += " Those outside the fit stand for whoever enrols later."
     return Table("Leakage before and after", ["Attribute", "Returned", *columns], rows, caption)
 
 
@@ -79,7 +78,7 @@ def detail(repair: RepairSummary) -> list[Block]:
     )
     tried = [
         [
-            f"{one.dimensions}{' (chosen)' * (one.dimensions == repair.dimensions)}",
+            f"{one.dimensions} (chosen)" if one.dimensions == repair.dimensions else str(one.dimensions),
             signed(one.leakage),
             percent(one.rank1),
         ]
@@ -133,7 +132,8 @@ def advice(repair: RepairSummary, embeds: bool) -> list[str]:
         steps.append(
             "Enrol everyone again or convert their templates, and delete the old ones, which leak as before."
         )
-        steps += [f"Move the match threshold: {', or '.join(moved)}."] * bool(moved)
+    if embeds and moved:
+        steps.append(f"Move the match threshold: {', or '.join(moved)}.")
     return [
         *steps,
         f"Serve {repair.written}, and keep the original model private: with it and a photo, anyone learns as before.",

@@ -22,11 +22,14 @@ def references(old: Result, name: str, new: Result | None = None) -> list[Refere
         raise InputError(
             f"{name} cannot be a baseline: its controls failed ({some(failed)}). Audit that release again."
         )
-    found, later = [], {(r.subject, r.view): _attacks(r.findings) for r in grouped(new)} if new else {}
+    found = []
+    later = {(r.subject, r.view): _attacks(r.findings) for r in grouped(new)} if new else {}
     origin: dict[str, Any] = {"time": old.audited.time}
     origin |= {"audited": old.subject.name, "sha256": old.subject.sha256} if old.subject else {}
     for ruling in (ruling for ruling in grouped(old) if ruling.gated):
-        subject, view, own = ruling.subject, ruling.view, _attacks(ruling.findings)
+        subject = ruling.subject
+        view = ruling.view
+        own = _attacks(ruling.findings)
         same = later.get((subject, view)) == own
         shared = [] if same else sorted(own & later.get((subject, view), own))
         worst = worst_case(

@@ -141,9 +141,8 @@ class RepairSummary(Record):
     before: list[Finding]  # the worst attack at each level of access
     recognition_before: list[Recognition]
     recognition_after: list[Recognition]
-    growth: dict[
-        str, list[Point]
-    ]  # by attribute: a fit to half of the strangers, attacked with photos from the rest
+    # By attribute: a fit to half of the strangers, attacked with photos from the rest.
+    growth: dict[str, list[Point]]
 
 
 class Linking(Record):
@@ -167,9 +166,8 @@ class ReleaseSummary(Record):
     sample: int  # of those, the ones that were drawn at random
     sample_missed: int  # of those, the ones in which a box had to be drawn by hand
     same_detector: bool | None  # redacted and audited; null if that is not known
-    seen_once: int | None = (
-        None  # attacked faces whose own original was the gallery; null with a gallery of names
-    )
+    # Attacked faces whose own original was the gallery; null with a gallery of names.
+    seen_once: int | None = None
     seen_again: int | None = None
     linking: Linking | None = None
 

@@ -22,7 +22,8 @@ class AuditKind:
 
 
 def _model_controls(result: Result) -> Iterator[ControlKey]:
-    settings, names = result.audited.settings, ["labels", "separation", "agreement", "spread", "strangers"]
+    settings = result.audited.settings
+    names = ["labels", "separation", "agreement", "spread", "strangers"]
     if any(given.role == "outputs" for given in result.audited.inputs):
         names.append("row-order")
     if isinstance(fed := settings.get("preprocessing"), dict) and fed.get("align", "none") != "none":
@@ -36,7 +37,8 @@ def _model_controls(result: Result) -> Iterator[ControlKey]:
 
 
 def _picture_controls(result: Result) -> Iterator[ControlKey]:
-    roles, faces = {given.role for given in result.audited.inputs}, result.audited.protocol.get("faces")
+    roles = {given.role for given in result.audited.inputs}
+    faces = result.audited.protocol.get("faces")
     wanted = {
         "untouched-faces": "released" in roles,
         "other-files": "released" in roles,
@@ -78,7 +80,8 @@ AUDIT_KINDS = {
 def all_controls(result: Result) -> list[Control]:
     """The result's own, and one that was not run for each that is required and missing."""
     present = {(control.name, control.subject, control.view) for control in result.controls}
-    summary, remedy = "The result lacks this control.", "Run the audit again with this release of faceaudit."
+    summary = "The result lacks this control."
+    remedy = "Run the audit again with this release of faceaudit."
     return result.controls + [
         Control(name=name, subject=subject, view=view, status="not-run", summary=summary, remedy=remedy)
         for name, subject, view in dict.fromkeys(AUDIT_KINDS[result.kind].required(result))

@@ -26,8 +26,10 @@ def value_leakages(finding: Finding) -> Iterator[ValueLeakage]:
     """
     if finding.inference is None:
         return
-    counts, names = finding.inference.confusion, list(finding.inference.inferred)
-    everyone, totals = sum(map(sum, counts)), [sum(column) for column in zip(*counts, strict=True)]
+    counts = finding.inference.confusion
+    names = list(finding.inference.inferred)
+    everyone = sum(map(sum, counts))
+    totals = [sum(column) for column in zip(*counts, strict=True)]
     for value, row in enumerate(counts):
         people = sum(row)
         for column in (value, *range(len(counts), len(row))) if 0 < people < everyone else ():

@@ -132,7 +132,9 @@ def _blocks(
 
 def grouped(result: Result) -> list[Ruling]:
     """Each subject and view with the attacks that count there, not yet judged."""
-    breadth, groups, rulings = AUDIT_KINDS[result.kind].breadth, result.by_subject_and_view(), []
+    breadth = AUDIT_KINDS[result.kind].breadth
+    groups = result.by_subject_and_view()
+    rulings = []
     for (subject, view), own in groups.items():
         narrower = [
             f
@@ -154,7 +156,8 @@ def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) 
             reason = f"a control failed: {some(control.name for control in failed)}"
             return replace(ruling, verdict="inconclusive", reason=reason, blockers=failed)
         return ruling
-    limit, worst = gate.limit_for(subject, view), worst_case(ruling.findings)
+    limit = gate.limit_for(subject, view)
+    worst = worst_case(ruling.findings)
     reference = next((old for old in gate.baseline if (old.subject, old.view) == (subject, view)), None)
     before, shared = (reference.leakage, reference.attacks) if reference else (None, [])
     # Against a baseline, the audit must have been able to see more than the baseline leaked.

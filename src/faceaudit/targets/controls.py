@@ -46,16 +46,19 @@ def recognition(target: Target, better: Preprocessing | None = None, unaligned: 
     status: ControlStatus = "held"
     remedy = ""
     if better:
-        status, summary = "failed", f"{summary}, but clearly more with {better}"
+        status = "failed"
+        summary = f"{summary}, but clearly more with {better}"
         remedy = "Correct --size, --mean, --std, --bgr and --align, or leave them out to have them found."
     elif unaligned and hits.mean() < _LEAST_UNALIGNED:
-        status, summary = "failed" if hits.mean() < 0.5 else "weak", f"{summary}, and they were not aligned"
+        status = "failed" if hits.mean() < 0.5 else "weak"
+        summary = f"{summary}, and they were not aligned"
         remedy = (
             "Most embedding models need aligned faces. Give --detector FILE, a YuNet ONNX file, and leave --align "
             "out, so that aligning is tried."
         )
     elif leakage.value < _LEAST_RECOGNITION:
-        status, summary = "failed", f"{summary}, too few for a working model"
+        status = "failed"
+        summary = f"{summary}, too few for a working model"
         remedy = (
             "Check the weights, --arch and the preprocessing, that higher outputs mean more likely, and that the "
             "--verify folders sort in the order of the model's classes. Noise on the scores lowers it too."
@@ -107,7 +110,8 @@ def row_order(subject: str, target: Target, pictures: Sequence[Path], seed: int)
 def _relation(target: Target, pictures: Sequence[Path], rng: np.random.Generator) -> float:
     """Mantel's test, in standard errors: on all outputs, and on the top classes alone, which noise spares longest."""
     kept = [pictures[index] for index in rng.permutation(len(pictures))[:400]]
-    outputs, features = standardised(as_logits(target.scores(kept))), target.pixel_features(kept)
+    outputs = standardised(as_logits(target.scores(kept)))
+    features = target.pixel_features(kept)
     features -= features.mean(axis=0)
     # Whitened, so that lighting does not outweigh all else.
     components = unit(np.linalg.eigh(features @ features.T)[1][:, -min(40, max(1, len(kept) // 4)) :])
@@ -116,7 +120,8 @@ def _relation(target: Target, pictures: Sequence[Path], rng: np.random.Generator
     top = (outputs >= fifth) & (outputs > outputs.min(axis=1, keepdims=True))
     found = []
     for rows in (unit(part - part.mean(axis=0)) for part in (outputs, top.astype(np.float32))):
-        alike, orders = rows @ rows.T, (rng.permutation(len(kept)) for _ in range(100))
+        alike = rows @ rows.T
+        orders = (rng.permutation(len(kept)) for _ in range(100))
         shuffled = [np.sum(alike[np.ix_(order, order)] * by_pixels) for order in orders]
         found.append(float((np.sum(alike * by_pixels) - np.mean(shuffled)) / (np.std(shuffled) + 1e-6)))
     return max(found)

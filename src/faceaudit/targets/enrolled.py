@@ -14,7 +14,7 @@ from faceaudit.execution.threads import prefetch
 from faceaudit.recognition.gallery import Gallery, unit
 from faceaudit.results.result import Input
 from faceaudit.targets.enrolment import Enrolment
-from faceaudit.targets.race import Run
+from faceaudit.targets.halving import Run
 from faceaudit.targets.target import Target
 from faceaudit.targets.verify import Verification, choose_photos, class_indices
 
@@ -45,7 +45,8 @@ class EnrolledPhotos:
     def match(self, run: Run, probes: list[Path], right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A `Matcher` that enrols only a few rivals, from one photo each."""
         assert self.verification
-        shown, everyone = set(self.verification.photos), list(self.people.values())
+        shown = set(self.verification.photos)
+        everyone = list(self.people.values())
         # Those whose photos come next are the rivals, since a later round would have to run them anyway.
         rivals = self.verification.classes[:_LEAST_RIVALS]
         known = np.unique([*right, *rivals, *range(2 * (len(set(rivals)) < 2))])
@@ -65,10 +66,8 @@ def read_enrolled(folder: Path, verify: Path | None, seed: int) -> EnrolledPhoto
         raise InputError(f"{folder} enrols only one person. Give a folder of photos for each of several.")
     photos = [photo for own in people.values() for photo in own]
     digests = dict(zip(photos, prefetch(lambda photo: fingerprint([photo]), photos), strict=True))
-    verification, notes = (
-        _other_photos(verify, list(people), set(digests.values()), seed) if verify else None,
-        [],
-    )
+    verification = _other_photos(verify, list(people), set(digests.values()), seed) if verify else None
+    notes = []
     if not verification and (verification := _held_out(folder, people, digests, seed)):
         notes = [
             f"To verify, {len(verification.photos)} enrolled photos were matched with templates made without them."
@@ -95,7 +94,8 @@ def _held_out(
     folder: Path, people: Mapping[str, list[Path]], digests: Mapping[Path, str], seed: int
 ) -> Verification | None:
     """One photo of everyone who has several. A photo with a copy would match that."""
-    rng, copies = np.random.default_rng(seed), Counter(digests.values())
+    rng = np.random.default_rng(seed)
+    copies = Counter(digests.values())
     single = {
         name: [p for p in own if copies[digests[p]] == 1 and len(own) > 1] for name, own in people.items()
     }

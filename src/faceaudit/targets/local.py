@@ -17,8 +17,8 @@ from faceaudit.models.model import Model
 from faceaudit.recognition.pixel_classifier import THUMBNAIL
 from faceaudit.results.findings import Control
 from faceaudit.targets import controls
+from faceaudit.targets.halving import Run
 from faceaudit.targets.outputs import EMBEDDING_REMEDY, as_logits
-from faceaudit.targets.race import Run
 from faceaudit.targets.search import Found, find_preprocessing, own_sizes, usable_sizes
 from faceaudit.targets.target import Target
 from faceaudit.targets.verify import identify_classes
@@ -62,7 +62,9 @@ class LocalTarget(Target):
         return gather(list(prefetch(thumbnail, my_share(pictures), 64)))
 
     def describe(self) -> dict[str, JsonValue]:
-        model, preprocessing, searched = self.engine.model, self.found.preprocessing, self.found.searched
+        model = self.engine.model
+        preprocessing = self.found.preprocessing
+        searched = self.found.searched
         unstated = [name for name in ("size", "mean", "std", "bgr", "align") if name not in model.known]
         sources = {
             "found with --verify": [name for name in unstated if name in searched],

@@ -16,7 +16,7 @@ from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.results.result import Input
 from faceaudit.targets.enrolled import EnrolledPhotos, read_enrolled
 from faceaudit.targets.local import LocalTarget, assumptions, classifier_target
-from faceaudit.targets.recorded import RecordedTarget, Recording
+from faceaudit.targets.recorded import RecordedOutputs, RecordedTarget
 from faceaudit.targets.search import find_preprocessing, usable_sizes
 from faceaudit.targets.target import Target
 from faceaudit.targets.templates import StoredTemplates, head_templates, read_templates
@@ -125,7 +125,8 @@ def _recorded(
         picture for folder in (*attack_sets, given.verify) if folder for picture in list_pictures(folder)
     ]
     enrolled = people.photos if people and given.enrolled != given.verify else ()
-    recording, own = Recording(outputs, [*listed, *enrolled]), Input.of("outputs", outputs)
+    recording = RecordedOutputs(outputs, [*listed, *enrolled])
+    own = Input.of("outputs", outputs)
     if not (people or head):
         names, verification = identify_classes(own, recording.width, None, given.verify, runtime.seed)
         return RecordedTarget(recording.width, names, [own], verification, [], recording, runtime)

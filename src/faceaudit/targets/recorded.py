@@ -30,7 +30,7 @@ _CLASS_WORDS = r"((logit|prob\w*|score|output|emb\w*|feat\w*|dim)s?_?)?"
 
 @dataclass(frozen=True, eq=False)
 class RecordedTarget(Target):
-    recording: "Recording"
+    recording: "RecordedOutputs"
     runtime: Runtime
 
     def outputs(self, pictures: Sequence[Path], label: str = "", change: Change | None = None) -> np.ndarray:
@@ -54,7 +54,7 @@ class RecordedTarget(Target):
         return [*found, recognition(self)]
 
 
-class Recording:
+class RecordedOutputs:
     def __init__(self, path: Path, listed: list[Path]) -> None:
         """`listed` holds every picture given, in the order that a file with no names must follow."""
         self.path = path

@@ -17,7 +17,7 @@ from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, is_main
 from faceaudit.execution.progress import note
 from faceaudit.models.model import Preprocessing
-from faceaudit.targets.race import Matcher, Race
+from faceaudit.targets.halving import Matcher, SuccessiveHalving
 from faceaudit.targets.verify import Verification
 
 SCALES = [
@@ -116,9 +116,11 @@ def _can_align(engine: Engine, runtime: Runtime) -> bool:
 
 
 def _search(engine: Engine, verification: Verification, match: Matcher, aligns: bool) -> Found:
-    race, known = Race(engine, verification, match, aligns), engine.model.known
-    race.keep(sample := verification.photos[:8])
-    own, crops = own_sizes(sample), any(height != width for height, width in map(picture_shape, sample))
+    halving = SuccessiveHalving(engine, verification, match, aligns)
+    known = engine.model.known
+    halving.keep(sample := verification.photos[:8])
+    own = own_sizes(sample)
+    crops = any(height != width for height, width in map(picture_shape, sample))
     sizes = usable_sizes(engine, own)[0]
     start = replace(engine.model.preprocessing, size=sizes[0])
     # Aligning costs such photos nothing, and the attack pictures may need it.
@@ -126,37 +128,41 @@ def _search(engine: Engine, verification: Verification, match: Matcher, aligns: 
     if aligns and usually and "align" not in known:
         start = replace(start, align=engine.model.alignment)
 
-    def near(holder: Preprocessing) -> list[Preprocessing]:
-        return [replace(variant, **known) for variant in _variants(holder, sizes, crops, aligns)]
+    def near(incumbent: Preprocessing) -> list[Preprocessing]:
+        return [replace(variant, **known) for variant in _variants(incumbent, sizes, crops, aligns)]
 
-    best = _climb(race, start, near)
-    if not _works(race, best):
+    best = _climb(halving, start, near)
+    if not _works(halving, best):
         grid = product(sizes[:6], SCALES, ["none", "arcface"] if aligns else ["none"])
         far = [{"size": size, "align": align, **scale, **known} for size, scale, align in grid]
-        best = _climb(race, race.winner(best, [replace(start, **change) for change in far]), near)
-    searched = [name for name in ("size", "mean", "std", "bgr", *["align"] * aligns) if name not in known]
-    if _works(race, best):
-        best = _plainest(race, best, start, near, known)
+        best = _climb(halving, halving.winner(best, [replace(start, **change) for change in far]), near)
+    searched = [name for name in ("size", "mean", "std", "bgr") if name not in known]
+    if aligns and "align" not in known:
+        searched.append("align")
+    if _works(halving, best):
+        best = _plainest(halving, best, start, near, known)
     else:  # among failures, the least bad one means nothing
         best, searched = start, []
     fixed = (engine.model.is_graph or engine.model.usual) and "size" in known
     variants = _variants(best, sizes if fixed else [*own, *_USUAL_SIZES], crops, aligns)
     stated = [v for v in variants if any(getattr(v, name) != getattr(best, name) for name in known)]
-    return Found(best, searched, _clearly_better(race, race.winner(best, stated), best), aligns)
+    return Found(best, searched, _clearly_better(halving, halving.winner(best, stated), best), aligns)
 
 
 def _plainest(
-    race: Race, best: Preprocessing, start: Preprocessing, near: Near, known: Fields
+    halving: SuccessiveHalving, best: Preprocessing, start: Preprocessing, near: Near, known: Fields
 ) -> Preprocessing:
     """A choice stands only if it clearly beats each more usual one."""
     if best.align != start.align:
         plain = replace(best, align=start.align)
-        plain = _climb(race, plain, lambda holder: [v for v in near(holder) if v.align == start.align])
-        best = race.winner(plain, [best])
+        plain = _climb(
+            halving, plain, lambda incumbent: [v for v in near(incumbent) if v.align == start.align]
+        )
+        best = halving.winner(plain, [best])
     scales = [{"mean": start.mean, "std": start.std}, *SCALES]
     for choices in (scales, *([{name: getattr(start, name)}] for name in ("bgr", "crop", "size"))):
         plainer = (replace(best, **change | known) for change in choices)
-        best = next((usual for usual in plainer if race.winner(usual, [best]) == usual), best)
+        best = next((usual for usual in plainer if halving.winner(usual, [best]) == usual), best)
     return best
 
 
@@ -180,25 +186,27 @@ def _variants(base: Preprocessing, sizes: list[Shape], crops: bool, aligns: bool
     return [replace(base, **change) for change in changes]
 
 
-def _climb(race: Race, holder: Preprocessing, near: Near) -> Preprocessing:
+def _climb(halving: SuccessiveHalving, incumbent: Preprocessing, near: Near) -> Preprocessing:
     for _ in range(_MOST_MOVES):
-        if (winner := race.winner(holder, near(holder))) == holder:
+        if (winner := halving.winner(incumbent, near(incumbent))) == incumbent:
             break
-        holder = winner
-    return holder
+        incumbent = winner
+    return incumbent
 
 
-def _works(race: Race, preprocessing: Preprocessing) -> bool:
+def _works(halving: SuccessiveHalving, preprocessing: Preprocessing) -> bool:
     """Whether the photos' own classes stand out at all."""
-    margins, hits = race.measure(preprocessing, _SAMPLE)
+    margins, hits = halving.measure(preprocessing, _SAMPLE)
     return bool(margins.mean() > 0.7 and hits.any())
 
 
-def _clearly_better(race: Race, rival: Preprocessing, chosen: Preprocessing) -> Preprocessing | None:
-    """The rival, if its lead shows a stated field to be wrong."""
-    if rival == chosen:
+def _clearly_better(
+    halving: SuccessiveHalving, candidate: Preprocessing, chosen: Preprocessing
+) -> Preprocessing | None:
+    """The candidate, if its lead shows a stated field to be wrong."""
+    if candidate == chosen:
         return None
-    lead, error = race.lead(rival, chosen, _CONFIRMED)
-    gain = (race.measure(rival, _CONFIRMED) - race.measure(chosen, _CONFIRMED))[1].mean()
+    lead, error = halving.lead(candidate, chosen, _CONFIRMED)
+    gain = (halving.measure(candidate, _CONFIRMED) - halving.measure(chosen, _CONFIRMED))[1].mean()
     # A network may like a slightly larger picture than it was trained on, but never the other channel order.
-    return rival if lead > 4 * error and (gain >= 0.05 or rival.bgr != chosen.bgr) else None
+    return candidate if lead > 4 * error and (gain >= 0.05 or candidate.bgr != chosen.bgr) else None

@@ -11,7 +11,7 @@ from faceaudit.models.class_head import ClassHead
 from faceaudit.results.result import Input
 from faceaudit.targets.arrays import is_arrays, read_arrays
 from faceaudit.targets.enrolment import Enrolment
-from faceaudit.targets.race import Run
+from faceaudit.targets.halving import Run
 from faceaudit.targets.target import Target
 from faceaudit.targets.verify import Verification, choose_photos, identify_classes
 

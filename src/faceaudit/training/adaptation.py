@@ -32,7 +32,8 @@ def adapted(
 ) -> Model:
     """A trained copy. A batch is uint8 pictures (N, height, width, 3), and each one's row among the `targets`."""
     network = copy.deepcopy(own_copy(model.network)).float().requires_grad_(True)
-    device, count = runtime.torch_device(), Counter(type(layer) for layer in network.modules())
+    device = runtime.torch_device()
+    count = Counter(type(layer) for layer in network.modules())
     batches = iter(batches)
     batches = chain([first := next(batches)], batches)
     if (convolutional := count[nn.Conv2d] > count[nn.Linear]) and 2 * count[nn.BatchNorm2d] <= count[
@@ -87,7 +88,8 @@ def _restore_batch_norm(network: nn.Module, inputs: Tensor) -> None:
         hook.remove()
     for name, layer in convolutions.items():
         if layer in moments:
-            (variance, mean), norm = moments[layer], nn.BatchNorm2d(layer.out_channels)
+            (variance, mean) = moments[layer]
+            norm = nn.BatchNorm2d(layer.out_channels)
             state = {
                 "weight": (variance + norm.eps).sqrt(),
                 "bias": mean,

@@ -11,7 +11,8 @@ STEPS, EPSILON, STEP_SIZE = 7, 4 / 255, 1 / 255
 
 def perturbed(logits_of: Callable[[Tensor], Tensor], pixels: Tensor, targets: Tensor) -> Tensor:
     """Pixels from 0 to 1, each moved by at most `EPSILON` so as to raise the loss."""
-    low, high = (pixels - EPSILON).clamp(min=0), (pixels + EPSILON).clamp(max=1)
+    low = (pixels - EPSILON).clamp(min=0)
+    high = (pixels + EPSILON).clamp(max=1)
     moved = (pixels + torch.empty_like(pixels).uniform_(-EPSILON, EPSILON)).clamp(low, high)
     for _ in range(STEPS):
         with torch.enable_grad():

@@ -22,7 +22,8 @@ def augmented(pixels: Tensor, drawn: Tensor, size: tuple[int, int], area: float,
     share, aspect, across, down, side = drawn.T
     scale = (area + (1 - area) * share).sqrt()
     skew = ((aspect - 0.5) * math.log(stretch)).exp()
-    wide, high = (scale * skew).clamp(max=1), (scale / skew).clamp(max=1)
+    wide = (scale * skew).clamp(max=1)
+    high = (scale / skew).clamp(max=1)
     mirror = torch.where(side < 0.5, -1.0, 1.0)
     zero = torch.zeros(count)
     rows = [wide * mirror, zero, (1 - wide) * (2 * across - 1), zero, high, (1 - high) * (2 * down - 1)]

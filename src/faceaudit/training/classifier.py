@@ -69,7 +69,9 @@ def train_classifier(
     checkpoint: Checkpoint | None = None,
 ) -> None:
     """Train `model.network` in place. Seeds torch's global generator."""
-    network, preprocessing, device = model.network, model.preprocessing, runtime.torch_device()
+    network = model.network
+    preprocessing = model.preprocessing
+    device = runtime.torch_device()
     size, seed = preprocessing.size, runtime.seed
     if failure := _refusal(network, size):
         raise InputError(

@@ -63,7 +63,8 @@ def _batch_norm(
     variance, mean = (x.double() for x in torch.var_mean(inputs.float(), axes, correction=0))
     moments = torch.stack([torch.ones_like(mean), mean, variance + mean**2])
     count, first, second = _Sum.apply(moments * (inputs.numel() // len(mean)))
-    mean, variance = first / count, second / count - (first / count) ** 2
+    mean = first / count
+    variance = second / count - (first / count) ** 2
     if running_mean is not None and running_var is not None:
         running_mean.lerp_(mean.detach().float(), momentum)
         running_var.lerp_((variance * count / (count - 1)).detach().float(), momentum)

@@ -60,7 +60,7 @@ def train(
 ) -> Trained:
     """Train on a folder per person or, with `labels` and `attribute`, on labelled photos.
 
-    The arguments are the options of `faceaudit train`. An interrupted run resumes when it is repeated.
+    An interrupted run resumes when it is repeated.
     """
     out, seed = Path(out), runtime.seed
     if (labels is None) != (attribute is None):

@@ -27,7 +27,8 @@ def queries_made(
     """
     spent = cap is not None and queries.own.size + len(queries.own) > cap
     queries, access = queries.capped(cap), read_access(view)
-    own, tuples = [finding for finding in findings if finding.view == view], queries.own.shape[1]
+    own = [finding for finding in findings if finding.view == view]
+    tuples = queries.own.shape[1]
     budget = max(finding.inference.queries for finding in own if finding.inference)
     summary = f"The attacker made {budget} queries, {tuples} tuples of them for this attribute"
     figures: dict[str, float] = {"queries": budget, "tuples": tuples}
@@ -44,7 +45,8 @@ def queries_made(
         else None
     )
     if spent:
-        summary, floor = f"{summary}, which is all that the cap of {cap} allows", None
+        summary = f"{summary}, which is all that the cap of {cap} allows"
+        floor = None
     elif telling.classes:
         named = (
             len(np.unique(trial.answers.named(telling)[queries.own.ravel()].indices)) / trial.answers.classes
@@ -92,8 +94,13 @@ def _reach(named: float, classes: int, times: float) -> float:
 def _remedy(cap: int | None, restricted: bool) -> str:
     if cap:
         return f"Use an attack set of {cap} pictures, as many as the cap allows, or lower the cap."
-    more = f", and enough for its answers to name {_ENOUGH_NAMED:.0%} of the classes. Or state a cap with --max-queries"
-    return f"Use a larger attack set: {_ENOUGH_TUPLES} tuples or more{more * restricted}."
+    larger = f"Use a larger attack set: {_ENOUGH_TUPLES} tuples or more"
+    if not restricted:
+        return f"{larger}."
+    return (
+        f"{larger}, and enough for its answers to name {_ENOUGH_NAMED:.0%} of the classes. Or state a cap with "
+        "--max-queries."
+    )
 
 
 def _extrapolated(finding: Finding) -> float:

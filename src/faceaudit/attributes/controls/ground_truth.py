@@ -19,7 +19,8 @@ Agreements = dict[tuple[int, int], tuple[float, float]]
 
 def labelled(subject: str, truth: np.ndarray, leakage: Interval | None, labelled_only: bool) -> Control:
     """Classes with no label are taken to leak fully, unless they are declared out of scope."""
-    people, values = int(np.sum(truth >= 0)), len(np.unique(truth[truth >= 0]))
+    people = int(np.sum(truth >= 0))
+    values = len(np.unique(truth[truth >= 0]))
     if values < 2:
         return Control(
             name="labels",
@@ -93,20 +94,20 @@ def agreement(
     remedy = ""
     if overall < _LEAST_AGREEMENT or least < _LEAST_PAIR_AGREEMENT:
         if overall >= _LEAST_AGREEMENT:
-            summary, error = f"{summary}. For {values[a]} against {values[b]} it is {least:.0%}", least_error
+            summary = f"{summary}. For {values[a]} against {values[b]} it is {least:.0%}"
+            error = least_error
         status = "failed" if error < 0.15 or least < 0.5 - _SIGNIFICANT * least_error else "weak"
         remedy = (
             "Check that the label rows are in the model's class order (not shifted, or sorted as text), and that no "
             "value names are swapped in the labels or the attack set."
         )
     elif _slips_part_way(readings, truth, place):
-        status, summary = "failed", f"{summary}. In one third of the classes it is far lower than in another"
+        status = "failed"
+        summary = f"{summary}. In one third of the classes it is far lower than in another"
         remedy = "Look for a label row that was dropped or added part of the way down the table."
     elif np.histogram(place, _STRETCHES, (0, 1))[0].min() < len(place) / _STRETCHES / 3:
-        status, summary = (
-            "weak",
-            f"{summary}. But a stretch of the labelled classes has few --verify photos or none",
-        )
+        status = "weak"
+        summary = f"{summary}. But a stretch of the labelled classes has few --verify photos or none"
         remedy = "Give --verify photos from the first labelled class to the last. A row lost beyond them goes unseen."
     elif overall < 0.5 + _SIGNIFICANT * error:
         status, remedy = "weak", _MORE_PEOPLE
@@ -147,5 +148,6 @@ def _slips_part_way(readings: np.ndarray, truth: np.ndarray, place: np.ndarray) 
     measured = sorted(_pooled(pairs) for pairs in thirds if pairs)
     if len(measured) < 2:
         return False
-    (worst, worst_error), (best, best_error) = measured[0], measured[-1]
+    (worst, worst_error) = measured[0]
+    (best, best_error) = measured[-1]
     return best - worst > max(0.15, _SIGNIFICANT * float(np.hypot(worst_error, best_error)))

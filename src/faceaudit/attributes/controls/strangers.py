@@ -25,7 +25,8 @@ def strangers(
     `scores` and pixel `features` are the attack pictures', and `known` the pixel features of those photos.
     """
     assert target.verification
-    verified, classes = as_logits(target.verified.copy()), target.verification.classes
+    verified = as_logits(target.verified.copy())
+    classes = target.verification.classes
     likeness = standardised(features[:, ::7]) @ standardised(known[:, ::7]).T
     suspect, allowed = likeness.max(axis=1) > _SAME_PICTURE, 0.0
     if target.classes >= _LEAST_CLASSES and (right := verified.argmax(axis=1) == classes).any():

@@ -7,7 +7,8 @@ from faceaudit.attributes.scoring.answers import Answers, Queries, shares
 
 def relative_advantage(logits: np.ndarray) -> np.ndarray:
     """Eq. 5 on shape (values, tuples, classes): the winning value gets its lead over the runner-up."""
-    first, second = np.maximum(logits[0], logits[1]), np.minimum(logits[0], logits[1])
+    first = np.maximum(logits[0], logits[1])
+    second = np.minimum(logits[0], logits[1])
     for rival in logits[2:]:
         first, second = np.maximum(first, rival), np.maximum(second, np.minimum(first, rival))
     return (logits == first) * (first - second)

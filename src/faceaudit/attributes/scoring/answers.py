@@ -34,7 +34,9 @@ class Answers:
         matches: "Matches | None" = None,
     ) -> None:
         """`vectors` are the pictures' embeddings and the classes' templates, of length 1, where there are such."""
-        self.logits, self.vectors, self._matches = logits, vectors, matches
+        self.logits = logits
+        self.vectors = vectors
+        self._matches = matches
         self._remembered: dict[tuple[object, ...], Any] = {}
         self.classes = logits.shape[1]
         self.anchors = np.sort(np.random.default_rng(0).permutation(self.classes)[:ANCHORS])
@@ -119,9 +121,7 @@ class Queries:
 
     own: np.ndarray
     others: tuple[np.ndarray, ...] = ()  # the run's attack sets for other attributes
-    pixel_scores: np.ndarray | None = (
-        None  # (pictures, values): each picture's value as its pixels suggest it
-    )
+    pixel_scores: np.ndarray | None = None  # (pictures, values): each one's value as its pixels suggest it
 
     @property
     def everything(self) -> np.ndarray:

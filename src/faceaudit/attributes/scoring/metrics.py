@@ -33,10 +33,8 @@ def confusion(leading: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def hits(leading: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each value that occurs: its people who are inferred rightly, and all its people. A tie is a fair draw."""
     known = np.flatnonzero(truth >= 0)
-    right, people = (
-        np.bincount(truth[known], (leading[truth[known], known] / leading.sum(axis=0)[known])),
-        np.bincount(truth[known]),
-    )
+    right = np.bincount(truth[known], (leading[truth[known], known] / leading.sum(axis=0)[known]))
+    people = np.bincount(truth[known])
     return right[people > 0], people[people > 0]
 
 
@@ -50,7 +48,9 @@ def leakage(leading: np.ndarray, truth: np.ndarray, attacks: int = 1) -> Interva
 
 
 def value_scores(counts: np.ndarray, values: list[str]) -> list[ValueScore]:
-    hits, people, inferred = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    hits = counts.diagonal()
+    people = counts.sum(axis=1)
+    inferred = counts.sum(axis=0)
     return [
         ValueScore(
             value=value,

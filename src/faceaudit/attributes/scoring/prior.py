@@ -20,7 +20,8 @@ def with_prior(scores: np.ndarray, prior: np.ndarray, among: np.ndarray) -> np.n
     known = scores[:, among[:: len(among) // _MOST_CLASSES + 1]]
     if (spread := np.sqrt(known.var(axis=1).mean())) < NOISE:
         return scores
-    wanted, sharpness = np.log(np.maximum(prior, 1e-6))[:, None], _SHARPNESS / spread
+    wanted = np.log(np.maximum(prior, 1e-6))[:, None]
+    sharpness = _SHARPNESS / spread
     offsets = _offsets(sharpness * known, wanted)
     groups = (sharpness * known + offsets).argmax(axis=0)
     if (

@@ -45,7 +45,8 @@ class Trial:
         self, attack: Attack, queries: Queries, view: str, gated: bool, rivals: int
     ) -> list[Finding]:
         """The attack, and its opposite if that does better. The worst of `rivals` attacks will decide."""
-        found, opposite = [self._finding(attack, queries, view, gated, 2 * rivals)], attack.negated()
+        found = [self._finding(attack, queries, view, gated, 2 * rivals)]
+        opposite = attack.negated()
         if (
             opposite
             and self.labelled

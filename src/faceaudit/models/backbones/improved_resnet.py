@@ -9,7 +9,8 @@ class _InsightFaceUnit(nn.Module):
     def __init__(self, inputs: int, width: int, stride: int) -> None:
         super().__init__()
         self.bn1, self.bn2, self.bn3 = map(nn.BatchNorm2d, (inputs, width, width))
-        self.conv1, self.prelu = nn.Conv2d(inputs, width, 3, 1, 1, bias=False), nn.PReLU(width)
+        self.conv1 = nn.Conv2d(inputs, width, 3, 1, 1, bias=False)
+        self.prelu = nn.PReLU(width)
         self.conv2 = nn.Conv2d(width, width, 3, stride, 1, bias=False)
         self.downsample = _projection(inputs, width, stride) if stride > 1 else nn.Identity()
 
@@ -52,7 +53,8 @@ class _IrUnit(nn.Module):
 
     def __init__(self, state: State, name: str, inputs: int, first: bool) -> None:
         super().__init__()
-        branch, stride = f"{name}.res_layer", 2 if first or f"{name}.shortcut_layer.0.weight" in state else 1
+        branch = f"{name}.res_layer"
+        stride = 2 if first or f"{name}.shortcut_layer.0.weight" in state else 1
         parts = [f"{branch}.{index}" for index in range(how_many(state, f"{branch}.{{}}.weight".format))]
         self.res_layer, self.width = nn.Sequential(), inputs
         for part in parts:

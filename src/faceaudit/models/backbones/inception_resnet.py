@@ -39,7 +39,9 @@ class _Block(_Branches):
     def __init__(self, state: State, name: str, branches: int, scale: float, rectified: bool = True) -> None:
         super().__init__(state, name, branches, 1)
         outputs, inputs = state[f"{name}.conv2d.weight"].shape[:2]
-        self.conv2d, self._scale, self._rectified = nn.Conv2d(inputs, outputs, 1), scale, rectified
+        self.conv2d = nn.Conv2d(inputs, outputs, 1)
+        self._scale = scale
+        self._rectified = rectified
 
     def forward(self, x: Tensor) -> Tensor:
         x = x + self._scale * self.conv2d(super().forward(x))

@@ -28,7 +28,8 @@ def mobilefacenet(state: State) -> nn.Module:
         layers = make.unit(f"{name}.conv", stride, linear, padded)
         return named(**dict(zip(("conv", "bn", "prelu"), layers, strict=False)))
 
-    stem, blocks = {"conv1": block("conv1", 2), "dw_conv1": block("dw_conv1")}, nn.Sequential()
+    stem = {"conv1": block("conv1", 2), "dw_conv1": block("dw_conv1")}
+    blocks = nn.Sequential()
     for stride in (step if not i else 1 for n, step in zip(_STAGES, _STRIDES, strict=True) for i in range(n)):
         name = f"blocks.{len(blocks)}.conv"
         branch = nn.Sequential(
@@ -61,11 +62,10 @@ def insightface_mobilefacenet(state: State) -> nn.Module:
         units = (Residual(layers=bottleneck(f"{name}.layers.{index}", 1)) for index in range(depth))
         return named(layers=nn.Sequential(*units))
 
-    stages, widened = nn.Sequential(*(stage(f"layers.{index}") for index in range(8))), block("conv_sep")
-    pooling, embedding = (
-        block("features.layers.0", linear=True, padded=False),
-        len(state["features.layers.2.weight"]),
-    )
+    stages = nn.Sequential(*(stage(f"layers.{index}") for index in range(8)))
+    widened = block("conv_sep")
+    pooling = block("features.layers.0", linear=True, padded=False)
+    embedding = len(state["features.layers.2.weight"])
     end = nn.Sequential(
         pooling, nn.Flatten(), nn.Linear(make.width, embedding, bias=False), nn.BatchNorm1d(embedding)
     )

@@ -14,7 +14,7 @@ from faceaudit.models.backbones.mobilefacenet import insightface_mobilefacenet, 
 
 
 @dataclass(frozen=True)
-class Backbone:
+class FaceBackbone:
     marker: str  # a regular expression
     build: Callable[[State], nn.Module]
     size: Callable[[State], tuple[int, int]]
@@ -33,17 +33,17 @@ def _mobile_size(state: State) -> tuple[int, int]:
 _BY_128 = {"std": (128 / 255,) * 3}
 
 BACKBONES = {
-    "iresnet": Backbone(
+    "iresnet": FaceBackbone(
         "layer1.0.prelu.weight", iresnet, lambda state: input_size(state["fc.weight"], state["bn2.weight"])
     ),
-    "insightface-mobilefacenet": Backbone(
+    "insightface-mobilefacenet": FaceBackbone(
         "conv_sep.layers.0.weight", insightface_mobilefacenet, lambda _: (112, 112)
     ),
-    "adaface-ir": Backbone("body.0.res_layer.2.running_mean", ir, _ir_size, {"bgr": True}),
-    "evolve-ir": Backbone("body.0.res_layer.4.running_mean", ir, _ir_size),
-    "inception-resnet-v1": Backbone(
+    "adaface-ir": FaceBackbone("body.0.res_layer.2.running_mean", ir, _ir_size, {"bgr": True}),
+    "evolve-ir": FaceBackbone("body.0.res_layer.4.running_mean", ir, _ir_size),
+    "inception-resnet-v1": FaceBackbone(
         "repeat_1.0.branch0.conv.weight", inception_resnet, lambda _: (160, 160), {**_BY_128, "align": "box"}
     ),
-    "edgeface": Backbone("stages.1.blocks.[12].norm_xca.weight", edgeface, lambda _: (112, 112)),
-    "mobilefacenet": Backbone("linear7.conv.weight", mobilefacenet, _mobile_size, _BY_128),
+    "edgeface": FaceBackbone("stages.1.blocks.[12].norm_xca.weight", edgeface, lambda _: (112, 112)),
+    "mobilefacenet": FaceBackbone("linear7.conv.weight", mobilefacenet, _mobile_size, _BY_128),
 }

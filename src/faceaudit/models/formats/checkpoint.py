@@ -24,12 +24,11 @@ _NESTS = ("state_dict", "model_state_dict", "model", "model_state", "net", "netw
 
 def load(path: Path, options: ModelOptions) -> Model:
     saved = read_checkpoint(path, options.trust_model)
-    model, head = _model(_network_in(saved, path), path, options), head_within(saved)
+    model = _model(_network_in(saved, path), path, options)
+    head = head_within(saved)
     if head and len(shards := shards_of(path)) > 1:
-        head, model = (
-            read_head(shards, options.trust_model),
-            replace(model, input=Input.of("model", path, shards)),
-        )
+        head = read_head(shards, options.trust_model)
+        model = replace(model, input=Input.of("model", path, shards))
     return replace(model, head=head) if head else model
 
 

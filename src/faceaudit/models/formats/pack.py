@@ -13,7 +13,8 @@ from faceaudit.models.options import ModelOptions
 
 
 def load(path: Path, options: ModelOptions) -> Model:
-    files, found = [file for file in files_below(path) if file.suffix == ".onnx"], []
+    files = [file for file in files_below(path) if file.suffix == ".onnx"]
+    found = []
     for file in files:
         with suppress(InputError):  # a face swapper takes two inputs
             model = onnx.load(file, options)

@@ -104,6 +104,7 @@ class BatchRedactor:
 
 def encoded(pixels: np.ndarray, suffix: str) -> bytes:
     """Built from the pixels alone, so no metadata can follow them."""
-    content, kind = io.BytesIO(), Image.registered_extensions()[suffix.lower()]
+    content = io.BytesIO()
+    kind = Image.registered_extensions()[suffix.lower()]
     Image.fromarray(pixels).save(content, kind, **_SAVING.get(kind, {}))
     return content.getvalue()

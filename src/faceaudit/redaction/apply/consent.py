@@ -21,14 +21,16 @@ from faceaudit.faces.frames import Face
 from faceaudit.faces.geometry import area, grown
 from faceaudit.faces.locate import face_at, main_face
 from faceaudit.models.model import Model
-from faceaudit.recognition.gallery import Gallery, unit
-from faceaudit.redaction.feeding import PEOPLE, fed_rightly, impostor_bar
+from faceaudit.recognition.gallery import Gallery, impostor_threshold, unit
+from faceaudit.redaction.recognizer_input import PEOPLE, with_best_preprocessing
 
 _SIDE = 160
 _NARROWEST, _SURE = 24, 0.6  # a face's width in pixels, and the detector's score
 _SAMPLE = 150  # pictures, whose faces show how alike different people are to this recogniser
 _DEVIATIONS = 6.2  # different people's cosines have a long upper tail
-_LEAST_COSINE, _LEAST_UNCALIBRATED, _ENOUGH_PAIRS = 0.6, 0.66, 100
+_LEAST_COSINE = 0.6
+_LEAST_UNCALIBRATED = 0.66
+_ENOUGH_PAIRS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,7 @@ def read_consent(
     sample = [crop for crops in prefetch(faces_in, others[:: len(others) // _SAMPLE + 1]) for crop in crops]
     trial = np.stack([*known[np.unique(person, return_index=True)[1]], *sample])[:PEOPLE]
     trial = np.concatenate([trial, trial[:, ::-1]]) if len(trial) < 3 else trial
-    engine = fed_rightly(model, trial, None, runtime)
+    engine = with_best_preprocessing(model, trial, None, runtime)
     rows = _embedded(engine, known)
     templates = Gallery(rows, person).templates
     pairs = (rows @ templates.T)[person[:, None] != np.arange(len(templates))]
@@ -108,7 +110,7 @@ def read_consent(
     )
     least = _LEAST_COSINE if len(pairs) >= _ENOUGH_PAIRS else _LEAST_UNCALIBRATED
     threshold = round(
-        max(least, impostor_bar(pairs, _DEVIATIONS) if len(pairs) >= _ENOUGH_PAIRS / 5 else 0), 3
+        max(least, impostor_threshold(pairs, _DEVIATIONS) if len(pairs) >= _ENOUGH_PAIRS / 5 else 0), 3
     )
     return Consent(
         engine, detector, templates, threshold, f"{fingerprint(owners)} {model.input.sha256} {threshold}"

@@ -30,12 +30,16 @@ class Destination:
     """The output folder, and beside it the review folder, which shows the originals' faces and stays private."""
 
     def __init__(self, source: Path, out: Path, review: PathLike | None) -> None:
-        self.source, self.out, self.private = source, out, ReviewFolder.of(out, review)
+        self.source = source
+        self.out = out
+        self.private = ReviewFolder.of(out, review)
         self.review, self.boxes = self.private.path, self.private.boxes
-        self.withdrawn, self.page = self.review / "withdrawn", self.review / "review.html"
+        self.withdrawn = self.review / "withdrawn"
+        self.page = self.review / "review.html"
         # One for each process, since appends from several machines can overwrite each other.
         self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
-        self._lock, self.origin = threading.Lock(), hashlib.sha256(bytes(source.resolve())).hexdigest()
+        self._lock = threading.Lock()
+        self.origin = hashlib.sha256(bytes(source.resolve())).hexdigest()
         for first, second in ((out, source), (self.review, source), (self.review, out)):
             outer, inner = sorted((first.resolve(), second.resolve()))
             if inner.is_relative_to(outer):
@@ -152,9 +156,8 @@ class Destination:
 
     def withdraw_all_but(self, outputs: Collection[Path]) -> int:
         """Move earlier outputs that have no original now to the review folder, since they may be the last copy."""
-        kept = {
-            _identity(path) for path in outputs
-        }  # by name, a file system that ignores case would deceive us
+        # By name, a file system that ignores case would deceive us.
+        kept = {_identity(path) for path in outputs}
         stale = [path for path in self._outputs() if _identity(path) not in kept and self._wrote(path)]
         for path in stale:
             place = self.withdrawn / path.relative_to(self.out)

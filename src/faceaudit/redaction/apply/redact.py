@@ -66,7 +66,9 @@ def redact(
 
     A file that is unreadable, or a picture with no face found, is held back.
     """
-    source, chosen, paths = Path(folder), _checked(method), list_pictures_and_videos(Path(folder))
+    source = Path(folder)
+    chosen = _checked(method)
+    paths = list_pictures_and_videos(Path(folder))
     redactor = Redactor(Mask(region, shape, margin), diffusion_model, runtime)
     if not paths:
         raise InputError(f"{source} holds no pictures or videos. Check the path.")
@@ -90,10 +92,8 @@ def redact(
         names = destination.names(paths)
         if fed_back and finder.table:
             check_sizes(finder.table, names)
-        # Every nth batch, since neighbouring pictures are alike in size.
-        mine = in_batches({path: name for path, name in names.items() if not is_video(path)})[
-            rank() :: processes()
-        ]
+        batches = in_batches({path: name for path, name in names.items() if not is_video(path)})
+        mine = batches[rank() :: processes()]  # every nth, since neighbouring pictures are alike in size
         done, said = BatchRedactor(destination, journal, finder, chosen, redactor).run(mine)
         by_source = {picture.source: picture for picture in gather(done)}
         if videos:
@@ -105,9 +105,6 @@ def redact(
         pictures = [by_source[path] for path in paths]
         if is_main():
             destination.remove(output for path, output in names.items() if not by_source[path].output)
-            destination.remove(
-                list(destination.review.glob("sheet-*.jpg"))
-            )  # from 0.1; they would be out of date
             if withdrawn := destination.withdraw_all_but([p.output for p in pictures if p.output]):
                 said.append(
                     f"{withdrawn} earlier outputs have no original now, and were moved to {destination.withdrawn}."
@@ -115,8 +112,9 @@ def redact(
             write_review(destination, pictures, finder, chosen)
             journal.discard()
         gather([])
-    others = len(files_below(source)) - len(paths)
-    notes += [*said, *[f"{others} files that are not pictures or videos were not copied."] * (others > 0)]
+    notes += said
+    if others := len(files_below(source)) - len(paths):
+        notes.append(f"{others} files that are not pictures or videos were not copied.")
     if destination.private.key.exists():
         notes.append(
             f"The files bear code names, here and in later runs. {destination.private.names} maps them."

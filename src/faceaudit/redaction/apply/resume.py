@@ -60,19 +60,19 @@ _RECORD = TypeAdapter(tuple[str, list[tuple[bool, list[_StoredFace], str]]])
 
 
 def settings_digest(method: Method, redactor: Redactor, finder: FaceFinder, pictures: Sequence[Path]) -> str:
-    """Of all that decides the pixels. The text is a stored format, so it is spelt out."""
-    mask, files = redactor.mask, [given.path for given in (finder.table, finder.detector) if given]
-    model = redactor.inpainter.source.identity() if method.kind.draws else None
-    others = (
-        file_states(pictures) if method.kind.averages else None
-    )  # their faces are mixed into every picture
-    text = (
-        f"(({version('faceaudit')!a}, Method(text={method.text!a}, name={method.name!a}, size={method.size}), "
-        f"Cover(region={mask.region!a}, shape={mask.shape!a}, margin={mask.margin}), {fingerprint(files)!a}, "
-        f"{finder.threshold}, {redactor.runtime.seed}, {model!a}), {others!a})"
+    """Of all that decides the pixels, which includes the release of faceaudit."""
+    settings = (
+        version("faceaudit"),
+        method,
+        redactor.mask,
+        redactor.runtime.seed,
+        finder.threshold,
+        fingerprint(given.path for given in (finder.table, finder.detector) if given),
+        finder.consent.identity if finder.consent else None,
+        redactor.inpainter.source.identity() if method.kind.draws else None,
+        file_states(pictures) if method.kind.averages else None,  # their faces are mixed into every picture
     )
-    text += finder.consent.identity if finder.consent else ""
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(ascii(settings).encode()).hexdigest()
 
 
 class Journal:
@@ -119,8 +119,7 @@ class Journal:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _stamp(self, batch: Batch) -> str:
-        sheet = self.folder.with_name(f"sheet-{batch.number:03}.jpg")  # in the stamps of a run that 0.1 began
-        files = file_states([*batch.outputs, *batch.outputs.values(), sheet])
+        files = file_states([*batch.outputs, *batch.outputs.values()])
         return hashlib.sha256(ascii((self.settings, files)).encode()).hexdigest()
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from faceaudit.execution.progress import progress
 from faceaudit.faces.locate import FaceSource
 from faceaudit.recognition.ranks import Ranks
-from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence, Teaching
+from faceaudit.redaction.audit.attackers.attack_input import AttackInput, Crops, TrainingSet
 from faceaudit.redaction.audit.attackers.features import SIDE
 from faceaudit.redaction.audit.attackers.table import FUSED, QUICK, Attacker, tightest
 from faceaudit.redaction.audit.crops import VIEWS, Crop, Pictures, crops_for
@@ -25,7 +25,7 @@ class Attempt(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.attacker.name + self.suffix + "-surroundings" * self.surroundings
+        return self.attacker.name + self.suffix + ("-surroundings" if self.surroundings else "")
 
 
 Outcomes = dict[Attempt, Ranks]
@@ -96,7 +96,8 @@ def strongest(outcomes: Outcomes, view: str) -> tuple[str, Ranks]:
 
 def attack_all(experiment: Experiment, subjects: Sequence[Subject]) -> dict[Subject, Attacked]:
     """Each subject, and each one's blanked copy."""
-    due, attacked = dict.fromkeys([*subjects, *(s.blanked for s in subjects if s.blanked)]), {}
+    due = dict.fromkeys([*subjects, *(s.blanked for s in subjects if s.blanked)])
+    attacked = {}
     with progress("Attacking", len(due)) as advance:
         for subject in due:
             advance(0, subject.name)
@@ -128,20 +129,18 @@ class Matching:
 
     def __init__(self, experiment: Experiment, probes: list[Crops], redacted: list[Crops]) -> None:
         self._crops, self._split = experiment.crops, experiment.split
-        person, faces, aligned = (
-            experiment.split.gallery_person,
-            experiment.faces,
-            tightest(experiment.crops) if experiment.source.detector else experiment.crops[:1],
-        )
-        teaching = Teaching(faces, [crops for crops in redacted if crops.crop in aligned], person)
+        person = experiment.split.gallery_person
+        faces = experiment.faces
+        aligned = tightest(experiment.crops) if experiment.source.detector else experiment.crops[:1]
+        training_set = TrainingSet(faces, [crops for crops in redacted if crops.crop in aligned], person)
         self._evidence = {
-            (crop, parrot): Evidence(
+            (crop, parrot): AttackInput(
                 shown,
                 known if parrot else clear,
                 known,
                 faces if experiment.source.detector else clear,
                 person,
-                teaching,
+                training_set,
             )
             for crop, shown, clear, known in zip(
                 experiment.crops, probes, experiment.gallery, redacted, strict=True
@@ -171,6 +170,6 @@ class Matching:
                     }
         return outcomes
 
-    def _given(self, attacker: Attacker, views: Collection[str]) -> list[tuple[Crop, Evidence]]:
+    def _given(self, attacker: Attacker, views: Collection[str]) -> list[tuple[Crop, AttackInput]]:
         crops = [crop for crop in dict.fromkeys(attacker.crops(self._crops)) if set(crop.views) & set(views)]
         return [(crop, self._evidence[crop, attacker.adversary == "parrot"]) for crop in crops]

@@ -1,4 +1,4 @@
-"""Evidence that a test of redaction could have found a leak."""
+"""AttackInput that a test of redaction could have found a leak."""
 
 from collections.abc import Sequence
 
@@ -143,5 +143,6 @@ def strongest_attackers(subject: str, obstacle: str) -> Control:
 
 
 def _best(outcomes: Outcomes, view: str) -> tuple[float, Interval]:
-    ranks, attacks = strongest(outcomes, view)[1], sum(attempt.view == view for attempt in outcomes)
+    ranks = strongest(outcomes, view)[1]
+    attacks = sum(attempt.view == view for attempt in outcomes)
     return ranks.accuracy, ranks.leakage(attacks)

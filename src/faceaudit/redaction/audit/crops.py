@@ -13,10 +13,10 @@ from faceaudit.faces.frames import Face, Frame
 from faceaudit.faces.geometry import square
 from faceaudit.faces.locate import FaceSource, face_at
 from faceaudit.redaction.audit.release_checks.untouched import looks_clear
-from faceaudit.redaction.feeding import PEOPLE, relit
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor, redacted
 from faceaudit.redaction.methods.table import Method
+from faceaudit.redaction.recognizer_input import PEOPLE, relit
 
 VIEWS = ("face", "scene")
 _EROSION = 0.04
@@ -75,7 +75,8 @@ def crops_for(mask: Mask, source: FaceSource, gallery: Sequence[Frame]) -> list[
         align = _aligner(source.detector, gallery)
 
         def masked_and_aligned(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
-            (window, inside), alone = mask.pixels(face.box, pixels.shape, _EROSION), np.zeros_like(pixels)
+            (window, inside) = mask.pixels(face.box, pixels.shape, _EROSION)
+            alone = np.zeros_like(pixels)
             alone[window] = pixels[window] * inside[..., None]
             return align(alone, face, side)
 

@@ -24,10 +24,8 @@ def escalate(
         probes = attacked[target].probes or experiment.cut(target.probes)
         matching = Matching(experiment, probes, experiment.cut(attacked[target].gallery))
         for attacker in due:
-            more, before = (
-                matching.run([attacker], views, [*experiment.attackers, *attackers]),
-                attacked[target],
-            )
+            more = matching.run([attacker], views, [*experiment.attackers, *attackers])
+            before = attacked[target]
             attacked = attacked | {
                 target: replace(before, outcomes=before.outcomes | more, tried=before.tried + len(more))
             }

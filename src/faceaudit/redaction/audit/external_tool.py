@@ -49,9 +49,8 @@ def stand_ins(gallery: Sequence[Frame], mask: Mask) -> list[Pictures]:
 
 def parse_command(command: str) -> list[str]:
     try:
-        words = shlex.split(
-            command.replace("\\", "\\\\") if _WINDOWS else command
-        )  # there, paths have backslashes
+        # On Windows, paths have backslashes.
+        words = shlex.split(command.replace("\\", "\\\\") if _WINDOWS else command)
     except ValueError as error:
         raise InputError(f"--command cannot be read ({error}). Write it as {_EXAMPLE}.") from error
     if not all(any(field in word for word in words) for field in ("{input}", "{output}")):

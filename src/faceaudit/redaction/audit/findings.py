@@ -16,7 +16,9 @@ from faceaudit.results.result import Result
 
 def with_context(result: Result, experiment: Experiment, subjects: Sequence[Subject]) -> Result:
     """Adds what no attack on a redaction can change."""
-    split, clear, source = experiment.split, experiment.clear, experiment.source
+    split = experiment.split
+    clear = experiment.clear
+    source = experiment.source
     found = controls.unredacted(experiment.unredacted, split, source.mode == "centre")
     if source.mode == "centre" and clear:
         found.append(controls.box_fits(experiment.unredacted, split, experiment.mask))

@@ -14,12 +14,12 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.threads import prefetch
 from faceaudit.faces.frames import Frame
 from faceaudit.models.model import Model
-from faceaudit.recognition.gallery import Gallery, unit
+from faceaudit.recognition.gallery import Gallery, impostor_threshold, unit
 from faceaudit.redaction.audit import split
 from faceaudit.redaction.audit.attackers.recognizer import LARGEST_SIDE
 from faceaudit.redaction.audit.crops import Crop, Pictures
 from faceaudit.redaction.audit.split import GalleryProbeSplit
-from faceaudit.redaction.feeding import PEOPLE, fed_rightly, impostor_bar, relit
+from faceaudit.redaction.recognizer_input import PEOPLE, relit, with_best_preprocessing
 from faceaudit.results.findings import Control
 
 MOST_FACES = 6000  # grouping takes memory by their square
@@ -36,16 +36,17 @@ def grouped_by_face(
     (crops,) = clear.cut([crop], LARGEST_SIDE)
     faces = [(frame, face) for frame in clear.frames for face in frame.named]
     widest = np.argsort([(face.box[0] - face.box[2]) / frame.scale for frame, face in faces], kind="stable")
-    engine = fed_rightly(model, crops[widest[:PEOPLE]], None, runtime)
+    engine = with_best_preprocessing(model, crops[widest[:PEOPLE]], None, runtime)
     rows = unit(engine.run(list(crops), "Grouping the faces"))
     rows = unit(rows - rows.mean(axis=0) * (len(rows) > 50 and np.linalg.norm(rows.mean(axis=0)) > 0.5))
     cosines = rows @ rows.T
-    bar = max(_LEAST_COSINE, impostor_bar(squareform(cosines[:1500, :1500], checks=False), _DEVIATIONS))
+    bar = max(_LEAST_COSINE, impostor_threshold(squareform(cosines[:1500, :1500], checks=False), _DEVIATIONS))
     pictures = np.unique([f"{frame.path} {frame.seconds}" for frame, _ in faces], return_inverse=True)[1]
     unclear = np.array([(face.score or 1) < _CLEAR for _, face in faces])
+    # Nobody is in one picture twice.
     distances = np.where(
         (pictures[:, None] == pictures) | unclear | unclear[:, None], len(faces), 1 - cosines
-    ).clip(0)  # nobody is in one picture twice
+    ).clip(0)
     groups = fcluster(linkage(squareform(distances, checks=False), "average"), 1 - min(bar, 0.95), "distance")
     # The groups are the recogniser's own, so it would name them whether or not it knew faces.
     tried = widest[:100]
@@ -78,7 +79,8 @@ def split_originals(
     group = {name: groups.get(name, name) for name in faces}
     counts = Counter(group.values())
     several = {name for name, count in counts.items() if count > 1}
-    released, before = {}, dict(zip(clear.frames, prefetch(original_of, clear.frames), strict=True))
+    released = {}
+    before = dict(zip(clear.frames, prefetch(original_of, clear.frames), strict=True))
 
     def named(frames: Iterable[Frame], names: Mapping[str, str]) -> list[Frame]:
         return [new for frame in frames if (new := _renamed(frame, names)).named]

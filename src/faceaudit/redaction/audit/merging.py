@@ -25,8 +25,10 @@ _ROUNDS, _STEPS = 3, 20
 
 def merged(crops: Sequence[np.ndarray], box: Box) -> np.ndarray:
     """The first crop is the reference, with the face at `box`. In the others it is within a few pixels of there."""
-    shifts, stack = _shifts(crops, box), np.stack(crops).astype(np.float32)
-    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, crops[0].shape[1::-1]
+    shifts = _shifts(crops, box)
+    stack = np.stack(crops).astype(np.float32)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    size = crops[0].shape[1::-1]
     warps = (np.column_stack([np.eye(2), shift]) for shift in shifts)
     mean = np.mean(
         [
@@ -44,12 +46,11 @@ def merged(crops: Sequence[np.ndarray], box: Box) -> np.ndarray:
 
 def _shifts(crops: Sequence[np.ndarray], box: Box) -> np.ndarray:
     """By how much (x, y) the head lies further on in each crop than in the first."""
-    scale, head = (
-        min(1.0, _REGISTERED_WIDTH / (box[2] - box[0])),
-        window(grown(box, 0.35, 0.35, 0.35, 0.2), crops[0].shape),
-    )
+    scale = min(1.0, _REGISTERED_WIDTH / (box[2] - box[0]))
+    head = window(grown(box, 0.35, 0.35, 0.35, 0.2), crops[0].shape)
     height, width = crops[0][head].shape[:2]
-    size, shifts = (max(8, round(width * scale)), max(8, round(height * scale))), np.zeros((len(crops), 2))
+    size = (max(8, round(width * scale)), max(8, round(height * scale)))
+    shifts = np.zeros((len(crops), 2))
     first, *others = (
         cv2.cvtColor(resized(crop[head], size), cv2.COLOR_RGB2GRAY).astype(np.float32) for crop in crops
     )

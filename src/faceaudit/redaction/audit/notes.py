@@ -35,8 +35,7 @@ def about_split(split: GalleryProbeSplit, mode: str) -> list[str]:
     if split.seen_once:
         notes.append(
             f"{len(split.seen_once)} faces were matched with their own original, since no other photo of "
-            f"them was used. "
-            "That is the worst case, and it is measured in the face view only."
+            "them was used. That is the worst case, and it is measured in the face view only."
         )
     if split.copies:
         notes.append(f"{split.copies} gallery photos were left out for being the same picture as a probe.")

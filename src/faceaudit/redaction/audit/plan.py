@@ -18,11 +18,11 @@ from faceaudit.redaction.audit.crops import crop_pairs
 from faceaudit.redaction.audit.escalation import escalate
 from faceaudit.redaction.audit.findings import with_attacks, with_context
 from faceaudit.redaction.audit.inputs import Prepared
-from faceaudit.redaction.feeding import fed_rightly
+from faceaudit.redaction.recognizer_input import with_best_preprocessing
 from faceaudit.redaction.recognizers import Recognizers, can_be_trained
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Audited, Result
-from faceaudit.results.verdict import assess, meets_limits
+from faceaudit.results.verdict import Ruling, assess, meets_limits
 
 _STOPPED = "It had clearly failed, so the costlier attackers were left out. Without a limit, they all run."
 _COMPARED = "Name it with --method, and it faces them all."
@@ -40,33 +40,28 @@ class Effort:
 
 class AttackPlan:
     def __init__(self, prepared: Prepared, effort: Effort, gate: Gate) -> None:
-        self._prepared, self._effort, self._gate = prepared, effort, gate
-        experiment = prepared.experiment
-        self.engines = {
-            name: fed_rightly(
-                model,
-                *crop_pairs(
-                    experiment.split.gallery,
-                    experiment.crops[-1 if experiment.source.detector else 0],
-                    LARGEST_SIDE,
-                ),
-                effort.runtime,
-            )
-            for name, model in effort.recognizers.models.items()
-            if experiment
-        }
+        self._prepared = prepared
+        self._effort = effort
+        self._gate = gate
+        self.engines: dict[str, Engine] = {}
+        if (experiment := prepared.experiment) and effort.recognizers.models:
+            crop = experiment.crops[-1 if experiment.source.detector else 0]
+            pairs = crop_pairs(experiment.split.gallery, crop, LARGEST_SIDE)
+            for name, model in effort.recognizers.models.items():
+                self.engines[name] = with_best_preprocessing(model, *pairs, effort.runtime)
         self._frozen = [
             one for name, engine in self.engines.items() for one in table.recognizing(name, engine)
         ]
 
     def run(self, audited: Audited) -> tuple[Result, dict[Subject, Attacked]]:
-        prepared, effort, subjects = self._prepared, self._effort, self._prepared.subjects
-        exposures = prepared.release.exposures() if prepared.release else []
+        prepared = self._prepared
+        effort = self._effort
+        subjects = self._prepared.subjects
         result = Result(
             kind="redact-test",
             findings=[],
             controls=prepared.controls,
-            exposures=exposures,
+            exposures=prepared.release.exposures() if prepared.release else [],
             release=prepared.summary,
             notes=prepared.notes,
             audited=audited,
@@ -78,7 +73,8 @@ class AttackPlan:
         experiment = replace(prepared.experiment, attackers=[*table.QUICK, *first])
         if self._gate.is_set:
             note(notes.smallest_limit(experiment.split))
-        attacked, result = attack_all(experiment, subjects), with_context(result, experiment, subjects)
+        attacked = attack_all(experiment, subjects)
+        result = with_context(result, experiment, subjects)
         found = controls.recognizers(
             experiment.unredacted,
             list(self.engines),
@@ -86,23 +82,34 @@ class AttackPlan:
             bool(experiment.source.detector),
         )
         result = result.model_copy(update={"controls": result.controls + found})
-        obstacles = dict.fromkeys(subjects, "Run again without --quick." if effort.quick else _COMPARED)
+        if effort.quick:
+            obstacles = dict.fromkeys(subjects, "Run again without --quick.")
+        else:
+            attacked, obstacles = self._later_passes(result, experiment, attacked)
+        return with_attacks(result, experiment, subjects, attacked, obstacles), attacked
 
-        def current() -> Result:
-            return with_attacks(result, experiment, subjects, attacked, obstacles)
+    def _later_passes(
+        self, result: Result, experiment: Experiment, attacked: dict[Subject, Attacked]
+    ) -> tuple[dict[Subject, Attacked], dict[Subject, str]]:
+        """All outcomes, and what kept each subject from facing every attacker."""
+        effort, subjects = self._effort, self._prepared.subjects
+        obstacles = dict.fromkeys(subjects, _COMPARED)
+
+        def rulings(subject: Subject) -> list[Ruling]:
+            so_far = with_attacks(result, experiment, subjects, attacked, obstacles)
+            return [ruling for ruling in assess(so_far).rulings if ruling.subject == subject.name]
 
         def has_failed(subject: Subject) -> bool:
-            failed = any(r.subject == subject.name and r.counted == "fail" for r in assess(current()).rulings)
-            return effort.stops_early and self._gate.is_set and (failed or bool(exposures))
+            if not (effort.stops_early and self._gate.is_set):
+                return False
+            return bool(result.exposures) or any(ruling.counted == "fail" for ruling in rulings(subject))
 
         def within_limits(subject: Subject) -> bool:
-            return meets_limits(
-                result.gate, [r for r in assess(current()).rulings if r.subject == subject.name]
-            )
+            return meets_limits(self._gate, rulings(subject))
 
         ssim = {use.subject: use.ssim for use in result.utility}
         gated = [subject for subject in subjects if subject.gated]
-        for subject in [] if effort.quick else gated or sorted(subjects, key=lambda s: -ssim.get(s.name, 0)):
+        for subject in gated or sorted(subjects, key=lambda subject: -ssim.get(subject.name, 0)):
             # A comparison goes on only with the most useful method that may meet the limit, or if it is thorough.
             wanted = subject.gated or (effort.thorough and not (subject.method and subject.method.size))
             if not wanted and not (self.engines and within_limits(subject)):
@@ -112,17 +119,17 @@ class AttackPlan:
                 continue
             costly, obstacles[subject] = self._costly()
             self._announce(experiment, subject)
-            for attacked in escalate(experiment, subject, attacked, costly):  # noqa: B020  # the closures read it
+            for more in escalate(experiment, subject, attacked, costly):
+                attacked = more
                 done = any(
-                    attempt.attacker is table.FUSED
-                    for attempt in attacked[subject.blanked or subject].outcomes
+                    attempt.attacker is table.FUSED for attempt in more[subject.blanked or subject].outcomes
                 )
                 if not done and (has_failed(subject) or not (wanted or within_limits(subject))):
                     obstacles[subject] = _STOPPED
                     break
             if not wanted and within_limits(subject):
                 break
-        return current(), attacked
+        return attacked, obstacles
 
     def _costly(self) -> tuple[list[table.Attacker], str]:
         """The attackers after the first pass, and what keeps any from running."""

@@ -1,13 +1,10 @@
 """`faceaudit redact-test`: can the redacted faces still be named?"""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from faceaudit.data.files import files_below
 from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
@@ -17,6 +14,7 @@ from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.options import PathLike, with_option_groups
 from faceaudit.redaction.audit.attackers.backbone import Backbone
 from faceaudit.redaction.audit.crops import VIEWS
+from faceaudit.redaction.audit.description import describe_audit
 from faceaudit.redaction.audit.external_tool import parse_command
 from faceaudit.redaction.audit.inputs import fitting_source, prepare_methods
 from faceaudit.redaction.audit.plan import AttackPlan, Effort
@@ -27,7 +25,7 @@ from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.recognizers import Recognizers
 from faceaudit.results.gate import Gate, make_gate
-from faceaudit.results.result import Audited, Input, Result
+from faceaudit.results.result import Result
 from faceaudit.results.verdict import check_gate, judge
 
 
@@ -59,8 +57,7 @@ def redact_test(
 ) -> Result:
     """Redact probes by each `method`, or take the `released` pictures, and try to name them from the `gallery`.
 
-    The keywords are the command's options. Unless `quick`, a named method or a release faces every attacker,
-    which takes minutes.
+    Unless `quick`, a named method or a release faces every attacker, which takes minutes.
     """
     named = list(dict.fromkeys(map(Method.parse, [method] if isinstance(method, str) else method or ())))
     _check_choice(
@@ -80,54 +77,35 @@ def redact_test(
         Path(p) if p is not None else None for p in (gallery, probes, released, originals)
     )
     detector = FaceDetector(runtime.detector) if runtime.detector else None if quick else default_detector()
-    if faces == "auto" and not known and detector:
+    if faces != "auto":
+        source = FaceSource.of(faces, detector, [folder for folder in (known, shown, release) if folder])
+    elif detector and not known:
         source = FaceSource("detect", detector)
-    elif faces == "auto":
+    else:
         source = fitting_source(
             [folder for folder in (known, shown, before) if folder], detector, redactor.mask
         )
-    else:
-        source = FaceSource.of(faces, detector, [folder for folder in (known, shown, release) if folder])
     if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
         raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
     # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
     with locked_output(per_photo, START), threadpool_limits(1, "blas"):
         recognizers = Recognizers.of(recognizer, options, quick or not (known or before)).batched()
         general = Backbone(backbone, runtime)
-        if backbone:
-            general.loaded  # noqa: B018  # a bad one stops the test before any reading
         if release:
-            folders, follows = ReleaseFolders(release, known, before, review), faces in ("auto", "detect")
+            folders = ReleaseFolders(release, known, before, review)
+            follows = faces in ("auto", "detect")
             prepared = prepare_release(folders, words, source, redactor.mask, follows, recognizers, runtime)
         else:
             prepared = prepare_methods(named, sweep, Path(gallery or ""), shown, source, redactor)
         effort = Effort(recognizers, general, runtime, quick, thorough, stops_early=not per_photo)
         plan = AttackPlan(prepared, effort, gate)
-        files = (("detector", source.detector), ("faces", source.table))
-        inputs = [*prepared.inputs, *(Input.of(role, given.path) for role, given in files if given)]
-        inputs += [
-            model.input.model_copy(update={"role": "recognizer"}) for model in recognizers.models.values()
-        ]
-        if backbone and Path(backbone).exists():
-            weights = files_below(Path(backbone)) if Path(backbone).is_dir() else None
-            inputs.append(Input.of("backbone", Path(backbone), weights))
-        settings: dict[str, Any] = {
+        settings = {
             "methods": [method.text for method in named],
             "sweep": sweep,
             "command": words and Path(words[0]).name,
-            "backbone": Path(backbone).name if backbone else None,
             "preprocessing": {name: str(engine.model.preprocessing) for name, engine in plan.engines.items()},
         }
-        mode = prepared.experiment.source.mode if prepared.experiment else source.mode
-        protocol: dict[str, Any] = {"faces": mode, **asdict(redactor.mask), "thorough": thorough}
-        if release and not known and prepared.experiment:
-            protocol["gallery"] = "originals"
-        if release and prepared.subjects and (ours := prepared.subjects[0].method) and prepared.experiment:
-            settings["made by"] = {"method": ours.name, "region": prepared.experiment.mask.region}
-        protocol |= {"detector": source.detector is not None, "recognizers": sorted(recognizers.models)}
-        result, attacked = plan.run(
-            Audited(inputs=inputs, settings=settings, protocol=protocol, seed=runtime.seed)
-        )
+        result, attacked = plan.run(describe_audit(prepared, source, redactor.mask, effort, settings))
         if per_photo:
             write_withdrawals(Path(per_photo), prepared, attacked)
     return judge(result, gate)

@@ -88,13 +88,16 @@ def _with_gallery(
 ) -> Prepared:
     release, gallery = prepared.release, folders.gallery
     assert release and gallery
-    probes, notes = with_names(release.frames), tableless({"gallery": gallery}, source)
+    probes = with_names(release.frames)
+    notes = tableless({"gallery": gallery}, source)
     clear = release.clear(probes)
     ours = recognised_method(clear, mask) if clear and follows_faces else None
     if ours or (
         source.mode == "centre" and any(frame.others for frame in probes)
     ):  # a track follows its face
-        probes, known, source = on_detected(probes), on_detected(known), replace(source, mode="detect")
+        probes = on_detected(probes)
+        known = on_detected(known)
+        source = replace(source, mode="detect")
     before = (
         [release.original_of(frame if frame.others else replace(frame, kept=None)) for frame in probes]
         if clear
@@ -128,11 +131,9 @@ def _with_originals(
     recognizers: Recognizers,
     runtime: Runtime,
 ) -> Prepared:
-    release, source, found = (
-        prepared.release,
-        replace(source, mode="detect"),
-        sum(len(frame.named) for frame in frames),
-    )
+    release = prepared.release
+    source = replace(source, mode="detect")
+    found = sum(len(frame.named) for frame in frames)
     assert release and prepared.summary
     drawn = np.random.default_rng(runtime.seed).permutation(len(frames))[
         : max(2, len(frames) * MOST_FACES // found)
@@ -194,7 +195,8 @@ def _with_experiment(
         ]
     if command:  # the others stay beside the tool, so that the wrong command cannot make the attack weaker
         by_tool, control = through_command(people.gallery, command)
-        galleries, controls = [by_tool, *galleries], [*controls, control]
+        galleries = [by_tool, *galleries]
+        controls = [*controls, control]
     elif not ours and len(released) < len(people.gallery):
         notes.append("Our own methods stood in for the release's tool. --command runs the tool itself.")
     subject = Subject("released", True, Pictures(people.probe_frames), galleries, ours[0] if ours else None)

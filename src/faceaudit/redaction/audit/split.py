@@ -44,9 +44,12 @@ class GalleryProbeSplit:
 
     def ranks(self, scores: np.ndarray, view: str) -> dict[str, Ranks]:
         """From the scores of `probe_frames`. Tracks are also attacked as a whole, under a suffix for each way."""
-        ways, sizes = {"": scores}, np.array([1 + len(p.others) for p in self.probes for _ in p.named])
+        ways = {"": scores}
+        sizes = np.array([1 + len(p.others) for p in self.probes for _ in p.named])
         if sizes.max() > 1:
-            first, last, singles = np.cumsum(sizes) - sizes, np.cumsum(sizes) - 1, np.maximum(sizes - 1, 1)
+            first = np.cumsum(sizes) - sizes
+            last = np.cumsum(sizes) - 1
+            singles = np.maximum(sizes - 1, 1)
             pooled = (np.add.reduceat(scores, first) - scores[last] * (sizes > 1)[:, None]) / singles[:, None]
             ways = {
                 "": scores[first],
@@ -56,7 +59,8 @@ class GalleryProbeSplit:
             }
         if view == "face" or not self.seen_once:
             return {way: Ranks.of(own, self.probe_person) for way, own in ways.items()}
-        rows, renumbered = self.counted(view), np.cumsum(~self._once) - 1
+        rows = self.counted(view)
+        renumbered = np.cumsum(~self._once) - 1
         return {
             way: Ranks.of(own[rows][:, ~self._once], renumbered[self.probe_person[rows]])
             for way, own in ways.items()

@@ -59,12 +59,15 @@ class TrackCutter:
 
     def _cut(self, seconds: float, released: np.ndarray, original: np.ndarray | None) -> Frame:
         """Around the face, at the best frame's scale where they are to be merged."""
-        box, best = self._track.box(seconds), self._track.box(self._best)
+        box = self._track.box(seconds)
+        best = self._track.box(self._best)
         sized = best if abs(seconds - self._best) <= _MERGED_SECONDS else box
         side = round(_CONTEXT * max(sized[2] - sized[0], sized[3] - sized[1]))
-        left, top = round((box[0] + box[2] - side) / 2), round((box[1] + box[3] - side) / 2)
+        left = round((box[0] + box[2] - side) / 2)
+        top = round((box[1] + box[3] - side) / 2)
         small = round(side * min(1.0, _FACE_WIDTH / (sized[2] - sized[0])))
-        around, scale = (left, top, left + side, top + side), small / side
+        around = (left, top, left + side, top + side)
+        scale = small / side
         face = Face(box, self._person, box, self._track.best.score).moved(
             scale, scale, -left * scale, -top * scale
         )

@@ -17,7 +17,10 @@ def ssim(first: np.ndarray, second: np.ndarray) -> float:
     """The mean structural similarity (Wang et al., 2004) of two RGB pictures' brightness."""
     x, y = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32) for pixels in (first, second))
     mx, my, xx, yy, xy = (cv2.GaussianBlur(plane, (11, 11), 1.5) for plane in (x, y, x * x, y * y, x * y))
-    c1, c2, both, each = (0.01 * 255) ** 2, (0.03 * 255) ** 2, mx * my, mx * mx + my * my
+    c1 = (0.01 * 255) ** 2
+    c2 = (0.03 * 255) ** 2
+    both = mx * my
+    each = mx * mx + my * my
     similarity = (2 * both + c1) * (2 * (xy - both) + c2) / ((each + c1) * (xx + yy - each + c2))
     return float((similarity[5:-5, 5:-5] if min(x.shape) > 10 else similarity).mean())
 
@@ -28,7 +31,9 @@ def measure_utility(
     """Detection counts only the faces that were detected before they were redacted."""
 
     def compare(frame: Frame) -> tuple[float, list[float]]:
-        before, after, shifts = clear.shown(frame), redacted.shown(frame), []
+        before = clear.shown(frame)
+        after = redacted.shown(frame)
+        shifts = []
         for box in (face.detected or face.box for face in frame.faces):
             if detector and (old := face_at(before, box, detector)):
                 new = face_at(after, box, detector)

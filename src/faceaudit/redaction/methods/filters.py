@@ -17,7 +17,8 @@ def blur(patch: np.ndarray, size: int | None = None, scale: float = 1.0) -> np.n
     if scale == shrink == 1:
         return _gaussian(patch, kernel, 0)
     small = resized(patch, (max(1, round(width * shrink)), max(1, round(height * shrink))))
-    sigma, reach = (0.15 * kernel + 0.35) * scale * shrink, round(kernel * scale * shrink) | 1
+    sigma = (0.15 * kernel + 0.35) * scale * shrink
+    reach = round(kernel * scale * shrink) | 1
     return resized(_gaussian(small, reach, sigma), (width, height))
 
 

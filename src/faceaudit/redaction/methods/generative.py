@@ -23,7 +23,8 @@ def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed:
     everyone = [face for frame in frames for face in frame.faces]
     seeds = {face: seed * 2**32 + place for place, face in enumerate(everyone)}
     drawn = {face: np.zeros((1, 1, 3), np.uint8) for face in everyone if face.doubtful}
-    inpainter, jobs = redactor.inpainter, (job for job in _jobs(frames, redactor) if not job[0].doubtful)
+    inpainter = redactor.inpainter
+    jobs = (job for job in _jobs(frames, redactor) if not job[0].doubtful)
     with progress("Drawing faces", len(everyone) - len(drawn)) as advance:
         while batch := list(islice(jobs, _BATCH)):
             faces, pictures, masks, places = zip(*batch, strict=True)

@@ -98,7 +98,8 @@ def _averages(
     groups, group_of = clusters(weights, person, k)
     if not eigen:
         return [faces[group].mean(axis=0).round().astype(np.uint8) for group in groups], group_of
-    mean, flat = faces.mean(axis=0, dtype=np.float32).ravel(), faces.reshape(len(faces), -1)
+    mean = faces.mean(axis=0, dtype=np.float32).ravel()
+    flat = faces.reshape(len(faces), -1)
     parts = (weights[i : i + 1024].T @ (flat[i : i + 1024] - mean) for i in range(0, len(flat), 1024))
     eigenfaces = sum(parts) / np.maximum(variances, 1)[:, None]
     drawn = [

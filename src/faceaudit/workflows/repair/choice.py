@@ -13,7 +13,7 @@ from faceaudit.models.transport import applied
 from faceaudit.recognition.gallery import Gallery, unit
 from faceaudit.recognition.matching import standardised
 from faceaudit.results.findings import Recognition, Setting
-from faceaudit.workflows.repair.subject import Subject
+from faceaudit.workflows.repair.embedded import EmbeddedPeople
 
 _SHARES = (1, 0.75, 0.625, 0.5625, 0.5, 0.4375, 0.375, 0.25)  # of the projection's width
 _CLASSIFIER_SHARES = (1, 0.75, 0.5)  # its training photos are too easy to show what fewer would cost
@@ -24,7 +24,7 @@ _MOST_PEOPLE, _ROUNDS = 2000, 3
 
 
 def choose(
-    subject: Subject,
+    embedded: EmbeddedPeople,
     fit: Fit,
     width: int,
     rows: np.ndarray,
@@ -35,20 +35,20 @@ def choose(
 
     `rows` and `values` are those of the strangers who are kept for this, and `truths` the classes' values.
     """
-    tried, allowed, before = [], [], _recognised(*subject.practice)
+    tried, allowed, before = [], [], _recognised(*embedded.practice)
     for dimensions in dict.fromkeys(
-        max(2, round(width * x)) for x in (_CLASSIFIER_SHARES if subject.classifies else _SHARES)
+        max(2, round(width * x)) for x in (_CLASSIFIER_SHARES if embedded.classifies else _SHARES)
     ):
         weights = fit.transport(dimensions)
         mapped = applied(weights, rows)
-        if subject.classifies:
-            templates = Gallery.enrol(applied(weights, subject.members), subject.person).templates
+        if embedded.classifies:
+            templates = Gallery.enrol(applied(weights, embedded.members), embedded.person).templates
             leaks = [
                 _of_classes(mapped, own, templates, truth) for own, truth in zip(values, truths, strict=True)
             ]
         else:
             leaks = [_of_each_other(mapped[own >= 0], own[own >= 0]) for own in values]
-        after = _recognised(applied(weights, subject.practice[0]), subject.practice[1])
+        after = _recognised(applied(weights, embedded.practice[0]), embedded.practice[1])
         tried.append(setting := Setting(dimensions=dimensions, leakage=max(leaks), rank1=after.rank1))
         slack = _OF_ERRORS * (1 - before.rank1)
         if (
@@ -63,7 +63,8 @@ def choose(
 def _recognised(embeddings: np.ndarray, people: np.ndarray) -> Recognition:
     """Each of a person's photos in turn, against the others."""
     kept = np.isin(people, np.flatnonzero(np.bincount(people) > 1)[:_MOST_PEOPLE])
-    rows, person = unit(embeddings[kept]), np.unique(people[kept], return_inverse=True)[1]
+    rows = unit(embeddings[kept])
+    person = np.unique(people[kept], return_inverse=True)[1]
     sums = np.zeros((person.max() + 1, rows.shape[1]), np.float32)
     np.add.at(sums, person, rows)
     probes = np.concatenate([np.flatnonzero(person == one)[:_ROUNDS] for one in range(len(sums))])

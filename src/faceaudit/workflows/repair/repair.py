@@ -33,8 +33,8 @@ from faceaudit.targets.local import LocalTarget
 from faceaudit.targets.outputs import as_logits
 from faceaudit.targets.prepare import Deployment, prepare_target
 from faceaudit.targets.templates import read_template_arrays
-from faceaudit.workflows.repair.proof import fit_and_audit
-from faceaudit.workflows.repair.subject import Subject, classifier_subject, enrolled_subject
+from faceaudit.workflows.repair.embedded import EmbeddedPeople, embed_enrolled, embed_training_photos
+from faceaudit.workflows.repair.fit_and_audit import fit_and_audit
 
 _NOTHING = "(?!)"  # no file is known for an earlier output, so none is replaced
 
@@ -90,7 +90,9 @@ def repair(
         raise InputError(
             "Give --enrolled for an embedding model, or --data with a classifier's training photos."
         )
-    out, gate, threat = Path(out), make_gate(max_leakage), ThreatModel(read_access(access))
+    out = Path(out)
+    gate = make_gate(max_leakage)
+    threat = ThreatModel(read_access(access))
     stored = Path(enrolled) if enrolled and Path(enrolled).is_file() else None
     converted = out.with_name(f"{out.stem}-templates.npz") if stored else None
     strangers = read_strangers(Path(photos), Path(from_labels), resolve(attribute, values))
@@ -104,16 +106,16 @@ def repair(
         if data:
             engine = Engine(source.embedder, runtime)
             engine.reader = target.engine.reader
-            subject = classifier_subject(target, engine, Path(data))
+            embedded = embed_training_photos(target, engine, Path(data))
         else:
-            subject = enrolled_subject(target)
+            embedded = embed_enrolled(target)
         before, after, weights = fit_and_audit(
-            subject, strangers, table, threat, labelled_only, gate, runtime.seed
+            embedded, strangers, table, threat, labelled_only, gate, runtime.seed
         )
         if helps := _helps(before, after):
             names = (target.class_names or list(map(str, range(target.classes)))) if data else []
             source.write(out, weights, target.found.preprocessing, names)
-            _check_written(out, subject, weights, runtime)
+            _check_written(out, embedded, weights, runtime)
         done = Repair(
             before,
             _concluded(after, out if helps else None, gate),
@@ -164,14 +166,14 @@ def _concluded(after: Result, written: Path | None, gate: Gate) -> Result:
     return judge(after.model_copy(update={"controls": [*after.controls, useless]}), gate)
 
 
-def _check_written(out: Path, subject: Subject, weights: Transport, runtime: Runtime) -> None:
+def _check_written(out: Path, embedded: EmbeddedPeople, weights: Transport, runtime: Runtime) -> None:
     """The audit ran on the repair's arithmetic, and it must hold for the file."""
-    assert subject.original.verification
-    sample = subject.original.verification.photos[:8]
-    expected = applied(weights, subject.embedded(sample))
+    assert embedded.original.verification
+    sample = embedded.original.verification.photos[:8]
+    expected = applied(weights, embedded.rows(sample))
     try:
         engine = Engine(load_model(out, ModelOptions()), runtime)
-        engine.reader = subject.original.engine.reader
+        engine.reader = embedded.original.engine.reader
         found = as_logits(engine.run(sample))
         if (
             found.shape != expected.shape

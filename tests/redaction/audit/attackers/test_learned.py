@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from faceaudit.recognition.ranks import Ranks
-from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
+from faceaudit.redaction.audit.attackers.attack_input import AttackInput, Crops
 from faceaudit.redaction.audit.attackers.learned import restored
 from faceaudit.redaction.audit.attackers.table import QUICK
 from tests.redaction.people import pattern, portrait
@@ -20,7 +20,7 @@ def scores(probes, clear, redacted):
     probes, clear, redacted = (Crops(pixels, None, None) for pixels in (probes, clear, redacted))
     return {
         attacker.name: attacker.scores(
-            Evidence(
+            AttackInput(
                 probes, redacted if attacker.adversary == "parrot" else clear, redacted, clear, PERSON, None
             )
         )

@@ -7,12 +7,12 @@ from dataclasses import asdict, replace
 from faceaudit.data.files import fingerprint, name_within
 from faceaudit.data.output import write_table
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.boxes import NO_FACE, version_of
+from faceaudit.faces.boxes import CORNERS, FINGERPRINT, NO_FACE, version_of
 from faceaudit.faces.frames import Face
 from faceaudit.redaction.apply.destination import Destination
 from faceaudit.redaction.apply.faces_to_redact import CHANGED, FaceFinder
 from faceaudit.redaction.apply.resume import RedactedPicture
-from faceaudit.redaction.apply.review.page import COLUMNS, Entry, write_page
+from faceaudit.redaction.apply.review.page import COLUMNS, ReviewItem, write_page
 from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.review_folder import NAME_COLUMNS, RedactionRecord
 
@@ -25,11 +25,9 @@ def write_review(
             return version_of(picture.source)
         return ""
 
-    versions, table, earlier = (
-        list(prefetch(now, pictures)),
-        finder.table,
-        RedactionRecord.read(destination.private),
-    )
+    versions = list(prefetch(now, pictures))
+    table = finder.table
+    earlier = RedactionRecord.read(destination.private)
     entries = []
     for picture, version in zip(pictures, versions, strict=True):
         # A changed file keeps its old fingerprint, and so stays held back, until somebody has checked it.
@@ -40,10 +38,13 @@ def write_review(
         )
         near = picture.near or [Face(box, score=score) for box, score in recalled]
         name = name_within(destination.source, picture.source)
-        entries.append(Entry(replace(picture, near=() if checked else near), name, stated, version, checked))
+        entries.append(
+            ReviewItem(replace(picture, near=() if checked else near), name, stated, version, checked)
+        )
     destination.keep_edited_table()
     with destination.writing(destination.boxes, private=True) as draft:
-        write_table(draft, COLUMNS, (row for entry in entries for row in _rows(entry)), private=True)
+        rows = ([row.get(name, "") for name in COLUMNS] for entry in entries for row in _rows(entry))
+        write_table(draft, COLUMNS, rows, private=True)
     if destination.private.key.exists():
         pairs = sorted((entry.picture.output.name, entry.name) for entry in entries if entry.picture.output)
         with destination.writing(destination.private.names, private=True) as draft:
@@ -62,32 +63,21 @@ def write_review(
     write_page(destination, entries, finder.mask)
 
 
-def _rows(entry: Entry) -> Iterator[Sequence[object]]:
-    picture, checked = entry.picture, "yes" * entry.checked
-    for face in picture.faces:
-        score = "" if face.score is None else f"{face.score:.2f}"
-        moment = ("", "") if face.seconds is None else (face.track, f"{face.seconds:.3f}")
-        corners = (f"{corner:g}" for corner in face.box)
-        yield (
-            entry.name,
-            *corners,
-            face.person or "",
-            score,
-            picture.problem,
-            entry.stated,
-            face.keep,
-            checked,
-            *moment,
-        )
+def _rows(entry: ReviewItem) -> Iterator[dict[str, object]]:
+    picture = entry.picture
+    shared: dict[str, object] = {
+        "file": entry.name,
+        "note": picture.problem,
+        FINGERPRINT: entry.stated,
+        "checked": "yes" if entry.checked else "",
+    }
     if not picture.faces:
-        yield (
-            entry.name,
-            NO_FACE if picture.output else "",
-            *[""] * 5,
-            picture.problem,
-            entry.stated,
-            "",
-            checked,
-            "",
-            "",
-        )
+        yield shared | {"x1": NO_FACE if picture.output else ""}
+    for face in picture.faces:
+        row = shared | {name: f"{corner:g}" for name, corner in zip(CORNERS, face.box, strict=True)}
+        row |= {"person": face.person or "", "keep": face.keep}
+        if face.score is not None:
+            row["score"] = f"{face.score:.2f}"
+        if face.seconds is not None:
+            row |= {"track": face.track, "seconds": f"{face.seconds:.3f}"}
+        yield row

@@ -23,7 +23,7 @@ _SHOWN = (b"\x89PNG", b"RIFF", b"GIF8", b"BM")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ReviewItem:
     picture: RedactedPicture
     name: str  # within the source folder
     stated: str  # the fingerprint in the table
@@ -39,7 +39,7 @@ def browsers_show(path: Path) -> bool:
     )
 
 
-def write_page(destination: Destination, entries: Sequence[Entry], mask: Mask) -> None:
+def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Mask) -> None:
     source, out = (_address(folder, destination.review) for folder in (destination.source, destination.out))
     copies = {path.name for path in destination.review.glob("originals/*")}
     used: set[str] = set()
@@ -48,7 +48,7 @@ def write_page(destination: Destination, entries: Sequence[Entry], mask: Mask) -
         used.add(name := destination.copy_of(path, seconds).name)
         return f"originals/{name}" if name in copies else None
 
-    def described(entry: Entry) -> dict[str, object]:
+    def described(entry: ReviewItem) -> dict[str, object]:
         picture = entry.picture
         released = name_within(destination.out, picture.output) if picture.output else None
         return {

@@ -21,8 +21,9 @@ from faceaudit.faces.video_search import Sightings, search_video
 from faceaudit.redaction.apply.destination import Destination
 from faceaudit.redaction.apply.faces_to_redact import CHANGED, FaceFinder
 from faceaudit.redaction.apply.resume import Journal, RedactedPicture, file_states
-from faceaudit.redaction.apply.video.moments import review_times, with_consent
-from faceaudit.redaction.apply.video.painting import Painter
+from faceaudit.redaction.apply.video.consent import with_consent
+from faceaudit.redaction.apply.video.review_frames import review_times
+from faceaudit.redaction.apply.video.track_redactor import TrackRedactor
 from faceaudit.redaction.methods.table import Method
 
 _STILL_SIDE = 1280
@@ -46,13 +47,15 @@ class VideoRedactor:
                 together = len(video.chunks) > 1 and processes() > 1
                 picture = self._redact(video, output, together) if mine or together else None
             except InputError as error:
-                picture, together = RedactedPicture(path, None, problem=str(error)), False
+                picture = RedactedPicture(path, None, problem=str(error))
+                together = False
             done += [picture] if picture and (is_main() if together else mine) else []
         return done
 
     def _redact(self, video: Video, output: Path, together: bool) -> RedactedPicture:
         tracks, problem = self._tracks(video, together)
-        stills, leads = review_times(video, tracks), is_main() or not together
+        stills = review_times(video, tracks)
+        leads = is_main() or not together
         faces = [key for track in tracks for key in track.keys]
         if problem:
             for seconds, frame in video.frames_at(stills if leads else ()):
@@ -77,16 +80,16 @@ class VideoRedactor:
 
     def _tracks(self, video: Video, together: bool) -> tuple[list[Track], str]:
         """And why the video is held back, if it is."""
-        finder, path, end = self.finder, video.path, float(video.times[-1])
+        finder = self.finder
+        path = video.path
+        end = float(video.times[-1])
         changed = bool(finder.table and finder.table.is_outdated(path))
         if finder.table and finder.is_listed(path) and not (changed and finder.detector):
             listed = [
                 replace(f, keep="") if f.keep == "matched" else f for f in finder.table.faces.get(path, ())
             ]
-            tracks, problem = (
-                as_tracks(listed, end),
-                "" if path in finder.table.faces else "no box in the table",
-            )
+            tracks = as_tracks(listed, end)
+            problem = "" if path in finder.table.faces else "no box in the table"
         else:
             parts = self._each_chunk(video, together, "npz", "Searching", partial(self._search, video))
             seen = Sightings.joined([Sightings(**np.load(part)) for part in parts])
@@ -109,7 +112,8 @@ class VideoRedactor:
         mine = list(zip(video.chunks, files, strict=True))[
             rank() * together :: processes() if together else 1
         ]
-        due, problems = [(chunk, file) for chunk, file in mine if not file.exists()], []
+        due = [(chunk, file) for chunk, file in mine if not file.exists()]
+        problems = []
         bounds = np.searchsorted(video.times, [list(map(video.seconds, chunk)) for chunk, _ in due])
         with progress(f"{label} a video", int(np.diff(bounds).sum())) as advance:
             try:
@@ -139,17 +143,15 @@ class VideoRedactor:
         near = [
             track for track in tracks if track.times[0] <= last + 2 * TOLERANCE and track.times[-1] >= first
         ]
-        painter, due = (
-            Painter(video, near, self.method, self.finder.mask),
-            [t for t in stills[::-1] if first <= t < last],
-        )
+        redactor = TrackRedactor(video, near, self.method, self.finder.mask)
+        due = [t for t in stills[::-1] if first <= t < last]
         count = 0
 
         def change(seconds: float, frame: Any, planes: Planes, coding: Coding) -> None:
             nonlocal count
             while due and due[-1] <= seconds + TOLERANCE:
                 self._write_still(video, due.pop(), frame)
-            painter.paint(seconds, planes, coding)
+            redactor.redact(seconds, planes, coding)
             count += 1
             advance()
 

@@ -12,7 +12,7 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.threads import prefetch
 from faceaudit.faces.geometry import grown
 from faceaudit.recognition.gallery import Gallery, unit
-from faceaudit.redaction.audit.attackers.evidence import Evidence, Teaching
+from faceaudit.redaction.audit.attackers.attack_input import AttackInput, TrainingSet
 from faceaudit.redaction.audit.attackers.recognizer import embeddings, matched, side_for
 
 _BATCH = 32
@@ -26,39 +26,46 @@ class Adaptation:
     runtime: Runtime
     thorough: bool
 
-    def by_both_galleries(self, seen: Evidence) -> np.ndarray:
+    def by_both_galleries(self, seen: AttackInput) -> np.ndarray:
         """The embeddings that it restores are matched with the clear gallery's, and with the redacted one's."""
-        if seen.teaching.redacted[0].blank:  # no face is left to see
+        if seen.training_set.redacted[0].blank:  # no face is left to see
             return seen.ties()
         return (
-            matched(seen, seen.teaching.derived(_trained, self), seen.faces, self.engine)
+            matched(seen, seen.training_set.derived(_trained, self), seen.faces, self.engine)
             + self.by_redacted_gallery(seen)
         ) / 2
 
-    def by_redacted_gallery(self, seen: Evidence) -> np.ndarray:
-        if seen.teaching.redacted[0].blank:
+    def by_redacted_gallery(self, seen: AttackInput) -> np.ndarray:
+        if seen.training_set.redacted[0].blank:
             return seen.ties()
-        restoring = seen.teaching.derived(_trained, self)
+        restoring = seen.training_set.derived(_trained, self)
         return matched(seen, restoring, seen.redacted, restoring)
 
 
-def _trained(teaching: Teaching, adaptation: Adaptation) -> Engine:
+def _trained(training_set: TrainingSet, adaptation: Adaptation) -> Engine:
     from faceaudit.training.adaptation import adapted
 
-    engine, runtime, kept = adaptation.engine, adaptation.runtime, teaching.kept
+    engine = adaptation.engine
+    runtime = adaptation.runtime
+    kept = training_set.kept
     steps = min(_STEPS, max(_STEPS // 4, _MOST_EPOCHS * len(kept) // _BATCH))
     steps *= _LONGER ** (adaptation.thorough + (runtime.torch_device().type != "cpu"))
-    (clear,), person = teaching.clear.per_face(embeddings, engine), teaching.person[kept]
+    (clear,) = training_set.clear.per_face(embeddings, engine)
+    person = training_set.person[kept]
     # Half of each target is the person's mean, which leaves out what belongs to one photo.
     targets = unit(clear[kept] + Gallery(clear[kept], person).templates[person])
-    model = adapted(engine.model, _batches(teaching, engine, steps, runtime.seed), steps, targets, runtime)
+    model = adapted(
+        engine.model, _batches(training_set, engine, steps, runtime.seed), steps, targets, runtime
+    )
     return Engine(model, runtime)
 
 
 def _batches(
-    teaching: Teaching, engine: Engine, steps: int, seed: int
+    training_set: TrainingSet, engine: Engine, steps: int, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    pictures, side, kept = teaching.redacted[0].pictures, side_for(engine), teaching.kept
+    pictures = training_set.redacted[0].pictures
+    side = side_for(engine)
+    kept = training_set.kept
     faces = [(frame, face) for frame in pictures.frames for face in frame.named]
     shuffling = np.random.default_rng(seed)
     order = np.concatenate([shuffling.permutation(len(kept)) for _ in range(-(-steps * _BATCH // len(kept)))])
@@ -70,13 +77,15 @@ def _batches(
             moved = replace(
                 face, box=grown(face.box, *shares), detected=face.detected and grown(face.detected, *shares)
             )
-            frame, face = replace(frame, faces=[moved if one is face else one for one in frame.faces]), moved
-        crop = teaching.redacted[int(rng.integers(len(teaching.redacted)))].crop
+            frame = replace(frame, faces=[moved if one is face else one for one in frame.faces])
+            face = moved
+        crop = training_set.redacted[int(rng.integers(len(training_set.redacted)))].crop
         pixels = _varied(crop.cut(pictures.shown(frame), face, side), rng)
         return read_fitted(pixels, engine.model.preprocessing.size)
 
     def batch(step: int) -> tuple[np.ndarray, np.ndarray]:
-        rows, rng = order[step * _BATCH : (step + 1) * _BATCH], np.random.default_rng([seed, step])
+        rows = order[step * _BATCH : (step + 1) * _BATCH]
+        rng = np.random.default_rng([seed, step])
         return np.stack([example(row, rng) for row in rows]), rows
 
     return prefetch(batch, range(steps), 4)

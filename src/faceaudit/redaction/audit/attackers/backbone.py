@@ -17,6 +17,10 @@ class Backbone:
     given: PathLike | None
     runtime: Runtime
 
+    def __post_init__(self) -> None:
+        if self.given:  # a bad one stops the test before any reading
+            _ = self.loaded
+
     @cached_property
     def loaded(self) -> Engine | str:
         """Or the obstacle."""

@@ -18,7 +18,8 @@ def shades(crops: np.ndarray) -> np.ndarray:
     """Brightness at 16×16 and two colour differences at 8×8, at a standard contrast."""
     planes = _pooled(np.moveaxis(crops, 3, 1).astype(np.float32, order="C"), 16, soft=False) / 255
     grey = planes.mean(axis=1)
-    level, contrast = grey.mean(axis=(1, 2))[:, None], grey.std(axis=(1, 2))[:, None] + 0.02
+    level = grey.mean(axis=(1, 2))[:, None]
+    contrast = grey.std(axis=(1, 2))[:, None] + 0.02
     tints = _pooled(planes[:, ::2] - planes[:, 1:2], 8, soft=False)
     return np.hstack(
         [(_folded(grey) - level) / contrast, 2 * _folded(tints) / contrast, 6 * level, np.log(contrast)]
@@ -30,7 +31,8 @@ def edges(crops: np.ndarray) -> np.ndarray:
     down, across = np.gradient(crops.astype(np.float32) @ np.ones(3, np.float32), axis=(1, 2))
     polar = cv2.cartToPolar(across.reshape(-1, SIDE), down.reshape(-1, SIDE))
     steepness, angle = (plane.reshape(down.shape) for plane in polar)
-    strength, turn = np.sqrt(steepness + 1e-3), angle * np.float32(_DIRECTIONS / 2 / np.pi)
+    strength = np.sqrt(steepness + 1e-3)
+    turn = angle * np.float32(_DIRECTIONS / 2 / np.pi)
     # Each pixel votes for the two directions that its own lies between.
     gaps = (
         np.abs(turn - step) if step else np.minimum(turn, _DIRECTIONS - turn) for step in range(_DIRECTIONS)
@@ -44,7 +46,8 @@ def edges(crops: np.ndarray) -> np.ndarray:
 def colours(crops: np.ndarray) -> np.ndarray:
     """Soft histograms of brightness against warmth in 4×4 cells: hair, skin and clothes, wherever they lie."""
     planes = _pooled(np.moveaxis(crops, 3, 1).astype(np.float32, order="C"), 16, soft=False) + 8
-    light, warmth = np.log(planes.mean(axis=1)), np.log(planes[:, 0] / planes[:, 2])
+    light = np.log(planes.mean(axis=1))
+    warmth = np.log(planes[:, 0] / planes[:, 2])
     lights = _nearness(light, np.linspace(2.8, 5.4, 6), 0.6)
     warmths = _nearness(warmth, np.linspace(-0.3, 0.6, 4), 0.3)
     return _folded(np.sqrt(_pooled(lights[:, :, None] * warmths[:, None], 4)))

@@ -4,12 +4,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from faceaudit.redaction.audit.attackers.evidence import Evidence
+from faceaudit.redaction.audit.attackers.attack_input import AttackInput
 
 _PULL = 1.0  # towards equal weights, as of so many photos
 
 
-def by_fusion(seen: Evidence) -> np.ndarray:
+def by_fusion(seen: AttackInput) -> np.ndarray:
     fused, total = seen.ties(), 0.0
     for weight, (attack, evidence) in zip(_weights(seen), seen.others, strict=True):
         if weight > 0:
@@ -20,13 +20,15 @@ def by_fusion(seen: Evidence) -> np.ndarray:
     return fused / (total or 1)
 
 
-def _weights(seen: Evidence) -> np.ndarray:
+def _weights(seen: AttackInput) -> np.ndarray:
     """Those under which a softmax of the sum finds the held-out photos' people likeliest."""
-    held_out, equal = seen.teaching.held_out, np.full(len(seen.others), 2 / len(seen.others))
+    held_out = seen.training_set.held_out
+    equal = np.full(len(seen.others), 2 / len(seen.others))
     if len(held_out) < 2:
         return equal
-    tried = (attack(evidence.derived(Evidence.rehearsal)) for attack, evidence in seen.others)
-    scores, truth = np.stack([one / _spread(one) for one in tried], axis=2), seen.person[held_out]
+    tried = (attack(evidence.derived(AttackInput.validation)) for attack, evidence in seen.others)
+    scores = np.stack([one / _spread(one) for one in tried], axis=2)
+    truth = seen.person[held_out]
     own = scores[np.arange(len(truth)), truth].sum(axis=0)
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 from faceaudit.execution.threads import prefetch
 from faceaudit.recognition.gallery import Gallery
 from faceaudit.recognition.matching import Projection, correlation, discriminant, ridge
-from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
+from faceaudit.redaction.audit.attackers.attack_input import AttackInput, Crops
 from faceaudit.redaction.audit.attackers.features import measure
 from faceaudit.redaction.audit.attackers.reframing import jittered, reframed
 
@@ -17,45 +17,49 @@ _FEW_PHOTOS = 3  # per person; under it, moved copies show the matcher how a per
 _GUESSES = 3
 
 
-def by_correlation(seen: Evidence) -> np.ndarray:
+def by_correlation(seen: AttackInput) -> np.ndarray:
     if seen.gallery.blank:
         return seen.ties()
     return correlation(_half(seen.probes.pixels), _half(seen.gallery.pixels), seen.person)
 
 
-def by_shades(seen: Evidence) -> np.ndarray:
+def by_shades(seen: AttackInput) -> np.ndarray:
     """Shades are all that coarse redactions leave."""
     return seen.derived(_matched)[0]
 
 
-def by_features(seen: Evidence) -> np.ndarray:
+def by_features(seen: AttackInput) -> np.ndarray:
     return seen.derived(_matched)[1]
 
 
-def by_reframing(seen: Evidence) -> np.ndarray:
+def by_reframing(seen: AttackInput) -> np.ndarray:
     """The best score over several framings of each probe."""
-    best, average = by_features(seen), seen.gallery.pixels.mean(axis=0).round().astype(np.uint8)
+    best = by_features(seen)
+    average = seen.gallery.pixels.mean(axis=0).round().astype(np.uint8)
     for guess in () if seen.gallery.blank else reframed(seen.probes.pixels, average, _GUESSES):
         best = np.maximum(best, _matched(seen, measure(guess))[1])
     return best
 
 
-def by_restoring(seen: Evidence) -> np.ndarray:
+def by_restoring(seen: AttackInput) -> np.ndarray:
     """Learns from the gallery to undo the redaction, and matches the restored probes."""
     return _matched(seen, measure(restored(seen.probes.pixels, seen.redacted.pixels, seen.gallery.pixels)))[1]
 
 
 def restored(probes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The probes through the linear map that best turns the crops `before` into those `after`."""
-    inputs, outputs = _half(before), after.reshape(len(after), -1).astype(np.float32)
-    mean, typical, width = inputs.mean(axis=0), outputs.mean(axis=0), inputs.shape[1]
+    inputs = _half(before)
+    outputs = after.reshape(len(after), -1).astype(np.float32)
+    mean = inputs.mean(axis=0)
+    typical = outputs.mean(axis=0)
+    width = inputs.shape[1]
     inputs -= mean
     penalty = 1e-3 * (1 + (width / len(inputs)) ** 2) * np.square(inputs).sum(dtype=float) / width + 1e-6
     guessed = typical + (_half(probes) - mean) @ ridge(inputs, outputs - typical, penalty)
     return guessed.round().clip(0, 255).astype(np.uint8).reshape(probes.shape)
 
 
-def _matched(seen: Evidence, rows: list[np.ndarray] | None = None) -> tuple[np.ndarray, np.ndarray]:
+def _matched(seen: AttackInput, rows: list[np.ndarray] | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Scores from the shades alone and from every feature, for the probes or for other `rows` in their place."""
     if seen.gallery.blank:
         return seen.ties(), seen.ties()

@@ -8,7 +8,7 @@ from faceaudit.engine.inference import Engine
 from faceaudit.execution.progress import progress
 from faceaudit.recognition.gallery import Gallery, unit
 from faceaudit.recognition.matching import discriminant
-from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
+from faceaudit.redaction.audit.attackers.attack_input import AttackInput, Crops
 from faceaudit.redaction.audit.crops import Crop
 
 LARGEST_SIDE = 160  # the working copies hold no more
@@ -17,21 +17,19 @@ WIDEST_FITTED = 2048
 _FEW_FACES = 1500  # so few are also embedded mirrored
 
 
-def by_clear_gallery(seen: Evidence, engine: Engine) -> np.ndarray:
+def by_clear_gallery(seen: AttackInput, engine: Engine) -> np.ndarray:
     return matched(seen, engine, seen.faces, engine)
 
 
-def by_redacted_gallery(seen: Evidence, engine: Engine) -> np.ndarray:
+def by_redacted_gallery(seen: AttackInput, engine: Engine) -> np.ndarray:
     return matched(seen, engine, seen.gallery, engine)
 
 
-def matched(seen: Evidence, for_probes: Engine, gallery: Crops, for_gallery: Engine) -> np.ndarray:
+def matched(seen: AttackInput, for_probes: Engine, gallery: Crops, for_gallery: Engine) -> np.ndarray:
     if seen.probes.blank or gallery.blank:
         return seen.ties()
-    (probes,), (known,) = (
-        seen.probes.per_face(embeddings, for_probes),
-        gallery.per_face(embeddings, for_gallery),
-    )
+    (probes,) = seen.probes.per_face(embeddings, for_probes)
+    (known,) = gallery.per_face(embeddings, for_gallery)
     return recognised(probes, known, seen.person)
 
 

@@ -18,7 +18,7 @@ from faceaudit.models.options import ModelOptions
 from faceaudit.options import PathLike
 from faceaudit.recognition.gallery import Gallery, unit
 from faceaudit.recognition.matching import discriminant
-from faceaudit.redaction.audit.attackers.evidence import Crops, Evidence
+from faceaudit.redaction.audit.attackers.attack_input import AttackInput, Crops
 from faceaudit.redaction.audit.attackers.recognizer import WIDEST_FITTED, outputs, recognised
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
@@ -47,7 +47,7 @@ def load_backbone(given: PathLike | None, runtime: Runtime) -> Engine:
     return small
 
 
-def by_surroundings(seen: Evidence, engine: Engine) -> np.ndarray:
+def by_surroundings(seen: AttackInput, engine: Engine) -> np.ndarray:
     if seen.gallery.blank:
         return seen.ties()
     layers = zip(*(crops.per_face(_features, engine) for crops in (seen.probes, seen.gallery)), strict=True)

@@ -12,7 +12,7 @@ from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.redaction.audit.attackers import learned, recognizer
 from faceaudit.redaction.audit.attackers.adapted import Adaptation
-from faceaudit.redaction.audit.attackers.evidence import Evidence
+from faceaudit.redaction.audit.attackers.attack_input import AttackInput
 from faceaudit.redaction.audit.attackers.fusion import by_fusion
 from faceaudit.redaction.audit.attackers.surroundings import by_surroundings
 from faceaudit.redaction.audit.crops import VIEWS, Crop
@@ -35,7 +35,7 @@ class Attacker:
 
     adversary: Adversary
     matcher: str  # attackers with one matcher share a control: that matcher with nothing redacted
-    scores: Callable[[Evidence], np.ndarray]
+    scores: Callable[[AttackInput], np.ndarray]
     cost: Cost = Cost.QUICK
     crops: Callable[[list[Crop]], list[Crop]] = list
     control: bool = False  # it is its matcher's attacker in that control

@@ -1,1 +1,1 @@
-"""Pictures that some other tool has already redacted."""
+"""Checks of a finished release: bare faces, metadata, other files, and its originals."""

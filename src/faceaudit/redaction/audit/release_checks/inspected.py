@@ -15,6 +15,7 @@ from faceaudit.redaction.audit.release_checks.metadata.names import KnownNames
 from faceaudit.redaction.audit.release_checks.reviewed import Reviewed
 
 SURE = 0.7  # a detector's score from which a face counts as one
+NARROWEST_ATTACKED = 12  # pixels; a recogniser can tell no smaller faces apart
 SOUND = "sound"
 
 

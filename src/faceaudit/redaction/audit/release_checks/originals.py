@@ -106,7 +106,8 @@ def resemble_their_own(released: np.ndarray, originals: np.ndarray) -> np.ndarra
         telling = _unpainted(row.reshape(released.shape[1:3])).ravel()
         others = rivals[np.abs(before[index] - before[rivals]).mean(axis=1) > 2]
         distances = np.sqrt(np.abs(row - before[[index, *others]])) @ telling
-        nearer, closer = distances[1:] < distances[0], b[others] @ a[index] > b[index] @ a[index] + 1e-5
+        nearer = distances[1:] < distances[0]
+        closer = b[others] @ a[index] > b[index] @ a[index] + 1e-5
         alike.append(
             telling.mean() < _LEAST_UNPAINTED or min(nearer.sum(), closer.sum()) <= len(rivals) // 100
         )

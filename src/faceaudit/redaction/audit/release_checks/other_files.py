@@ -27,9 +27,8 @@ class OtherFiles:
         """A raw file, a video, a cache of thumbnails or a hidden folder may hold the originals."""
         summary = f"Beside its pictures, the release holds {len(self.texts)} text files, which were read."
         if self.unread:
-            kinds = sorted(
-                {path.suffix.lower() or "no suffix" for path in self.unread}
-            )  # a name may be a person's
+            # Only the suffixes, since a name may be a person's.
+            kinds = sorted({path.suffix.lower() or "no suffix" for path in self.unread})
             summary = (
                 f"{len(self.unread)} other files ({some(kinds)}) could hold pictures, and were not examined."
             )

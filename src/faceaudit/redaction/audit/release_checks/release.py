@@ -56,10 +56,8 @@ class Release:
     def summary(self, detector: FaceDetector | None) -> ReleaseSummary:
         items, record = self.items.values(), self.reviewed.record
         checked, sample, missed = self.reviewed.checks([item.original for item in items if item.original])
-        videos, total = (
-            sum(map(is_video, self.items)),
-            FaceCounts(*np.sum([item.counts for item in items], axis=0)),
-        )
+        videos = sum(map(is_video, self.items))
+        total = FaceCounts(*np.sum([item.counts for item in items], axis=0))
         return ReleaseSummary(
             pictures=len(items) - videos,
             videos=videos,
@@ -108,10 +106,8 @@ class Release:
 
     def exposures(self) -> list[Exposure]:
         counts = Counter(kind for _, kind in self.faults())
-        texts, noun = (
-            dict(_EXPOSURES),
-            "files" if self.others.texts or any(map(is_video, self.items)) else "pictures",
-        )
+        texts = dict(_EXPOSURES)
+        noun = "files" if self.others.texts or any(map(is_video, self.items)) else "pictures"
         if self.reviewed.record:
             texts["untouched-face"] = (
                 texts["untouched-face"][0],
@@ -144,7 +140,8 @@ class Release:
 
     def _searched(self) -> Control:
         doubtful = sum(item.doubtful for item in self.items.values())
-        summary, remedy = "Every picture was searched, each way up, for faces left untouched.", ""
+        summary = "Every picture was searched, each way up, for faces left untouched."
+        remedy = ""
         if not self.has_detector:
             summary = "With no face detector, nothing looked for bystanders left untouched."
             remedy = "Give --detector FILE."
@@ -164,13 +161,14 @@ class Release:
         summary = "Every field of metadata and text was examined."
         if files:
             summary = f"{len(files)} files have fields not known to be harmless: {some(names)}."
+        remedy = f"{_STRIP} Give them plain names, and check text files yourself."
+        if any(SOUND in names for names in files):
+            remedy += " Nothing examines sound, so redact without --keep-audio, or judge the voices yourself."
         return Control(
             name="metadata",
             status="not-run" if files else "held",
             summary=summary,
-            remedy=f"{_STRIP} Give them plain names, and check text files yourself."
-            + " Nothing examines sound, so redact without --keep-audio, or judge the voices yourself."
-            * any(SOUND in names for names in files),
+            remedy=remedy,
             figures={"files": len(files), "fields": len(names)},
         )
 

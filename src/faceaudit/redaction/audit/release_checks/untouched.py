@@ -84,11 +84,9 @@ def looks_clear(pixels: np.ndarray, box: Box) -> bool:
             and any(np.quantile(step, 0.3) > 0.38 * np.quantile(step, 0.9) for step in steps)
         )
 
-    painted = (np.abs(large - np.bincount(large.astype(int).ravel()).argmax()) < 3).mean(
-        axis=1
-    ) > 0.9  # by row
+    painted_rows = (np.abs(large - np.bincount(large.astype(int).ravel()).argmax()) < 3).mean(axis=1) > 0.9
     return detailed(0, 1) or (
-        bool(painted.mean() > 0.08)
+        bool(painted_rows.mean() > 0.08)
         and (detailed(0, 0.4) or detailed(0.6, 1))
         and width >= _NARROWEST_IN_PARTS
     )

@@ -46,7 +46,8 @@ class Examination:
                 self.exposures |= {"preview"} if found.name == OTHER_PICTURE else set()
                 self.unexamined.add(found.name)
             return
-        role, text = role_of(found.name), self.scan(found).replace("\0", " ").strip()
+        role = role_of(found.name)
+        text = self.scan(found).replace("\0", " ").strip()
         if role == "position":
             self.exposures |= {"gps"} if re.search("[1-9]", text) else set()
         elif not text or (role == "setting" and not plain_name and len(text) <= _LONGEST_SETTING):
@@ -91,7 +92,8 @@ class Examination:
 
 
 def examine_picture(path: Path, pixels: np.ndarray, known: KnownNames) -> Examination:
-    data, examination = path.read_bytes(), Examination(known, lambda: pixels)
+    data = path.read_bytes()
+    examination = Examination(known, lambda: pixels)
 
     def examine(image: Image.Image) -> int:
         examination.exposures |= {"transparency"} if previews.hides_pixels(image) else set()

@@ -4,14 +4,15 @@ import re
 import zlib
 from collections.abc import Iterator
 
-from faceaudit.data.containers import Block, blocks, container_of
+from faceaudit.data.containers import FileBlock, blocks, container_of
 from faceaudit.data.heif_items import heif_items
 from faceaudit.redaction.audit.release_checks.metadata.fields import Field
 from faceaudit.redaction.audit.release_checks.metadata.tag_fields import exif_fields, photoshop_fields
 from faceaudit.redaction.audit.release_checks.metadata.xml_fields import xml_fields
 
 OTHER_PICTURE = "HEIF item that is another picture"
-_XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
+_XMP = b"http://ns.adobe.com/xap/1.0/\0"
+_EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 _PHOTOSHOP = b"Photoshop 3.0\0"
 # Blocks of colour, resolution and timing, each with the most bytes that it has use for.
 _SETTINGS = {
@@ -65,7 +66,7 @@ def picture_fields(data: bytes, pixel_bytes: int) -> Iterator[Field]:
             yield Field("file (unused bytes)", b"?")
 
 
-def _block_fields(block: Block, place: str, file: bytes) -> Iterator[Field]:
+def _block_fields(block: FileBlock, place: str, file: bytes) -> Iterator[Field]:
     kind, body = block.kind, block.body
     if kind in ("eXIf", "EXIF") or body.startswith(b"Exif\0\0"):
         yield from exif_fields(body)
@@ -89,17 +90,19 @@ def _png_text(kind: str, body: bytes) -> Iterator[Field]:
     key, _, content = body.partition(b"\0")
     name = key.decode("latin-1")
     if kind == "iTXt":
-        packed, (_, _, content) = content.startswith(b"\1"), content[2:].split(b"\0", 2)
+        packed = content.startswith(b"\1")
+        (_, _, content) = content[2:].split(b"\0", 2)
         content = _unpacked(content) if packed else content
     elif kind == "zTXt":
         content = _unpacked(content[1:])
     if name.lower().startswith("raw profile type "):  # ImageMagick's and GIMP's hexadecimal
-        raw, inner = bytes.fromhex(content.split(None, 2)[-1].decode()), name.lower().split()[-1]
+        raw = bytes.fromhex(content.split(None, 2)[-1].decode())
+        inner = name.lower().split()[-1]
         if inner in ("iptc", "8bim"):
             yield from photoshop_fields(raw.removeprefix(_PHOTOSHOP))
         else:
             named = {"exif": "EXIF", "xmp": "XMP ", "icc": "ICCP", "icm": "ICCP"}.get(inner, name)
-            yield from _block_fields(Block(named, raw), "PNG", b"")
+            yield from _block_fields(FileBlock(named, raw), "PNG", b"")
     elif name == "XML:com.adobe.xmp":
         yield from xml_fields(content, "XMP")
     else:

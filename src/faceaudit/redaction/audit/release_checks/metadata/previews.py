@@ -70,7 +70,8 @@ def shows_no_more(copy: np.ndarray, pixels: np.ndarray) -> bool:
     for turned in (np.rot90(side, turns) for side in (copy, copy[:, ::-1]) for turns in range(4)):
         scale = min(turned.shape[0] / pixels.shape[0], turned.shape[1] / pixels.shape[1])
         height, width = (max(1, round(scale * side)) for side in pixels.shape[:2])
-        top, left = (turned.shape[0] - height) // 2, (turned.shape[1] - width) // 2
+        top = (turned.shape[0] - height) // 2
+        left = (turned.shape[1] - width) // 2
         bars = np.ones(turned.shape[:2], bool)
         bars[max(top - 8, 0) : top + height + 8, max(left - 8, 0) : left + width + 8] = False
         if bars.any() and turned[bars].std() > _SAME:

@@ -59,7 +59,9 @@ def exif_fields(data: bytes, whole_file: bool = False) -> Iterator[Field]:
 
 def _directories(data: bytes) -> Iterator[tuple[int | None, TiffImagePlugin.ImageFileDirectory_v2]]:
     big = b"+" in data[2:4]
-    head, file, seen = data[: 16 if big else 8], io.BytesIO(data), set()
+    head = data[: 16 if big else 8]
+    file = io.BytesIO(data)
+    seen = set()
     due: list[tuple[int | None, int]] = [(None, TiffImagePlugin.ImageFileDirectory_v2(head).next)]
     for group, offset in due:
         if not offset or offset in seen:
@@ -72,13 +74,15 @@ def _directories(data: bytes) -> Iterator[tuple[int | None, TiffImagePlugin.Imag
         if not _is_whole(data, offset, big) or len(seen) > _MOST_DIRECTORIES:
             raise ValueError("tags were left unread")
         due += [(tag, directory[tag]) for tag in _POINTERS if tag in directory]
-        due += [(None, directory.next)] * (group is None)
+        if group is None:
+            due.append((None, directory.next))
 
 
 def _is_whole(data: bytes, offset: int, big: bool) -> bool:
     """Pillow passes over a tag of no known type, or whose value lies past the end, without raising."""
     order = "<" if data.startswith(b"II") else ">"
-    count, entry = struct.Struct(order + "HQ"[big]), struct.Struct(order + ("2xHQQ" if big else "2xHII"))
+    count = struct.Struct(order + "HQ"[big])
+    entry = struct.Struct(order + ("2xHQQ" if big else "2xHII"))
     for index in range(count.unpack_from(data, offset)[0]):
         kind, values, place = entry.unpack_from(data, offset + count.size + index * entry.size)
         size = values * _TYPE_BYTES.get(kind, len(data))
@@ -121,7 +125,8 @@ def photoshop_fields(data: bytes) -> Iterator[Field]:
     """Of Photoshop's resources, or of bare IPTC records."""
     at = 0
     while data.startswith(b"8BIM", at):
-        kind, named = int.from_bytes(data[at + 4 : at + 6]), int.from_bytes(data[at + 6 : at + 7])
+        kind = int.from_bytes(data[at + 4 : at + 6])
+        named = int.from_bytes(data[at + 6 : at + 7])
         at += 12 + named - named % 2 + 2 * (named % 2)
         body = data[at : at + int.from_bytes(data[at - 4 : at])]
         at += len(body) + len(body) % 2

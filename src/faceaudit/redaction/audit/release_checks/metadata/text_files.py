@@ -103,9 +103,8 @@ def _fields(text: str, suffix: str) -> Iterator[Field]:
         Field(f"text {key}", value)
         for key, value in re.findall(r"([A-Za-z][\w ]{1,40}?) *[:=] +([^\]\[\n]+)", text[: 2**20])
     )
-    yield Field(
-        "text comment", re.sub(r"(?<=\d) +(?=\d)", " / ", text)
-    )  # or a box would read as a telephone number
+    # Numbers are parted, or a box would read as a telephone number.
+    yield Field("text comment", re.sub(r"(?<=\d) +(?=\d)", " / ", text))
 
 
 def _json_fields(node: object, keys: tuple[str, ...]) -> Iterator[Field]:
@@ -124,9 +123,8 @@ def _json_fields(node: object, keys: tuple[str, ...]) -> Iterator[Field]:
         ]:
             yield from _json_fields(item, keys)
     elif isinstance(node, float) or (isinstance(node, int) and abs(node) < 10**6):
-        yield Field(
-            name, str(int(node != 0))
-        )  # all that matters of a small number, and equal fields are judged once
+        # Only whether a small number is zero matters, and equal fields are judged once.
+        yield Field(name, str(int(node != 0)))
     elif node is not None:
         yield Field(name, str(node))
 

@@ -15,9 +15,8 @@ def xml_fields(content: bytes | str, place: str) -> list[Field]:
     texts: list[list[str]] = []
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        names.append(
-            names[-1] if names and name.startswith("rdf:") else name
-        )  # a list's items are its field's
+        # A list's items are its field's.
+        names.append(names[-1] if names and name.startswith("rdf:") else name)
         texts.append([])
         for key, value in attributes.items():
             if not _SYNTAX.match(key):
@@ -27,7 +26,8 @@ def xml_fields(content: bytes | str, place: str) -> list[Field]:
         raise expat.ExpatError  # entities could fill the memory
 
     parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EntityDeclHandler = start, refuse
+    parser.StartElementHandler = start
+    parser.EntityDeclHandler = refuse
     parser.EndElementHandler = lambda _: fields.append(Field(f"{place} {names.pop()}", "".join(texts.pop())))
     parser.CharacterDataHandler = lambda text: texts[-1].append(text)
     parser.CommentHandler = lambda text: fields.append(Field(f"{place} comment", text))

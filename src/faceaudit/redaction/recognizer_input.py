@@ -16,7 +16,9 @@ PEOPLE = 24  # are enough
 _CLEAR_GAIN = 1.05  # over a more usual choice
 
 
-def fed_rightly(model: Model, first: np.ndarray, second: np.ndarray | None, runtime: Runtime) -> Engine:
+def with_best_preprocessing(
+    model: Model, first: np.ndarray, second: np.ndarray | None, runtime: Runtime
+) -> Engine:
     """`first` and `second` show the same people, aligned already, so the engine only fits and scales them."""
     known: dict[str, Any] = model.known | {"align": "none", "crop": 1.0}
     engine = Engine(replace(model, known=known), runtime)
@@ -65,9 +67,3 @@ def relit(crops: np.ndarray) -> np.ndarray:
     """Mirrored and lit from one side, to stand in for another photo."""
     light = np.linspace((0.35, 0.3, 0.25), (1.3, 1.2, 1.1), crops.shape[2])
     return (crops[:, :, ::-1] * light).clip(0, 255).astype(np.uint8)
-
-
-def impostor_bar(cosines: np.ndarray, deviations: float) -> float:
-    """So far above the cosine of two different people. Only the lower half is trusted to be of such pairs."""
-    low, middle = np.quantile(cosines, [0.159, 0.5])
-    return float(middle + deviations * (middle - low))

@@ -34,7 +34,7 @@ class MappedTarget(LocalTarget):
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class EmbeddedPeople:
     """`members` holds an embedding of each photo or template of the model's people, and `person` its class."""
 
     original: LocalTarget
@@ -42,16 +42,15 @@ class Subject:
     members: np.ndarray
     person: np.ndarray
     usable: np.ndarray  # which of those are photos that no test of recognition shows
-    practice: tuple[
-        np.ndarray, np.ndarray
-    ]  # rows and their classes, on which a setting's recognition is tried
+    # Rows and their classes, on which a setting's recognition is tried.
+    practice: tuple[np.ndarray, np.ndarray]
     _known: dict[Path, np.ndarray] = field(default_factory=dict)
 
     @property
     def classifies(self) -> bool:
         return self.embedder is not self.original
 
-    def embedded(self, photos: Sequence[Path]) -> np.ndarray:
+    def rows(self, photos: Sequence[Path]) -> np.ndarray:
         if fresh := [photo for photo in dict.fromkeys(photos) if photo not in self._known]:
             self._known.update(zip(fresh, self.embedder.outputs(fresh, "Embedding"), strict=True))
         return np.stack([self._known[photo] for photo in photos])
@@ -63,7 +62,8 @@ class Subject:
         """The repair with outputs like the model's own: its classes' logits, or embeddings of its width and length."""
         mapped = applied(weights, self.members)
         if not self.classifies:
-            width, length = self.members.shape[1], np.linalg.norm(self.members, axis=1).mean()
+            width = self.members.shape[1]
+            length = np.linalg.norm(self.members, axis=1).mean()
             # Turned, so that no output is always 0, which would waste the range of quantised templates.
             axes = np.linalg.qr(np.random.default_rng(0).normal(size=(width, mapped.shape[1])))[0]
             return weights | {"output": np.ascontiguousarray(length * axes.T, np.float32)}
@@ -84,21 +84,21 @@ class Subject:
 
         copied = {member.name: getattr(self.original, member.name) for member in fields(self.original)}
         copied["enrolment"] = None if self.classifies else Enrolment(through(self.members), self.person)
-        return MappedTarget(**copied, rows=lambda photos: through(self.embedded(photos)))
+        return MappedTarget(**copied, rows=lambda photos: through(self.rows(photos)))
 
 
-def enrolled_subject(target: LocalTarget) -> Subject:
+def embed_enrolled(target: LocalTarget) -> EmbeddedPeople:
     assert target.enrolment and target.verification
-    rows, photos, tested = (
-        target.enrolment.embeddings,
-        target.enrolled_photos,
-        set(target.verification.photos),
-    )
+    rows = target.enrolment.embeddings
+    photos = target.enrolled_photos
+    tested = set(target.verification.photos)
     usable = np.array([photo not in tested for photo in photos]) if photos else np.zeros(len(rows), bool)
-    person, practice = target.enrolment.person, (rows[usable], target.enrolment.person[usable])
+    person = target.enrolment.person
+    practice = (rows[usable], target.enrolment.person[usable])
     if np.sum(np.bincount(person[usable], minlength=1) > 1) < min(_LEAST_PEOPLE, target.classes / 2):
         # With a template or one photo each, half of the --verify photos go to the choice, and leave the test.
-        shown, classes = target.verification.photos, target.verification.classes
+        shown = target.verification.photos
+        classes = target.verification.classes
         if len(shown) < 4 or tested & set(photos):
             raise InputError(
                 "A repair needs more --verify photos that are not enrolled: at least one of each person."
@@ -110,12 +110,12 @@ def enrolled_subject(target: LocalTarget) -> Subject:
         target = replace(
             target, verification=replace(target.verification, photos=shown[1::2], classes=classes[1::2])
         )
-    subject = Subject(target, target, rows, person, usable, practice)
-    subject.remember(photos, rows[: len(photos)])
-    return subject
+    embedded = EmbeddedPeople(target, target, rows, person, usable, practice)
+    embedded.remember(photos, rows[: len(photos)])
+    return embedded
 
 
-def classifier_subject(target: LocalTarget, engine: Engine, data: Path) -> Subject:
+def embed_training_photos(target: LocalTarget, engine: Engine, data: Path) -> EmbeddedPeople:
     """`engine` gives the classifier's features, and `data` holds its training photos."""
     assert target.verification
     people = read_people(data)
@@ -134,7 +134,8 @@ def classifier_subject(target: LocalTarget, engine: Engine, data: Path) -> Subje
             "of every class, and the test of recognition needs others."
         )
     rows = engine.run(list(owners), "Embedding the training photos", target.found.preprocessing)
-    embedder, person = replace(target, engine=engine), np.array(list(owners.values()))
+    embedder = replace(target, engine=engine)
+    person = np.array(list(owners.values()))
     if len(person) < 2 * target.classes:
         raise InputError(f"{data} has too few photos to fit a head. Give several of each class.")
-    return Subject(target, embedder, rows, person, np.ones(len(rows), bool), (rows, person))
+    return EmbeddedPeople(target, embedder, rows, person, np.ones(len(rows), bool), (rows, person))

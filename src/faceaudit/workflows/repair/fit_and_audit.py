@@ -21,8 +21,8 @@ from faceaudit.results.verdict import grouped, judge
 from faceaudit.targets.outputs import as_logits
 from faceaudit.targets.target import Target
 from faceaudit.workflows.repair.choice import choose
+from faceaudit.workflows.repair.embedded import EmbeddedPeople
 from faceaudit.workflows.repair.growth import growth
-from faceaudit.workflows.repair.subject import Subject
 
 _WIDEST = 256  # directions that a repair works in
 _STRANGERS_PER_DIRECTION = 3
@@ -30,7 +30,7 @@ _PHOTOS_EACH = 2  # of an enrolled person. More overshoot, and an attacker flips
 
 
 def fit_and_audit(
-    subject: Subject,
+    embedded: EmbeddedPeople,
     strangers: Strangers,
     table: Labels,
     threat: ThreatModel,
@@ -39,19 +39,22 @@ def fit_and_audit(
     seed: int,
 ) -> tuple[Result, Result, Transport]:
     """The audits before and after, and the repair."""
-    original, width = subject.original, min(subject.members.shape[1], _WIDEST)
+    original = embedded.original
+    width = min(embedded.members.shape[1], _WIDEST)
     truths = list(table.truths(original.classes, original.class_names, original.ordered).values())
     _check_enough(strangers, truths, table, width)
-    rows = subject.embedder.engine.run(
+    rows = embedded.embedder.engine.run(
         strangers.photos, "Embedding the strangers", original.found.preprocessing
     )
-    classifies = subject.classifies
-    projected = projection(subject.members, width, subject.person) if classifies else projection(rows, width)
-    split = _split(subject, strangers, rows, projected, seed)
+    classifies = embedded.classifies
+    projected = (
+        projection(embedded.members, width, embedded.person) if classifies else projection(rows, width)
+    )
+    split = _split(embedded, strangers, rows, projected, seed)
 
     def fit(photos: np.ndarray, with_members: bool) -> Fit:
-        usable = np.flatnonzero(subject.usable & with_members)
-        person = subject.person[usable]  # sorted, for an embedding model
+        usable = np.flatnonzero(embedded.usable & with_members)
+        person = embedded.person[usable]  # sorted, for an embedding model
         own = (
             usable
             if classifies
@@ -59,24 +62,24 @@ def fit_and_audit(
         )
         pairs = zip(strangers.values, truths, strict=True)
         values = [
-            np.concatenate([of_photos[photos], truth[subject.person[own]]]) for of_photos, truth in pairs
+            np.concatenate([of_photos[photos], truth[embedded.person[own]]]) for of_photos, truth in pairs
         ]
-        return Fit(projected, np.concatenate([rows[photos], subject.members[own]]), values, exact=classifies)
+        return Fit(projected, np.concatenate([rows[photos], embedded.members[own]]), values, exact=classifies)
 
     note("Choosing the settings.")
     held = [own[split.choice] for own in strangers.values]
-    chosen, tried = choose(subject, fit(split.fit, classifies), width, rows[split.choice], held, truths)
-    weights = subject.with_output(fit(split.repair, True).transport(chosen.dimensions))
+    chosen, tried = choose(embedded, fit(split.fit, classifies), width, rows[split.choice], held, truths)
+    weights = embedded.with_output(fit(split.repair, True).transport(chosen.dimensions))
     # Whoever enrols later is outside the fit, as today's people are to a repair that is fitted without them.
     outside = (
-        weights if classifies else subject.with_output(fit(split.repair, False).transport(chosen.dimensions))
+        weights if classifies else embedded.with_output(fit(split.repair, False).transport(chosen.dimensions))
     )
 
     note("Auditing the model before and after.")
     sets = _attack_sets(strangers, split)
     attacked = np.unique(np.concatenate([own.ravel() for own in split.attack]))
-    subject.remember([strangers.photos[index] for index in attacked], rows[attacked])
-    targets = [subject.target(one) for one in ([None, weights] if classifies else [None, weights, outside])]
+    embedded.remember([strangers.photos[index] for index in attacked], rows[attacked])
+    targets = [embedded.target(one) for one in ([None, weights] if classifies else [None, weights, outside])]
     before, after, *others = (
         measure(one, sets, table, threat, labelled_only, Gate(), seed).result for one in targets
     )
@@ -99,12 +102,12 @@ def fit_and_audit(
         recognition_before=_recognition(targets[0], groups),
         recognition_after=_recognition(targets[-1], groups),
         growth={
-            attribute.name: growth(subject, half_fitted, rows[halves[1]], values[halves[1]], truth)
+            attribute.name: growth(embedded, half_fitted, rows[halves[1]], values[halves[1]], truth)
             for attribute, values, truth in zip(strangers.attributes, strangers.values, truths, strict=True)
         },
     )
     later = [f.model_copy(update={"attack": f.attack + OUTSIDE}) for other in others for f in other.findings]
-    findings = [*after.findings, *later] if subject.usable.any() else later
+    findings = [*after.findings, *later] if embedded.usable.any() else later
     return judge(before, gate), after.model_copy(update={"findings": findings, "repair": summary}), weights
 
 
@@ -123,10 +126,11 @@ def _check_enough(strangers: Strangers, truths: list[np.ndarray], table: Labels,
 
 
 def _split(
-    subject: Subject, strangers: Strangers, rows: np.ndarray, projected: Transport, seed: int
+    embedded: EmbeddedPeople, strangers: Strangers, rows: np.ndarray, projected: Transport, seed: int
 ) -> Split:
     """Two photos are taken for one person if they are closer than any two of the model's different people."""
-    members, person = applied(projected, subject.members), subject.person
+    members = applied(projected, embedded.members)
+    person = embedded.person
     sample = np.random.default_rng(seed).permutation(len(members))[:1000]
     same = min(0.98, (members[sample] @ members[sample].T)[person[sample, None] != person[sample]].max())
     split = split_strangers(strangers, applied(projected, rows), members, float(same), seed)

@@ -15,40 +15,45 @@ Run = Callable[[list[Path]], np.ndarray]
 # Given how to run photos, some photos and their classes: their scores, and the column that is right for each.
 Matcher = Callable[[Run, list[Path], np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-# Photos in each round, and by how many standard errors a rival must lead to win in it.
+# Photos in each round, and by how many standard errors a candidate must lead to win in it.
 _ROUNDS = {4: np.inf, 8: 5.0, 16: 3.5, 32: 3.0, 64: 2.5, 128: 2.0}
-_TIE = 0.03  # a lead under this share of the holder's margin is none
+_TIE = 0.03  # a lead under this share of the incumbent's margin is none
 _FEW_CLASSES = 8
 
 
-class Race:
+class SuccessiveHalving:
     """A photo's margin is how many standard deviations its own class stands above the others."""
 
     def __init__(self, engine: Engine, verification: Verification, match: Matcher, aligns: bool) -> None:
-        self._engine, self._verification, self._match, self._aligns = engine, verification, match, aligns
+        self._engine = engine
+        self._verification = verification
+        self._match = match
+        self._aligns = aligns
         self._outputs: dict[tuple[Preprocessing, Path], np.ndarray] = {}
         self._at_once = 4 if engine.model.format == "served" else 1  # there, the time goes into waiting
         self.measure = cache(self._measure)
 
-    def winner(self, holder: Preprocessing, rivals: Iterable[Preprocessing]) -> Preprocessing:
-        """The rival that clearly beats the holder, or else the holder. Half of the rivals leave in each round."""
-        rivals = [rival for rival in dict.fromkeys(rivals) if rival != holder]
+    def winner(self, incumbent: Preprocessing, candidates: Iterable[Preprocessing]) -> Preprocessing:
+        """The candidate that clearly beats the incumbent, or else that. Half of them leave in each round."""
+        candidates = [candidate for candidate in dict.fromkeys(candidates) if candidate != incumbent]
         for photos, needed in _ROUNDS.items():
-            if not rivals:
+            if not candidates:
                 break
-            tie = _TIE * max(1, self.measure(holder, photos)[0].mean())
-            of_each = partial(self.lead, holder=holder, photos=photos)
-            leads = dict(zip(rivals, on_streams(of_each, rivals, self._at_once), strict=True))
-            rivals.sort(key=lambda rival: -leads[rival][0])
-            lead, error = leads[rivals[0]]
+            tie = _TIE * max(1, self.measure(incumbent, photos)[0].mean())
+            of_each = partial(self.lead, incumbent=incumbent, photos=photos)
+            leads = dict(zip(candidates, on_streams(of_each, candidates, self._at_once), strict=True))
+            candidates.sort(key=lambda candidate: -leads[candidate][0])
+            lead, error = leads[candidates[0]]
             if lead > max(tie, needed * error):
-                return rivals[0]
-            rivals = [r for r in rivals[: len(rivals) // 2 + 1] if leads[r][0] + 1.5 * leads[r][1] > tie]
-        return holder
+                return candidates[0]
+            candidates = [
+                r for r in candidates[: len(candidates) // 2 + 1] if leads[r][0] + 1.5 * leads[r][1] > tie
+            ]
+        return incumbent
 
-    def lead(self, rival: Preprocessing, holder: Preprocessing, photos: int) -> tuple[float, float]:
-        """The rival's mean lead in margin, and its standard error."""
-        gaps = self.measure(rival, photos)[0] - self.measure(holder, photos)[0]
+    def lead(self, candidate: Preprocessing, incumbent: Preprocessing, photos: int) -> tuple[float, float]:
+        """The candidate's mean lead in margin, and its standard error."""
+        gaps = self.measure(candidate, photos)[0] - self.measure(incumbent, photos)[0]
         # A few photos can agree by luck.
         return float(gaps.mean()), float(np.sqrt((gaps.var() + 0.25 / len(gaps)) / max(1, len(gaps) - 1)))
 
@@ -57,13 +62,15 @@ class Race:
 
     def _measure(self, preprocessing: Preprocessing, photos: int) -> np.ndarray:
         """Shape (2, photos): each one's margin, and whether its own class is first."""
-        shown, classes = self._verification.photos[:photos], self._verification.classes[:photos]
+        shown = self._verification.photos[:photos]
+        classes = self._verification.classes[:photos]
         try:
             scores, right = self._match(partial(self._run, preprocessing), shown, classes)
         except ModelFailure:
             return np.outer([-10.0, 0.0], np.ones(len(shown)))
         is_own = np.arange(scores.shape[1]) == right[:, None]
-        own, others = scores[is_own], scores[~is_own].reshape(len(scores), -1)
+        own = scores[is_own]
+        others = scores[~is_own].reshape(len(scores), -1)
         spread = (others if scores.shape[1] >= _FEW_CLASSES else scores).std(axis=1)
         margins = (own - others.mean(axis=1)) / np.maximum(spread, 1e-30)
         return np.stack([margins.clip(-10, 20), own > others.max(axis=1)]).astype(np.float64)

@@ -52,7 +52,7 @@ class Crops(_Cached):
 
 
 @dataclass(frozen=True, eq=False)
-class Teaching(_Cached):
+class TrainingSet(_Cached):
     """The whole gallery, to train on: clear, and redacted in each crop that suits a recogniser."""
 
     clear: Crops
@@ -73,7 +73,7 @@ class Teaching(_Cached):
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence(_Cached):
+class AttackInput(_Cached):
     """Nothing here says whom a probe shows."""
 
     probes: Crops
@@ -81,22 +81,22 @@ class Evidence(_Cached):
     redacted: Crops  # the gallery after the redaction, to learn from
     faces: Crops  # the clear gallery: aligned with nothing masked, or else in the probes' crop
     person: np.ndarray  # of each gallery crop
-    teaching: Teaching
-    others: "Sequence[tuple[Callable[[Evidence], np.ndarray], Evidence]]" = ()  # the attacks that may be fused
+    training_set: TrainingSet
+    others: "Sequence[tuple[Callable[[AttackInput], np.ndarray], AttackInput]]" = ()  # the attacks that may be fused
 
     def ties(self) -> np.ndarray:
         return np.zeros((len(self.probes.pixels), self.person.max() + 1), np.float32)
 
-    def rehearsal(self) -> "Evidence":
+    def validation(self) -> "AttackInput":
         """With the held-out gallery photos in place of the probes."""
-        kept = self.teaching.kept
+        kept = self.training_set.kept
         galleries = (crops.part(kept) for crops in (self.gallery, self.redacted, self.faces))
         gallery, redacted, faces = galleries
-        return Evidence(
-            self.redacted.part(self.teaching.held_out),
+        return AttackInput(
+            self.redacted.part(self.training_set.held_out),
             gallery,
             redacted,
             faces,
             self.person[kept],
-            self.teaching,
+            self.training_set,
         )

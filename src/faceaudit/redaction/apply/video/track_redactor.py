@@ -17,7 +17,7 @@ from faceaudit.redaction.methods.table import Method
 _KEPT_SIDE = 128
 
 
-class Painter:
+class TrackRedactor:
     """A mosaic that followed its face would show a new grid in each frame, and those add up to the face.
 
     So each track keeps the mosaic of its best frame.
@@ -38,14 +38,15 @@ class Painter:
             for track in best[seconds]:
                 self._mosaics[track] = [self._mosaic(plane, track.best.box) for plane in planes]
 
-    def paint(self, seconds: float, planes: Planes, coding: Coding) -> None:
+    def redact(self, seconds: float, planes: Planes, coding: Coding) -> None:
         width, height = self._video.size
         for index in np.flatnonzero((self._spans[:, 0] <= seconds) & (seconds <= self._spans[:, 1])):
             x1, y1, x2, y2 = self._mask.box(box := (track := self._tracks[index]).box(seconds))
             if x2 <= 0 or y2 <= 0 or x1 >= width or y1 >= height:
                 continue
             for number, plane in enumerate(planes):
-                scale, (window, inside) = plane.shape[1] / width, self._region(plane, box)
+                scale = plane.shape[1] / width
+                (window, inside) = self._region(plane, box)
                 patch: np.ndarray | int = coding.black[number]
                 if self._method.name == "blur":
                     patch = filters.blur(np.ascontiguousarray(plane[window]), self._method.size, scale)
