@@ -1,9 +1,10 @@
 """`infer` against the paper's way of running a model: Pillow in one process, then float32 batches of 100.
 
-    python benchmarks/infer_speed.py KIT [--arch resnet101] [--device cuda]
+    python benchmarks/infer_speed.py KIT [--arch resnet101] [--device cuda] [--avx2]
 
 Both score the same 200 JPEGs of 512 px at 224 px, each in a fresh process. "Scoring" runs from the loaded
-network to the logits; on a GPU it is the second, warm pass.
+network to the logits; on a GPU it is the second, warm pass. `--avx2` holds a newer CPU to the instructions of
+one with neither AVX-512 nor bfloat16.
 """
 
 import argparse
@@ -105,29 +106,27 @@ def child(options):
 
 
 def main(options):
+    precisions = ["float32"] if options.avx2 else ["float32", "auto"]
+    if options.avx2:
+        os.environ.update(
+            ONEDNN_MAX_CPU_ISA="AVX2", MKL_ENABLE_INSTRUCTIONS="AVX2", ATEN_CPU_CAPABILITY="avx2"
+        )
     with tempfile.TemporaryDirectory() as folder:
         again = [sys.executable, *sys.argv, "--folder", folder, "--child"]
         measured([*again, "prepare"])
         slow_whole, slow_memory, printed = measured([*again, "baseline"])
         slow = json.loads(printed)[0]
         print(f"baseline: scoring {slow:.2f} s, whole {slow_whole:.1f} s, {slow_memory:.0f} MB")
-        for precision in ("float32", "auto"):
-            seconds, used = json.loads(measured([*again, precision])[2])
-            print(f"--precision {precision} ({used}): scoring {seconds:.2f} s, {slow / seconds:.2f}× faster")
         command = [sys.executable, "-m", "faceaudit"]
-        given = [
-            "--model",
-            f"{folder}/model.pt",
-            "--attack-set",
-            f"{folder}/gender",
-            "--device",
-            options.device,
-        ]
-        whole, memory, _ = measured([*command, "infer", *given, "--json", f"{folder}/result.json"])
-        print(
-            f"faceaudit infer: {whole:.1f} s, {slow_whole / whole:.2f}× faster; {memory:.0f} MB, "
-            f"{memory / slow_memory:.0%}"
-        )
+        audit = [*command, "infer", f"--model={folder}/model.pt", f"--attack-set={folder}/gender"]
+        audit += [f"--device={options.device}", f"--json={folder}/result.json"]
+        for precision in precisions:
+            seconds, used = json.loads(measured([*again, precision])[2])
+            whole, memory, _ = measured([*audit, f"--precision={precision}"])
+            print(
+                f"{used}: scoring {seconds:.2f} s, {slow / seconds:.2f}× faster; whole {whole:.1f} s, "
+                f"{slow_whole / whole:.2f}× faster; {memory:.0f} MB, {memory / slow_memory:.0%}"
+            )
         for words in (["--help"], ["report", f"{folder}/result.json"]):
             print(
                 f"faceaudit {words[0]}: {sorted(measured([*command, *words])[0] for _ in range(5))[2]:.2f} s"
@@ -139,6 +138,7 @@ if __name__ == "__main__":
     parser.add_argument("kit", type=Path)
     parser.add_argument("--arch", default="resnet101")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--avx2", action="store_true")
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--child", help=argparse.SUPPRESS)
     parsed = parser.parse_args()

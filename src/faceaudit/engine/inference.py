@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -52,6 +52,7 @@ class Engine:
         self.backend = _backend(model, runtime)
         self._stated = model.fixed_batch or runtime.batch_size
         self._fitting = Batches(self._stated or _MOST_AT_ONCE)
+        self._has_run = False
         self._agrees: dict[Preprocessing, bool] = {}
 
     @property
@@ -90,7 +91,11 @@ class Engine:
             2 * size * streams + 8,
         )
         with self.backend.running(), progress(label, len(pictures)) as advance, closing(inputs):
-            for rows in on_streams(forward, _batches(inputs, size), streams):
+            batches = _batches(inputs, size)
+            # A network lays out its weights on its first batch. On another thread, that would take fresh memory.
+            first = map(forward, islice(batches, 0 if self._has_run or self.model.is_graph else 1))
+            for rows in chain(first, on_streams(forward, batches, streams)):
+                self._has_run = True
                 if not done:
                     outputs = np.empty((len(pictures), rows.shape[1]), np.float32)
                 if rows.shape[1] != outputs.shape[1]:

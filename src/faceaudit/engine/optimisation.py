@@ -55,8 +55,11 @@ def traced(network: nn.Module) -> fx.GraphModule | None:
             convolution.weight, convolution.bias = fuse_conv_bn_weights(
                 convolution.weight, convolution.bias, *statistics
             )
-            for owner in (network, graph):
-                owner.set_submodule(node.target, nn.Identity())
+            network.set_submodule(node.target, nn.Identity())
+            node.replace_all_uses_with(source)
+            graph.graph.erase_node(node)
+    graph.delete_all_unused_submodules()
+    graph.recompile()
     return graph
 
 

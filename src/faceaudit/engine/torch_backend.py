@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from faceaudit.engine.convolutions import fuse_convolutions
 from faceaudit.engine.optimisation import halved, traced
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
@@ -70,8 +71,15 @@ class TorchBackend:
             self.streams = min(torch.get_num_threads(), MOST_STREAMS)
 
     @cached_property
-    def _halved(self) -> nn.Module:
-        return halved(self.network, self.dtype or torch.float32)
+    def _forms(self) -> dict[bool, Any]:
+        """The network for inference alone, by whether it is in 16 bits."""
+        forms: dict[bool, Any] = {False: self.network}
+        if self.dtype:
+            forms[True] = halved(self.network, self.dtype)
+        if self.device == "cpu" and self.layout == torch.channels_last:
+            for graph in forms.values():
+                fuse_convolutions(graph)
+        return forms
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -87,7 +95,7 @@ class TorchBackend:
             yield
 
     def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
-        network = self._halved if reduced else self.network
+        network = self._forms[reduced]
         with torch.inference_mode():
             uploaded = torch.from_numpy(pixels).to(self.torch_device).permute(0, 3, 1, 2)
             inputs = normalised(uploaded / 255, preprocessing).contiguous(memory_format=self.layout)
