@@ -10,7 +10,9 @@ from faceaudit.redaction.masks import Mask
 class UprightOnly:
     """A face is a red half over a blue one, at least 10 pixels wide. A green one is a doubtful face, any way up."""
 
-    def detect(self, pixels):
+    def detect_in(self, pyramid):
+        pixels = pyramid.copies[0]
+        scale = np.divide(pyramid.size, pixels.shape[1::-1])
         red, green, blue = (np.argwhere(pixels[..., channel] > 127)[:, ::-1] for channel in range(3))
         found = []
         if len(red) and len(blue) and red[:, 1].max() < blue[:, 1].min() and np.ptp(red[:, 0]) >= 9:
@@ -18,7 +20,8 @@ class UprightOnly:
         if len(green):
             found.append((green, 0.2))
         return [
-            Face((*at.min(0), *at.max(0) + 1), score=score, landmarks=at[:5] + 0.5) for at, score in found
+            Face((*at.min(0), *at.max(0) + 1), score=score, landmarks=at[:5] + 0.5).moved(*scale)
+            for at, score in found
         ]
 
 

@@ -2,6 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
+from faceaudit.recognition.combined import combined_scores
+from faceaudit.recognition.gallery import Gallery
 from faceaudit.recognition.matching import correlation, ridge
 from faceaudit.recognition.ranks import Ranks
 from faceaudit.redaction.audit.attackers import features
@@ -45,3 +47,18 @@ def test_a_mirror_changes_no_feature(feature):
     crops = np.random.default_rng(0).integers(0, 256, (3, features.SIDE, features.SIDE, 3), dtype="u1")
     assert feature(crops[:, :, ::-1]) == pytest.approx(feature(crops), abs=1e-3)
     assert feature(crops[:, ::-1]) != pytest.approx(feature(crops), abs=1e-3)
+
+
+def test_a_shortlist_names_whom_a_search_of_every_photo_would():
+    rng = np.random.default_rng(0)
+    faces = rng.normal(size=(2, 2000, 24)).astype(np.float32)
+    person = rng.permutation(np.arange(2000).repeat(rng.integers(1, 7, 2000)))
+    photos, probes = (
+        x + 1.2 * rng.normal(size=x.shape).astype(np.float32) for x in (faces[:, person], faces)
+    )
+    galleries = [Gallery.enrol(feature, person) for feature in photos]
+    exact = 0.6 * galleries[0].by_both(probes[0]) + 0.4 * galleries[1].by_both(probes[1])
+    found = combined_scores(galleries, probes, (0.6, 0.4))
+    assert 0.01 < np.isclose(found, exact, atol=1e-5).mean() < 0.05
+    assert np.mean(found.argmax(axis=1) == exact.argmax(axis=1)) > 0.995
+    assert 0.3 < np.mean(exact.argmax(axis=1) == np.arange(2000)) < 0.9

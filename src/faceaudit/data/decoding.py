@@ -89,9 +89,10 @@ def _with_less_metadata(path: Path) -> Iterator[IO[bytes]]:
             block.kind == "APP2" and block.body.startswith(b"ICC_")
         )
 
+    if path.is_file():
+        with path.open("rb") as file:
+            yield file
     opening(path)
-    with path.open("rb") as file:
-        yield file
     data = path.read_bytes()
     if data.startswith(b"\xff\xd8") and not data.endswith(_JPEG_END) and _lacks_only_its_end(data):
         data += _JPEG_END

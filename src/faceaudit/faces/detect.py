@@ -11,6 +11,7 @@ import numpy as np
 from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
 from faceaudit.faces.frames import Face
+from faceaudit.faces.pyramid import Pyramid
 from faceaudit.faces.yunet import STRIDES, load_yunet
 from faceaudit.options import PathLike
 
@@ -18,9 +19,6 @@ HUB_FILE = ("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx")
 THRESHOLD = 0.6
 _REMEDY = "Download that file where there is a network, and name it with --detector FILE."
 
-# The network sees faces from 10 to about 300 pixels wide, so larger ones are found in shrunken copies.
-_SHRINK, _SMALLEST_COPY = 3, 256
-_FULL_SIZE_PIXELS = 3e6  # larger pictures are searched from as little as half their size
 _TILE, _TILE_OVERLAP = 1024, 128  # a face wider than the overlap is whole in the next copy
 
 
@@ -44,9 +42,12 @@ class FaceDetector:
 
     def detect(self, pixels: np.ndarray) -> list[Face]:
         """The faces in RGB uint8 pixels of shape (height, width, 3), surest first."""
+        return self.detect_in(Pyramid.of(pixels))
+
+    def detect_in(self, pyramid: Pyramid) -> list[Face]:
         found = []
-        for copy in _pyramid(pixels):
-            scale = np.array(pixels.shape[1::-1]) / copy.shape[1::-1]
+        for copy in pyramid.copies:
+            scale = np.divide(pyramid.size, copy.shape[1::-1])
             for left, top, tile in _tiles(copy):
                 points, scores = self._search(tile)
                 # A face cut by a tile's edge is whole in the next tile or copy, so it must lose to that.
@@ -66,7 +67,8 @@ class FaceDetector:
         """Each candidate's two corners and five landmarks, shape (N, 7, 2), and its score."""
         height, width = (-(-side // 32) * 32 for side in tile.shape[:2])
         planes = np.zeros((1, 3, height, width), np.float32)
-        planes[0, :, : tile.shape[0], : tile.shape[1]] = tile.transpose(2, 0, 1)[::-1]
+        for plane, channel in zip(planes[0, ::-1], cv2.split(tile), strict=True):
+            plane[: tile.shape[0], : tile.shape[1]] = channel
         outputs = self._network(planes)
         points, scores = [], []
         for level, stride in enumerate(STRIDES):
@@ -102,24 +104,6 @@ def _parts(low: np.ndarray, high: np.ndarray, scores: np.ndarray) -> np.ndarray:
     shared = (np.minimum(high[:, None], high) - np.maximum(low[:, None], low)).clip(0).prod(axis=2)
     within = shared > 0.9 * size.prod(axis=1)[:, None]
     return (within & (size[:, :1] > size[:, 0] / 5) & (scores[:, None] < scores)).any(axis=1)
-
-
-def first_shrink(pixels: np.ndarray) -> float:
-    """By how much the largest copy that is searched is smaller than the picture."""
-    return min(2, max(1, (pixels.shape[0] * pixels.shape[1] / _FULL_SIZE_PIXELS) ** 0.5))
-
-
-def _pyramid(pixels: np.ndarray) -> Iterator[np.ndarray]:
-    if (factor := first_shrink(pixels)) > 1:
-        pixels = _shrunk(pixels, factor)
-    yield pixels
-    while min(pixels.shape[:2]) > _SMALLEST_COPY:
-        pixels = _shrunk(pixels, _SHRINK)
-        yield pixels
-
-
-def _shrunk(pixels: np.ndarray, factor: float) -> np.ndarray:
-    return cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 
 def _tiles(pixels: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:

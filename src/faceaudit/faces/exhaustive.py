@@ -5,9 +5,10 @@ from itertools import product
 import numpy as np
 
 from faceaudit.faces.crops import resized
-from faceaudit.faces.detect import FaceDetector, first_shrink
+from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Face
 from faceaudit.faces.geometry import overlap
+from faceaudit.faces.pyramid import Pyramid, first_shrink
 from faceaudit.faces.turns import detect_any_way_up, detect_turned
 
 _TILE, _OVERLAP = 1024, 128  # of the enlarged picture
@@ -26,7 +27,7 @@ def detect_exhaustively(detector: FaceDetector, pixels: np.ndarray) -> list[Face
     ):
         tile = pixels[top : top + side, left : left + side]
         enlarged = resized(tile, (round(tile.shape[1] * zoom), round(tile.shape[0] * zoom)))
-        for seen in detect_turned(detector, enlarged, turns):
+        for seen in detect_turned(detector, Pyramid.of(enlarged), turns):
             face = seen.moved(1 / zoom, 1 / zoom, left, top)
             if seen.box[2] - seen.box[0] < _SMALL:
                 same = [other for other in faces if overlap(face.box, other.box) > 0.3]

@@ -67,14 +67,19 @@ class Frame:
     scale: float = 1.0
     kept: np.ndarray | None = field(default=None, repr=False)
     thumbnail: np.ndarray | None = field(default=None, repr=False)  # spares a reading when copies are sought
+    original: np.ndarray | None = field(default=None, repr=False)  # a released picture's, kept in its frame
     # Of a video, it is cut around one face. Its track's other frames come with it, the last merged from many.
     others: Sequence["Frame"] = field(default=(), repr=False)
-    original: np.ndarray | None = field(default=None, repr=False)
     seconds: float | None = None
 
     @property
     def named(self) -> list[Face]:
         return [face for face in self.faces if face.person is not None]
+
+    @property
+    def has_enough_detail(self) -> bool:
+        """Whether a larger copy would show attackers no more."""
+        return min((face.box[2] - face.box[0] for face in self.named), default=0) >= _FACE_WIDTH
 
     def pixels(self) -> np.ndarray:
         """The working copy, which callers must not change."""
@@ -89,8 +94,11 @@ class Frame:
         width, height = (max(1, round(side * shrink)) for side in self.size)
         faces = [face.moved(width / self.size[0], height / self.size[1]) for face in self.faces]
         pixels = resized(self.pixels(), (width, height))
-        kept = pixels if pixels.nbytes * among <= _KEPT_BYTES else None
-        return Frame(self.path, faces, (width, height), self.scale * shrink, kept, thumbnail_of(pixels))
+        frame = Frame(self.path, faces, (width, height), self.scale * shrink, None, thumbnail_of(pixels))
+        if pixels.nbytes * among > _KEPT_BYTES:
+            return frame
+        original = None if self.original is None else resized(self.original, frame.size)
+        return replace(frame, kept=pixels, original=original)
 
 
 def thumbnail_of(pixels: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from faceaudit.options import PathLike
 
 MODES = ("centre", "whole", "detect")
 _PORTRAIT_SIDE = 640  # a portrait's face is large, so a coarse copy finds it at a fraction of the cost
+_DECODED_SIDE = 512  # a large JPEG is first decoded at a fraction of its size, but no smaller
 _CLOSE_SIDE, _CLOSE_CONTEXT = 128, 1.6
 
 
@@ -93,13 +94,17 @@ def locate_people(folder: Path, source: FaceSource, label: str) -> list[Frame]:
     owners = {path: person for path, person in owners_in(folder).items() if not is_video(path)}
     source = source.within(folder)
 
+    def located(path: Path, at_least: int | None) -> Frame:
+        pixels = read_picture(path, at_least)
+        reduced = at_least and min(pixels.shape[:2]) >= at_least
+        scale = max(pixels.shape[:2]) / max(picture_shape(path)) if reduced else 1.0
+        return replace(locate(path, pixels, source, owners[path]), scale=scale)
+
     def read(path: Path) -> Frame:
-        small = source.mode in ("centre", "whole")
-        pixels = read_picture(path, at_least=512 if small else None)
-        scale = 1.0
-        if small and min(pixels.shape[:2]) >= 512:
-            scale = max(pixels.shape[:2]) / max(picture_shape(path))
-        return replace(locate(path, pixels, source, owners[path]), scale=scale).shrunken(len(owners))
+        frame = located(path, None if source.table else _DECODED_SIDE)
+        if frame.scale < 1 and source.mode == "detect" and not frame.has_enough_detail:
+            frame = located(path, None)
+        return frame.shrunken(len(owners))
 
     return list(tracked(label, read, owners))
 

@@ -1,18 +1,15 @@
 """Finding faces whichever way up they are. Scans and stripped photos lie on their side with no tag to say so."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
-from faceaudit.faces.crops import resized
-from faceaudit.faces.detect import FaceDetector, first_shrink
+from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Face
 from faceaudit.faces.geometry import overlap
+from faceaudit.faces.pyramid import Pyramid
 
-_ANTICLOCKWISE = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
 _SURE = 0.8  # a score that faces seldom get in the wrong turn, or things that are no face
 _SAME_FACE = 0.3  # intersection over union
 
@@ -23,17 +20,15 @@ def detect_any_way_up(detector: FaceDetector, pixels: np.ndarray, thorough: bool
     Unless `thorough`, a picture with a sure upright face is searched in its other turns at half the size, which costs
     a quarter, and in full only if that finds something better.
     """
-    found = [detector.detect(pixels)]
+    pyramid = Pyramid.of(pixels)
+    found = [detector.detect_in(pyramid)]
     quick = not thorough and any((face.score or 0) >= _SURE for face in found[0])
-    shrink = 2 * first_shrink(pixels)
-    size = math.ceil(pixels.shape[1] / shrink), math.ceil(pixels.shape[0] / shrink)
-    coarse = resized(pixels, size) if quick else pixels
+    coarse = pyramid.halved() if quick else None
     for turns in (1, 2, 3):
-        promising = not quick or not all(
-            face.doubtful or _matched(face.moved(shrink, shrink), found[0])
-            for face in detect_turned(detector, coarse, turns)
+        promising = coarse is None or not all(
+            face.doubtful or _matched(face, found[0]) for face in detect_turned(detector, coarse, turns)
         )
-        found.append(detect_turned(detector, pixels, turns) if promising else [])
+        found.append(detect_turned(detector, pyramid, turns) if promising else [])
     # The fourth power lets a few sure faces outweigh many doubtful ones.
     best = max(found, key=lambda faces: sum((face.score or 0) ** 4 for face in faces))
     kept = list(best)
@@ -43,18 +38,18 @@ def detect_any_way_up(detector: FaceDetector, pixels: np.ndarray, thorough: bool
     return _surest_first(kept)
 
 
-def detect_turned(detector: FaceDetector, pixels: np.ndarray, turns: int) -> list[Face]:
+def detect_turned(detector: FaceDetector, pyramid: Pyramid, turns: int) -> list[Face]:
     """The faces that are upright after so many quarter turns anticlockwise, in the unturned picture's pixels."""
-    turned = cv2.rotate(pixels, _ANTICLOCKWISE[turns - 1]) if turns else pixels
+    turned = pyramid.turned(turns)
 
     def back(points: np.ndarray) -> np.ndarray:
-        height, width = turned.shape[:2]
+        width, height = turned.size
         for _ in range(turns):
             points, height, width = np.stack([height - points[:, 1], points[:, 0]], axis=1), width, height
         return points
 
     faces = []
-    for face in detector.detect(turned):
+    for face in detector.detect_in(turned):
         corners = np.sort(back(np.reshape(face.box, (2, 2))), axis=0)
         landmarks = back(np.asarray(face.landmarks))
         faces.append(replace(face, box=tuple(corners.ravel().tolist()), landmarks=landmarks, turns=turns))

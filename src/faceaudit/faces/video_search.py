@@ -12,6 +12,7 @@ from faceaudit.data.video import Chunk, Timed, Video
 from faceaudit.execution.threads import cores, prefetch
 from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Face
+from faceaudit.faces.pyramid import Pyramid
 from faceaudit.faces.turns import detect_any_way_up, detect_turned
 
 _INTERVAL = 0.115  # seconds between searches while little moves
@@ -51,8 +52,8 @@ def search_video(
     def search(plan: tuple[Timed, set[int], list[Face] | None]) -> np.ndarray:
         (seconds, frame), turns, faces = plan
         if faces is None:
-            pixels = video.rgb(frame)
-            faces = [face for turn in sorted(turns) for face in detect_turned(detector, pixels, turn)]
+            pyramid = Pyramid.of(video.rgb(frame))
+            faces = [face for turn in sorted(turns) for face in detect_turned(detector, pyramid, turn)]
         return np.reshape([(seconds, *face.box, face.score or 0) for face in faces], (-1, 6))
 
     rows = list(prefetch(search, planned(), 2 * cores()))

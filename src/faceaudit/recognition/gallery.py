@@ -41,26 +41,44 @@ class Gallery:
         np.add.at(sums, self.person, self.rows)
         return unit(sums)
 
+    def queries(self, probes: np.ndarray) -> np.ndarray:
+        """The probes as the `rows` are: centred, and of length 1."""
+        return unit(probes - self.centre)
+
     def by_template(self, probes: np.ndarray) -> np.ndarray:
-        return unit(probes - self.centre) @ self.templates.T
+        return self.queries(probes) @ self.templates.T
 
     def by_nearest(self, probes: np.ndarray) -> np.ndarray:
         """With each person's nearest photo."""
-        return self._in_chunks(self._nearest, probes)
+        return in_chunks(self._nearest, self.queries(probes), len(self.templates))
 
     def by_both(self, probes: np.ndarray) -> np.ndarray:
-        return self._in_chunks(lambda rows: ((self.templates @ rows.T).T + self._nearest(rows)) / 2, probes)
+        def score(rows: np.ndarray) -> np.ndarray:
+            return ((self.templates @ rows.T).T + self._nearest(rows)) / 2
+
+        return in_chunks(score, self.queries(probes), len(self.templates))
+
+    def nearest_among(self, queries: np.ndarray, people: np.ndarray) -> np.ndarray:
+        """As `by_nearest`, for each query's own few `people`: shape (queries, few)."""
+        layers, places = self._layers
+        best, at = np.full(people.shape, -1, np.float32), places[people]
+        for layer in layers:
+            cosines = (layer.take(at, axis=0, mode="clip") @ queries[..., None])[..., 0]
+            np.maximum(best, cosines, out=best, where=at < len(layer))
+        return best
 
     @cached_property
     def _layers(self) -> tuple[list[np.ndarray], np.ndarray]:
-        """Layer n holds the nth photo of everyone who has one, so a maximum per person is a maximum of slices."""
+        """Layer n holds the nth photo of everyone who has one, so a maximum per person is a maximum of slices.
+
+        Each person's place in the layers comes with them.
+        """
         counts = np.bincount(self.person)
         busiest = np.argsort(-counts, kind="stable")
         order = np.argsort(self.person, kind="stable")
         starts = (np.cumsum(counts) - counts)[busiest]
-        return [self.rows[order[starts[counts[busiest] > n] + n]] for n in range(counts.max())], np.argsort(
-            busiest
-        )
+        layers = [self.rows[order[starts[counts[busiest] > n] + n]] for n in range(counts.max())]
+        return layers, np.argsort(busiest)
 
     def _nearest(self, rows: np.ndarray) -> np.ndarray:
         (first, *layers), places = self._layers
@@ -69,18 +87,19 @@ class Gallery:
             np.maximum(best[: len(layer)], layer @ rows.T, out=best[: len(layer)])
         return best[places].T
 
-    def _in_chunks(self, score: Callable[[np.ndarray], np.ndarray], probes: np.ndarray) -> np.ndarray:
-        """A few probes to each core at a time, so that their scores stay in its cache."""
-        scores = np.empty((len(probes), self.person.max() + 1), np.float32)
-
-        def fill(start: int) -> None:
-            scores[start : start + _CHUNK] = score(unit(probes[start : start + _CHUNK] - self.centre))
-
-        list(prefetch(fill, range(0, len(probes), _CHUNK)))
-        return scores
-
 
 def impostor_threshold(cosines: np.ndarray, deviations: float) -> float:
     """So far above the cosine of two different people. Only the lower half is trusted to be of such pairs."""
     low, middle = np.quantile(cosines, [0.159, 0.5])
     return float(middle + deviations * (middle - low))
+
+
+def in_chunks(score: Callable[[np.ndarray], np.ndarray], queries: np.ndarray, people: int) -> np.ndarray:
+    """A few queries to each core at a time, so that their scores stay in its cache."""
+    scores = np.empty((len(queries), people), np.float32)
+
+    def fill(start: int) -> None:
+        scores[start : start + _CHUNK] = score(queries[start : start + _CHUNK])
+
+    list(prefetch(fill, range(0, len(queries), _CHUNK)))
+    return scores

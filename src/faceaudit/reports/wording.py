@@ -29,7 +29,9 @@ def one_in(chance: float) -> str:
 
 
 def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
+    if share is None:
+        return "–"
+    return f"{100 * share:.1g}%" if 1e-6 <= share < 0.001 else f"{share:.1%}"
 
 
 def signed(x: float) -> str:

@@ -1,6 +1,7 @@
 """From the folders and options of a test of methods to its subjects, ready to be attacked."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from faceaudit.data.people import owners_in
 from faceaudit.data.pictures import is_video, list_pictures, read_shrunken, require_video
 from faceaudit.errors import InputError, some
-from faceaudit.execution.threads import prefetch
+from faceaudit.execution.threads import cores, prefetch
 from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Frame
 from faceaudit.faces.locate import FaceSource, locate, locate_people
@@ -140,10 +141,13 @@ def fitting_source(folders: Sequence[Path], detector: FaceDetector | None, mask:
     central = FaceSource("centre", detector)
     paths = [path for folder in folders for path in list_pictures(folder)] if detector else []
     sample = paths[:: len(paths) // _SAMPLE + 1]
-    frames = prefetch(lambda path: locate(path, read_shrunken(path, 640), central), sample)
-    faces = [face for frame in frames for face in frame.faces]
-    return (
-        replace(central, mode="detect")
-        if controls.missed_share(faces, mask) > controls.MOST_MISSED / 2
-        else central
-    )
+    missed = seen = 0
+    with closing(
+        prefetch(lambda path: locate(path, read_shrunken(path, 640), central), sample, cores())
+    ) as frames:
+        for done, frame in enumerate(frames, start=1):
+            missed += bool(controls.missed_share(frame.faces, mask))
+            seen += any(face.detected for face in frame.faces)
+            if missed > controls.MOST_MISSED / 2 * (seen + len(sample) - done):  # whatever the rest show
+                return replace(central, mode="detect")
+    return central

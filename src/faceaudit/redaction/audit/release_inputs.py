@@ -98,11 +98,7 @@ def _with_gallery(
         probes = on_detected(probes)
         known = on_detected(known)
         source = replace(source, mode="detect")
-    before = (
-        [release.original_of(frame if frame.others else replace(frame, kept=None)) for frame in probes]
-        if clear
-        else None
-    )
+    before = [release.original_of(frame) for frame in probes] if clear else None
     people = split.given(with_names(known), probes, gallery, folders.released, before)
     prepared = replace(
         prepared,

@@ -78,10 +78,8 @@ class TrackCutter:
             (small, small),
             scale,
             cropped(released, around, small),
-            None,
-            (),
-            clear,
-            seconds,
+            original=clear,
+            seconds=seconds,
         )
 
 

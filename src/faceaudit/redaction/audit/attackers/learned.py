@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from faceaudit.execution.threads import prefetch
+from faceaudit.recognition.combined import combined_scores
 from faceaudit.recognition.gallery import Gallery
 from faceaudit.recognition.matching import Projection, correlation, discriminant, ridge
 from faceaudit.redaction.audit.attackers.attack_input import AttackInput, Crops
@@ -25,11 +26,14 @@ def by_correlation(seen: AttackInput) -> np.ndarray:
 
 def by_shades(seen: AttackInput) -> np.ndarray:
     """Shades are all that coarse redactions leave."""
-    return seen.derived(_matched)[0]
+    if seen.gallery.blank:
+        return seen.ties()
+    project, gallery = seen.gallery.derived(_fitted, seen.person)[0]
+    return gallery.by_both(project(seen.probes.per_face(_measured)[0]))
 
 
 def by_features(seen: AttackInput) -> np.ndarray:
-    return seen.derived(_matched)[1]
+    return seen.derived(_matched)
 
 
 def by_reframing(seen: AttackInput) -> np.ndarray:
@@ -37,13 +41,13 @@ def by_reframing(seen: AttackInput) -> np.ndarray:
     best = by_features(seen)
     average = seen.gallery.pixels.mean(axis=0).round().astype(np.uint8)
     for guess in () if seen.gallery.blank else reframed(seen.probes.pixels, average, _GUESSES):
-        best = np.maximum(best, _matched(seen, measure(guess))[1])
+        best = np.maximum(best, _matched(seen, measure(guess)))
     return best
 
 
 def by_restoring(seen: AttackInput) -> np.ndarray:
     """Learns from the gallery to undo the redaction, and matches the restored probes."""
-    return _matched(seen, measure(restored(seen.probes.pixels, seen.redacted.pixels, seen.gallery.pixels)))[1]
+    return _matched(seen, measure(restored(seen.probes.pixels, seen.redacted.pixels, seen.gallery.pixels)))
 
 
 def restored(probes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -59,19 +63,15 @@ def restored(probes: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.nd
     return guessed.round().clip(0, 255).astype(np.uint8).reshape(probes.shape)
 
 
-def _matched(seen: AttackInput, rows: list[np.ndarray] | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Scores from the shades alone and from every feature, for the probes or for other `rows` in their place."""
+def _matched(seen: AttackInput, rows: list[np.ndarray] | None = None) -> np.ndarray:
+    """Scores from every feature, for the probes or for other `rows` in their place."""
     if seen.gallery.blank:
-        return seen.ties(), seen.ties()
-    fitted = zip(
-        seen.gallery.derived(_fitted, seen.person), rows or seen.probes.per_face(_measured), strict=True
+        return seen.ties()
+    projections, galleries = zip(*seen.gallery.derived(_fitted, seen.person), strict=True)
+    rows = rows or seen.probes.per_face(_measured)
+    return combined_scores(
+        galleries, [project(own) for project, own in zip(projections, rows, strict=True)], _WEIGHTS
     )
-    shades, *others = (gallery.by_both(project(own)) for (project, gallery), own in fitted)
-    together = _WEIGHTS[0] * shades
-    for weight, part in zip(_WEIGHTS[1:], others, strict=True):
-        part *= weight
-        together += part
-    return shades, together
 
 
 def _measured(crops: Crops) -> list[np.ndarray]:

@@ -53,7 +53,7 @@ class BareFaceSearch:
         """Under a bar or half a mask, only the original's tracks show that there is a face."""
         starts, ends = self._spans.T
         showing = np.flatnonzero((starts - TOLERANCE <= seconds) & (seconds <= ends + TOLERANCE))
-        tracks = [self._tracks[index] for index in showing]
+        tracks = [self._tracks[index] for index in showing.tolist()]
         faces = [face for face in found if (face.score or 0) >= SURE or is_on(face, seconds, tracks)]
         keys = (
             key for track in tracks for key in track.keys if abs((key.seconds or 0) - seconds) <= TOLERANCE

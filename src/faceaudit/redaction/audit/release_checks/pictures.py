@@ -65,7 +65,11 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
         faces = [replace(face, person=f"{path} {n}", detected=face.box) for n, face in enumerate(large)]
         faces += [replace(face, person=None) for face in boxes if not face.kept and face not in large]
     return Inspected(
-        [Frame(path, faces, size, kept=pixels).shrunken(inspector.files)],
+        [
+            Frame(path, faces, size, kept=pixels, original=clear if original else None).shrunken(
+                inspector.files
+            )
+        ],
         examine_picture(path, pixels, inspector.known),
         bare,
         _counts(found, kept, bare, pixels, detector),
