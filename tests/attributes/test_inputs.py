@@ -3,7 +3,7 @@ import pytest
 from faceaudit import InputError
 from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attributes.labels import read_labels
-from faceaudit.diffusion.attention import Recording
+from faceaudit.targets.recorded import RecordedOutputs
 
 GENDER = {"gender": ["female", "male"]}
 
@@ -118,6 +118,6 @@ def test_recorded_columns_follow_their_numbers_and_may_have_decimal_commas(tmp_p
     (tmp_path / "o.csv").write_text(
         "logit_2;file;logit_0;logit_1\n2,5;C:\\sets\\Male\\a.PNG;−1;1e1\n", encoding="utf-8"
     )
-    assert Recording(tmp_path / "o.csv", []).outputs([tmp_path / "male" / "a.png"]).tolist() == [
+    assert RecordedOutputs(tmp_path / "o.csv", []).outputs([tmp_path / "male" / "a.png"]).tolist() == [
         [-1, 10, 2.5]
     ]

@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from faceaudit.defences.strangers import Strangers, split_strangers
+from faceaudit.attack_sets.definitions import resolve
+from faceaudit.defences.strangers import Strangers, read_strangers, split_strangers
 from faceaudit.recognition.gallery import unit
 
 
@@ -15,3 +17,13 @@ def test_no_person_is_on_two_sides_and_the_models_own_are_on_none():
     split = split_strangers(Strangers(Path(), Path(), [], [], [person % 2], named), rows, rows[:30:3], 0.8, 0)
     sides = [set(person[part.ravel()]) for part in (split.attack[0][:, :], split.choice, split.fit)]
     assert all(sides) and sum(map(len, sides)) == len(set.union(*sides)) and min(set.union(*sides)) >= 10
+
+
+@pytest.mark.parametrize("header", ["person", "Person ID", "Identity", "name"])
+def test_one_persons_photos_are_known_by_any_usual_header(tmp_path, header):
+    for index in range(80):
+        (tmp_path / f"{index}.png").touch()
+    rows = (f"{index}.png;{'FM'[index // 40]};{index // 2}" for index in range(80))
+    (tmp_path / "strangers.csv").write_text("\r\n".join([f"File;Sex;{header}", *rows]), "utf-8-sig")
+    strangers = read_strangers(tmp_path, tmp_path / "strangers.csv", resolve("gender"))
+    assert np.bincount(strangers.person).tolist() == [2] * 40

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from faceaudit.errors import InputError
@@ -32,7 +34,7 @@ def test_a_spreadsheets_decimal_commas(read):
     [
         ("30,30,10,10", "not a width and height"),
         ("0.1,0.1,0.9,0.9", "shares of the picture"),
-        ("1,2,nan,40", "not a box"),
+        ("1,2,inf,40", "not a box"),
         ("1,2,,40", "not four numbers"),
         ('"1,200",2,1300,40', "may be thousands"),
         ("100,100,200,200", "outside"),
@@ -48,3 +50,35 @@ def test_thousands_are_never_read_as_a_sliver_at_the_edge(tmp_path):
     (tmp_path / "b.csv").write_text("file;x1;y1;x2;y2\na.png;1.200;100;2.500;900\n")
     with pytest.raises(InputError, match=r"line 2: `2\.500` may be thousands"):
         read_boxes(tmp_path / "b.csv", [tmp_path / "in"])
+
+
+SAVED = {
+    "by R": '"","file","x1","y1","x2","y2","score","keep","track","seconds"\n"1","a.png",1,2,30,40,0.4,NA,NA,NA\n'
+    '"2","b.png",NA,NA,NA,NA,NA,NA,NA,NA\n',
+    "by pandas": "file,x1,y1,x2,y2,score,keep,track,seconds\na.png,1.0,2.0,30.0,40.0,0.4,0.0,nan,nan\nb.png,,,,,,,,\n",
+    "with percentages": "file;x1;y1;x2;y2;score\ra.png;1;2;30;40;40,0 %\rb.png;;;;;",
+    "with other headers": "filename,xmin,ymin,xmax,ymax,score\na.png,1,2,30,40,.4\nb.png\n",
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_table_means_the_same_however_it_was_saved(tmp_path, way):
+    for name in ("a.png", "b.png"):
+        write(tmp_path / name, portrait(0, 0))
+    (tmp_path / "boxes.csv").write_text(SAVED[way])
+    table = read_boxes(tmp_path / "boxes.csv", [tmp_path])
+    found = {
+        path.name: [(f.box, f.score, f.kept, f.track) for f in faces] for path, faces in table.faces.items()
+    }
+    assert found == {"a.png": [((1, 2, 30, 40), 0.4, False, None)]}
+    assert len(table.listed) == 2
+
+
+def test_a_coco_export_finds_its_pictures_and_covers_a_turned_box(tmp_path):
+    for name in ("a.png", "b.png"):
+        write(tmp_path / name, portrait(0, 0))
+    annotation = {"image_id": 1, "bbox": [20, 10, 10, 30], "attributes": {"rotation": 90.0}}
+    export = {"images": [{"id": 1, "file_name": "images/a.png"}], "annotations": [annotation]}
+    (tmp_path / "coco.json").write_text(json.dumps(export), "utf-16")
+    (face,) = read_boxes(tmp_path / "coco.json", [tmp_path]).faces[tmp_path / "a.png"]
+    assert face.box == (10, 20, 40, 30)

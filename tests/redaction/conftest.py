@@ -22,7 +22,7 @@ def detector(tmp_path_factory):
 @pytest.fixture
 def plain_search(monkeypatch):
     """The test detector's boxes have one size, so it would find each face again in an enlarged picture."""
-    for module in ("pictures", "videos"):
+    for module in ("pictures", "bare_frames"):
         monkeypatch.setattr(
             f"faceaudit.redaction.audit.release_checks.{module}.detect_exhaustively", FaceDetector.detect
         )

@@ -1,6 +1,6 @@
 import pytest
 
-from faceaudit.diffusion.attention import Recording
+from faceaudit.targets.recorded import RecordedOutputs
 
 
 @pytest.mark.parametrize(
@@ -16,4 +16,4 @@ from faceaudit.diffusion.attention import Recording
 def test_which_columns_are_classes(tmp_path, header, row, outputs):
     (tmp_path / "o.csv").write_text(f"file,{header}\nmale/a.png,{row}\n")
     pictures = [tmp_path / "male/a.png"]
-    assert Recording(tmp_path / "o.csv", pictures).outputs(pictures).tolist() == [outputs]
+    assert RecordedOutputs(tmp_path / "o.csv", pictures).outputs(pictures).tolist() == [outputs]

@@ -12,6 +12,7 @@ from faceaudit.data.tables import TextTable, is_blank, read_table
 from faceaudit.errors import InputError, some
 
 FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "path", "photo", "picture", "")
+PERSON_COLUMNS = ("person", "person_id", "identity", "identity_id", "subject", "subject_id", "name")
 _SPLITS = re.compile(r"(train|val|valid|validation|dev|test)(ing)?_?\d*")
 _FITTING = 0.9
 _HAIR = ("black", "blond", "brown", "gray")

@@ -8,12 +8,12 @@ import numpy as np
 
 from faceaudit.attack_sets.definitions import Attribute
 from faceaudit.attack_sets.labelled_photos import read_labelled
+from faceaudit.data.photo_labels import PERSON_COLUMNS
 from faceaudit.errors import InputError
 
 ATTACK_PHOTOS = 200  # of each value
 LEAST_OF_A_VALUE = 40
 _MOST_TO_CHOOSE = 400
-_PERSON = ("person", "identity", "subject")
 _LEAST_FOLDERS = 50  # fewer are more likely to be values or batches than people
 
 
@@ -53,7 +53,7 @@ def read_strangers(folder: Path, table: Path, wanted: Sequence[Attribute]) -> St
             )
     kept = np.flatnonzero(np.max(values, axis=0) >= 0)
     folders = [str(photo.parent) for photo in labelled.photos]
-    names = next((labelled.columns[key] for key in _PERSON if key in labelled.columns), None)
+    names = next((labelled.columns[key] for key in PERSON_COLUMNS if key in labelled.columns), None)
     names = names or (folders if len(set(folders)) >= _LEAST_FOLDERS else [""] * len(folders))
     person = np.unique([name or f"\0{index}" for index, name in enumerate(names)], return_inverse=True)[1]
     photos = [labelled.photos[index] for index in kept]

@@ -1,30 +1,20 @@
 """Tables of face boxes: `file,x1,y1,x2,y2` and, if known, `person`."""
 
-import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from faceaudit.data.files import fingerprint, name_key
-from faceaudit.data.people import whole_number
-from faceaudit.data.photo_labels import FILE_COLUMNS, find_photos
+from faceaudit.data.photo_labels import find_photos
 from faceaudit.data.pictures import list_pictures_and_videos
-from faceaudit.data.tables import is_blank, read_table
+from faceaudit.data.tables import TextTable
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.coco import is_json, read_coco
+from faceaudit.faces.box_rows import BoxRow, read_rows
 from faceaudit.faces.frames import Face
 
-CORNERS = ("x1", "y1", "x2", "y2")
-NO_FACE = "none"  # under x1, it says that somebody looked and the picture shows no face
-FINGERPRINT = "fingerprint"  # the column that says which version of the file the boxes were drawn on
-_FILE = FILE_COLUMNS[:-1]
-_YES = ("yes", "y", "true", "1", "x", "keep")
 _NO = ("no", "n", "false", "0")
-_PERSON = ("person", "identity", "name")
 
 
 @dataclass(frozen=True)
@@ -65,94 +55,60 @@ def version_of(picture: Path) -> str:
 
 
 def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
-    table = read_coco(path) if is_json(path) else read_table(path, [*_FILE, *CORNERS])
-
-    def optional(*names: str) -> list[str]:
-        return table.column(*names) if table.find(*names) else [""] * len(table.rows)
-
-    files = table.column(*_FILE)
-    people = optional(*_PERSON)
-    stated = [cell.lower() for cell in optional(FINGERPRINT)]
-    places = [f"{path}, line {line}" for line in table.lines]
-    corners = zip(*map(table.column, CORNERS), strict=True)
-    listed = list(map(_faces, corners, people, optional("score"), places))
-    marks = map(_marks, optional("keep"), optional("track"), optional("seconds"), places)
-    listed = [faces and [replace(faces[0], **mark)] for faces, mark in zip(listed, marks, strict=True)]
-    pairs = []
-    homes = {name: _homes(name, folders) for name in set(files)}
-    for folder in dict.fromkeys(folders):
-        rows = [row for row, name in enumerate(files) if folder in homes[name]]
-        part = replace(table, lines=[table.lines[row] for row in rows])
-        found = find_photos([files[row] for row in rows], folder, part, list_pictures_and_videos)
-        pairs += [(row, picture) for row, picture in zip(rows, found, strict=True) if picture]
+    table, rows = read_rows(path)
+    pairs = _placed(table, rows, folders)
     # A fingerprint that no found file bears is of a file that was moved or deleted, and not a slip in a name.
-    gone = {version for version in stated if version.startswith("sha256:")} - {
-        stated[row] for row, _ in pairs
-    }
-    pairs += _moved(gone, stated, folders, {picture for _, picture in pairs})
+    gone = {row.version for row in rows if row.version} - {row.version for row, _ in pairs}
+    pairs += _moved([row for row in rows if row.version in gone], folders, {picture for _, picture in pairs})
     if not pairs:
         raise InputError(
-            f"No picture that {path} names, such as {files[0]}, is in {folders[0]}. Check the paths."
+            f"No picture that {path} names, such as {rows[0].file}, is in {folders[0]}. Check the paths."
         )
     faces: dict[Path, dict[object, Face]] = {}
     versions: dict[Path, set[str]] = {}
     for row, picture in pairs:
-        if stated[row].startswith("sha256:"):
-            versions.setdefault(picture, set()).add(stated[row])
-        if (own := listed[row]) is not None:
+        if row.version:
+            versions.setdefault(picture, set()).add(row.version)
+        if row.faces is not None:
             known = faces.setdefault(picture, {})
-            for face in own:
+            for face in row.faces:
                 if known.setdefault(key := (face.box, face.track, face.seconds), face).kept:
                     known[key] = face  # of two rows that disagree, the one that covers counts
-    matched = {row for row, _ in pairs}
-    checks = optional("checked")
-    sizes = optional("drawn_on")
-    lost = (
-        name
-        for row, name in enumerate(files)
-        if row not in matched and listed[row] and stated[row] not in gone
-    )
+    found = {row.file for row, _ in pairs}
+    lost = (row.file for row in rows if row.faces and row.file not in found and row.version not in gone)
     return BoxTable(
         path,
-        {picture: list(known.values()) for picture, known in faces.items()},
-        not all(map(is_blank, people)),
-        list(dict.fromkeys(lost)),
-        versions,
-        {picture for _, picture in pairs},
-        {picture for row, picture in pairs if checks[row].casefold() in _YES},
-        {picture: sizes[row] for row, picture in pairs},
+        faces={picture: list(known.values()) for picture, known in faces.items()},
+        names_people=any(row.names_person for row in rows),
+        unmatched=list(dict.fromkeys(lost)),
+        versions=versions,
+        listed={picture for _, picture in pairs},
+        checked={picture for row, picture in pairs if row.checked},
+        sizes={picture: row.drawn_on for row, picture in pairs},
     )
 
 
-def _moved(
-    gone: set[str], stated: list[str], folders: Sequence[Path], placed: set[Path]
-) -> list[tuple[int, Path]]:
-    """The rows of each file that now has another name."""
-    others = (
-        [path for folder in folders for path in list_pictures_and_videos(folder) if path not in placed]
-        if gone
-        else []
-    )
+def _placed(table: TextTable, rows: list[BoxRow], folders: Sequence[Path]) -> list[tuple[BoxRow, Path]]:
+    """Each row with the file that it names in each of the folders."""
+    homes = {name: _homes(name, folders) for name in {row.file for row in rows}}
+    pairs = []
+    for folder in dict.fromkeys(folders):
+        own = [index for index, row in enumerate(rows) if folder in homes[row.file]]
+        part = replace(table, lines=[table.lines[index] for index in own])
+        found = find_photos([rows[index].file for index in own], folder, part, list_pictures_and_videos)
+        pairs += [(rows[index], picture) for index, picture in zip(own, found, strict=True) if picture]
+    return pairs
+
+
+def _moved(rows: list[BoxRow], folders: Sequence[Path], placed: set[Path]) -> list[tuple[BoxRow, Path]]:
+    """Each row with its file, if that now has another name."""
+    if not rows:
+        return []
+    others = [path for folder in folders for path in list_pictures_and_videos(folder) if path not in placed]
     now = defaultdict(list)
     for path, version in zip(others, prefetch(version_of, others), strict=True):
         now[version].append(path)
-    return [(row, path) for row, version in enumerate(stated) if version in gone for path in now[version]]
-
-
-def _marks(keep: str, track: str, seconds: str, place: str) -> dict[str, Any]:
-    word = keep.casefold()
-    if word not in (*_YES, *_NO, "matched") and not is_blank(word):
-        raise InputError(f"{place}: `keep` is `yes`, `no` or blank, not `{keep}`.")
-    marks: dict[str, Any] = {
-        "keep": "yes" if word in _YES else "no" if word in _NO else word * (word == "matched")
-    }
-    if track or seconds:
-        if whole_number(track) is None or not re.fullmatch(r"\d+([.,]\d+)?", seconds):
-            raise InputError(
-                f"{place}: a video's box needs a whole `track` number and its time in `seconds`."
-            )
-        marks |= {"track": whole_number(track), "seconds": float(seconds.replace(",", "."))}
-    return marks
+    return [(row, path) for row in rows for path in now[row.version]]
 
 
 def _homes(name: str, folders: Sequence[Path]) -> Sequence[Path]:
@@ -160,28 +116,3 @@ def _homes(name: str, folders: Sequence[Path]) -> Sequence[Path]:
     parents = set(map(name_key, name.replace("\\", "/").split("/")[:-1]))
     exact = [folder for folder in folders if not Path(name).is_absolute() and (folder / name).is_file()]
     return exact or [folder for folder in folders if name_key(folder.absolute().name) in parents] or folders
-
-
-def _faces(cells: tuple[str, ...], person: str, score: str, place: str) -> list[Face] | None:
-    if cells[0].casefold() == NO_FACE:
-        return []
-    if not any(cells):
-        return None
-    # A box may start at 1.234, but no face ends there.
-    grouped = [cell for cell in cells if re.search(r",\d{3}$", cell)]
-    grouped += [cell for cell in cells[2:] if re.fullmatch(r"[1-9]\.\d{3}", cell)]
-    if grouped:
-        raise InputError(f"{place}: `{grouped[0]}` may be thousands. Write pixels with no separator.")
-    try:
-        x1, y1, x2, y2 = (float(cell.replace(",", ".")) for cell in cells)
-    except ValueError as error:
-        raise InputError(
-            f"{place}: `{', '.join(cells)}` is not four numbers. Give x1, y1, x2, y2 in pixels."
-        ) from error
-    if not (math.isfinite(x1 + y1 + x2 + y2) and x2 - x1 > 1 and y2 - y1 > 1):
-        raise InputError(
-            f"{place}: `{', '.join(cells)}` is not a box. Give its top left corner and then its bottom right one, "
-            "in pixels, not a width and height or shares of the picture."
-        )
-    sureness = float(score.replace(",", ".")) if re.fullmatch(r"0?[.,]\d+|1([.,]0+)?", score) else None
-    return [Face((x1, y1, x2, y2), None if is_blank(person) else person, score=sureness)]

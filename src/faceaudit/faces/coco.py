@@ -1,12 +1,16 @@
 """Boxes in COCO's JSON, as labelling tools export them."""
 
+import math
+import re
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from faceaudit.data.files import opening
 from faceaudit.data.tables import TextTable, read_text
 from faceaudit.errors import InputError
+from faceaudit.faces.geometry import Box
 
 
 class _Image(BaseModel):
@@ -20,6 +24,18 @@ class _Annotation(BaseModel):
     image_id: int | str
     bbox: tuple[float, float, float, float]
     score: float | None = None
+    attributes: dict[str, Any] | list[Any] | None = None
+
+    @property
+    def corners(self) -> Box:
+        """CVAT stores a turned box upright, with its angle. This holds all of it."""
+        left, top, width, height = self.bbox
+        degrees = self.attributes.get("rotation") if isinstance(self.attributes, dict) else 0
+        angle = math.radians(degrees) if isinstance(degrees, int | float) else 0
+        cosine, sine = abs(math.cos(angle)), abs(math.sin(angle))
+        x, y = left + width / 2, top + height / 2
+        across, down = (width * cosine + height * sine) / 2, (width * sine + height * cosine) / 2
+        return x - across, y - down, x + across, y + down
 
 
 class _Coco(BaseModel):
@@ -51,10 +67,10 @@ def read_coco(path: Path) -> TextTable:
         raise InputError(f"{path} holds no annotation. Export it again with its boxes.")
     for one in coco.annotations:
         image = images[str(one.image_id)]
-        (left, top, width, height) = one.bbox
-        corners = (f"{corner:.2f}" for corner in (left, top, left + width, top + height))
+        name = re.sub(r"^(?:\.[/\\])?images[/\\]", "", image.file_name)  # the export's own folder
+        corners = (f"{corner:.2f}" for corner in one.corners)
         size = f"{image.width}×{image.height}" if image.width and image.height else ""
-        rows.append([image.file_name, *corners, "" if one.score is None else f"{one.score:.2f}", size])
+        rows.append([name, *corners, "" if one.score is None else f"{one.score:.2f}", size])
     return TextTable(
         path, ["file", "x1", "y1", "x2", "y2", "score", "drawn_on"], rows, list(range(1, len(rows) + 1))
     )

@@ -12,7 +12,7 @@ from typing import Literal, Self
 from faceaudit.data.output import write_text
 from faceaudit.data.photo_labels import find_photos
 from faceaudit.data.pictures import list_pictures_and_videos
-from faceaudit.data.tables import read_table
+from faceaudit.data.tables import read_table, read_text
 from faceaudit.faces.geometry import Box
 from faceaudit.options import PathLike
 from faceaudit.results.record import Record
@@ -58,7 +58,7 @@ class ReviewFolder:
 
     def originals_of(self, release: Path, originals: Path) -> dict[Path, Path]:
         """Those that the map names and that are there."""
-        if not self.names.is_file() or self.names.read_text(errors="replace").count("\n") < 2:
+        if not self.names.is_file() or len(read_text(self.names).strip().splitlines()) < 2:
             return {}
         table = read_table(self.names, NAME_COLUMNS)
         found = find_photos(table.column(NAME_COLUMNS[1]), originals, table, list_pictures_and_videos)

@@ -7,7 +7,8 @@ from dataclasses import asdict, replace
 from faceaudit.data.files import fingerprint, name_within
 from faceaudit.data.output import write_table
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.boxes import CORNERS, FINGERPRINT, NO_FACE, version_of
+from faceaudit.faces.box_rows import CORNERS, FINGERPRINT, NO_FACE
+from faceaudit.faces.boxes import version_of
 from faceaudit.faces.frames import Face
 from faceaudit.redaction.apply.destination import Destination
 from faceaudit.redaction.apply.faces_to_redact import CHANGED, FaceFinder

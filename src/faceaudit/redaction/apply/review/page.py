@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from faceaudit.data.files import name_within, opening
-from faceaudit.faces.boxes import CORNERS, FINGERPRINT
+from faceaudit.faces.box_rows import CORNERS, FINGERPRINT
 from faceaudit.faces.frames import Face
 from faceaudit.redaction.apply.destination import Destination
 from faceaudit.redaction.apply.resume import RedactedPicture
