@@ -63,7 +63,7 @@ def cases(made, out):
     def matched(photos, table):
         return [], {"photos": photos, "from_labels": table, "attribute": "gender", "out": out}
 
-    by_gender = judged("gender", "female,male")
+    by_glasses = judged("eyeglasses", "no_eyeglasses,eyeglasses")
     by_hair = judged("hair_color", "black,blond,brown,gray")
     blur = {"method": "blur:31", "quick": True}
     return {
@@ -80,9 +80,9 @@ def cases(made, out):
         "infer vit": lambda: ([], {"model": made.vit} | gender),
         "filter usual": lambda: ([kit / "candidates/hair_color"], by_hair),
         "filter 600-tuples": lambda: ([made.candidates], by_hair),
-        "filter 12-megapixel": lambda: ([made.large_tuples], by_gender),
-        "label usual": lambda: ([kit / "ids"], by_gender),
-        "label 5000-people": lambda: ([made.people], by_gender),
+        "filter 12-megapixel": lambda: ([made.large_tuples], by_glasses),
+        "label usual": lambda: ([kit / "ids"], by_glasses),
+        "label 5000-people": lambda: ([made.people], by_glasses),
         "craft usual": lambda: matched(kit / "photos", kit / "photos.csv"),
         "craft 200000-photos": lambda: matched(made.photos / "photos", made.photos / "attributes.txt"),
         "redact usual": lambda: ([kit / "scenes"], {"out": out} | detector),

@@ -66,10 +66,10 @@ class Inputs:
     def tuples(self, path):
         repeated(self.kit / "attack-sets/gender", path, 10)
 
-    @kept("gender")
+    @kept("eyeglasses")
     def large_tuples(self, path):
-        for value in ("female", "male"):
-            enlarged(self.kit / "attack-sets/gender" / value, path / value)
+        for value in ("eyeglasses", "no_eyeglasses"):
+            enlarged(self.kit / "attack-sets/eyeglasses" / value, path / value)
 
     @kept("large-verify")
     def large_verify(self, path):

@@ -20,21 +20,15 @@ from PIL import Image
 COVERED = 0.9  # of a face's box
 
 
+def redact_command(kit, source, out):
+    detector = kit / "models/yunet.onnx"
+    return [sys.executable, "-m", "faceaudit", "redact", source, "--out", out, "--detector", detector]
+
+
 def tools(kit, deface, source, out):
     """Both paint solid boxes and are otherwise at their defaults. deface writes beside its input."""
-    ours = [
-        sys.executable,
-        "-m",
-        "faceaudit",
-        "redact",
-        source,
-        "--out",
-        out,
-        "--detector",
-        kit / "models/yunet.onnx",
-    ]
     return {
-        "faceaudit": (ours, lambda path: out / path.name),
+        "faceaudit": (redact_command(kit, source, out), lambda path: out / path.name),
         "deface": (
             [deface, "--replacewith", "solid", *sorted(source.iterdir())],
             lambda path: path.with_stem(f"{path.stem}_anonymized"),

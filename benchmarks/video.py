@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 
 import faceaudit
+from benchmarks.redact_speed import redact_command
 from faceaudit.data.pictures import list_pictures, list_videos, read_picture
 from faceaudit.faces.boxes import read_boxes
 from faceaudit.faces.detect import FaceDetector
@@ -30,19 +31,7 @@ def run_both(kit, deface, source, scratch):
     """The seconds that each tool takes for a folder, with solid boxes and otherwise its defaults."""
     (scratch / "deface").mkdir()
     commands = {
-        "faceaudit": [
-            [
-                sys.executable,
-                "-m",
-                "faceaudit",
-                "redact",
-                source,
-                "--out",
-                scratch / "faceaudit",
-                "--detector",
-                kit / "models/yunet.onnx",
-            ]
-        ],
+        "faceaudit": [redact_command(kit, source, scratch / "faceaudit")],
         "deface": [
             [deface, "--replacewith", "solid", clip, "-o", scratch / "deface" / clip.name]
             for clip in list_videos(source)

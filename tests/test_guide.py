@@ -1,4 +1,4 @@
-"""docs/first-gate.md, followed step by step on unaligned photos of drawn people."""
+"""The manual's commands. docs/first-gate.md is followed step by step, on unaligned photos of drawn people."""
 
 import re
 import shlex
@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
+from typer.main import get_command
 
+from faceaudit.cli.main import app
 from faceaudit.faces.detect import HUB_FILE
 from tests import needs
 
@@ -42,3 +44,18 @@ def test_the_guide_reaches_a_verdict(cli, snapshots, tmp_path, monkeypatch, skip
             assert run.exit_code == 0, run.output
     assert run.stdout.split()[0] == "PASS" and "aligned" in run.stdout
     assert "model-labelled" in Path("report.html").read_text()
+
+
+def documented_commands():
+    for page in [GUIDE.parents[1] / "README.md", *sorted(GUIDE.parent.glob("*.md"))]:
+        for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
+            yield from re.findall(r"(?:^|-m |… )faceaudit (.*)", block.replace("\\\n", " "), re.MULTILINE)
+
+
+def test_every_option_in_the_manuals_commands_exists():
+    commands = get_command(app).commands
+    lines = [shlex.split(line, comments=True) for line in documented_commands()]
+    assert len(lines) > 30
+    for name, *words in lines:
+        known = {flag for parameter in commands[name].params for flag in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= known, name

@@ -45,3 +45,12 @@ def test_two_runs_cannot_claim_one_output(tmp_path):
     with locked_output(tmp_path / "out"):
         pass
     assert not list(tmp_path.iterdir())
+
+
+def test_a_read_only_file_is_refused_to_anyone_even_through_a_link(tmp_path):
+    (model := tmp_path / "model").write_bytes(b"weights")
+    model.chmod(0o444)
+    (tmp_path / "link").symlink_to(model)
+    for path in (model, tmp_path / "link"):
+        with pytest.raises(InputError, match="not writable"):
+            check_output(path)

@@ -76,10 +76,12 @@ class Awkward(nn.Module):
             return inputs
         maps = self.norm(self.conv(inputs))
         maps = self.conv(maps) if self.way == "shared" else maps
+        if self.way == "alias":
+            maps.view(-1).neg_()
         return maps.view(inputs.size(0), -1)
 
 
-@pytest.mark.parametrize("way", ["view", "branch", "shared", "hook"])
+@pytest.mark.parametrize("way", ["view", "branch", "shared", "hook", "alias"])
 def test_tuning_keeps_the_outputs_of_awkward_networks(way):
     network = Awkward(way).eval()
     np.testing.assert_allclose(engine(network).run(list(PIXELS)), network(INPUTS).detach(), atol=1e-5)

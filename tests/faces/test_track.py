@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from faceaudit.faces.track import find_tracks
+from faceaudit.faces.tracker import find_tracks
 
 NO_CUTS = np.empty((0, 2))
 

@@ -86,3 +86,8 @@ def test_a_rise_over_a_thorough_baseline_fails_instead_of_being_incomparable(wor
     findings = [finding.model_copy(update={"leakage": none}) for finding in old.findings]
     old.model_copy(update={"findings": findings}).save(tmp_path / "old.json")
     assert check(settings("baseline = 'old.json'", "tuples = '20'", top="")).verdict == "fail"
+
+
+def test_a_stored_baseline_of_any_name_is_found_beside_the_settings(settings, tmp_path):
+    check(settings("json = 'last-release'"))
+    assert check(settings("baseline = 'last-release'", top="")).verdict == "pass"

@@ -54,6 +54,11 @@ def deliver(results: list["Result"], files: ResultFiles) -> int:
                 sys.stdout.write(results[0].to_json())
             else:
                 show(stdout(), results, ["summary", "advice"])
-                saved = f"`faceaudit report {files.json}`" if files.json else "--report FILE.html"
-                say(f"{files.reports[0] if files.reports else saved} has the detail.")
+                say(f"For the detail, {_way_to_detail(files)}.")
     return report.exit_code
+
+
+def _way_to_detail(files: ResultFiles) -> str:
+    if files.reports:
+        return f"see {files.reports[0]}"
+    return f"run `faceaudit report {files.json}`" if files.json else "add --report FILE.html"

@@ -21,7 +21,9 @@ def check_folder(folder: Path) -> None:
 
 def _check_writable(path: Path) -> None:
     nearest = next(place for place in (path, *path.resolve().parents) if place.exists())
-    if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+    # Root, as which CI often runs, has access to anything. A file with no write bits is still meant to stay.
+    read_only = nearest.is_file() and not nearest.stat().st_mode & 0o222
+    if read_only or not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
         raise InputError(f"Cannot write {path}: {nearest} is not writable. Choose another place.")
 
 

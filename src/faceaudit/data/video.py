@@ -166,9 +166,18 @@ def read_video(path: Path) -> Video:
             bounds.append(key)
     times = (ordered - (ordered[0] if by_order else start)) * float(time_base)
     return Video(
-        path, moving[0], time_base, start, step, step if by_order else last[1] or step, times[times >= 0],
-        list(pairwise([*bounds, math.inf])), (first.width, first.height), *_orientation(first), by_order,
-    )  # fmt: skip
+        path,
+        moving[0],
+        time_base,
+        start,
+        step,
+        step if by_order else last[1] or step,
+        times[times >= 0],
+        list(pairwise([*bounds, math.inf])),
+        (first.width, first.height),
+        *_orientation(first),
+        by_order,
+    )
 
 
 def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:

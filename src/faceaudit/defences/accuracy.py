@@ -26,12 +26,16 @@ def recognition(
     shown = {"everyone": np.ones(len(person), bool)} | {name: among[person] for name, among in groups.items()}
     return [
         Recognition(
-            group=name, photos=probes.sum(), rank1=hits[probes].mean(), accepts=above(genuine[probes]),
-            false_matches=above(impostors[probes]), thresholds=thresholds,
+            group=name,
+            photos=probes.sum(),
+            rank1=hits[probes].mean(),
+            accepts=above(genuine[probes]),
+            false_matches=above(impostors[probes]),
+            thresholds=thresholds,
         )
         for name, probes in shown.items()
         if probes.any()
-    ]  # fmt: skip
+    ]
 
 
 def accepts_lost(before: Recognition, after: Recognition) -> float:

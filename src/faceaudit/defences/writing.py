@@ -101,9 +101,14 @@ def _exported(model: Model, preprocessing: Preprocessing, width: int) -> onnx.Mo
     saved: Any = io.BytesIO()
     try:
         torch.onnx.export(
-            Embeddings().eval(), (torch.zeros(2, 3, *preprocessing.size),), saved, dynamo=False,
-            input_names=["input"], output_names=["output"], dynamic_axes={"input": [0], "output": [0]},
-        )  # fmt: skip
+            Embeddings().eval(),
+            (torch.zeros(2, 3, *preprocessing.size),),
+            saved,
+            dynamo=False,
+            input_names=["input"],
+            output_names=["output"],
+            dynamic_axes={"input": [0], "output": [0]},
+        )
     except Exception as error:  # the exporter's errors share no base class
         raise InputError(
             f"{model.input.name} could not be exported ({first_line(error)}). Export it to ONNX yourself, "

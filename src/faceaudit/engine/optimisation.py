@@ -73,3 +73,17 @@ def halved(network: nn.Module, dtype: torch.dtype) -> nn.Module:
             exact.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
             reduced.set_submodule(later, exact)
     return reduced
+
+
+def suit_channels_last(graph: fx.GraphModule) -> bool:
+    """Whether the graph can run in that layout, once its `view`s, which fail there, have become `reshape`s."""
+    views = [node for node in graph.graph.nodes if node.op == "call_method" and node.target == "view"]
+    for view in views:
+        # A reshape may copy, which matters if the source is used again or a type is given.
+        users = [user for user in view.all_input_nodes[0].users if user.target not in ("size", getattr)]
+        if len(users) > 1 or view.kwargs or any(isinstance(given, torch.dtype) for given in view.args):
+            return False
+    for view in views:
+        view.target = "reshape"
+    graph.recompile()
+    return True

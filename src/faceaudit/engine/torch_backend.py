@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from faceaudit.engine.convolutions import fuse_convolutions
-from faceaudit.engine.optimisation import halved, traced
+from faceaudit.engine.optimisation import halved, suit_channels_last, traced
 from faceaudit.engine.outputs import main_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.threads import MOST_STREAMS
@@ -62,8 +62,7 @@ class TorchBackend:
         if graph is None:
             return
         self.network = graph
-        # `view` fails on channels-last memory.
-        if not any(node.target == "view" for node in graph.graph.nodes):
+        if suit_channels_last(graph):
             self.layout = torch.channels_last
             graph.to(memory_format=self.layout)
         # A graph keeps no state, so each core can take a batch of its own and keep it in its own cache.

@@ -163,7 +163,10 @@ def served_model(address: str) -> Model:
     )
     outputs = [output.name for output in endpoint.metadata.outputs or ()]
     return Model(
-        endpoint, Input(role="model", name=endpoint.address, sha256=None, files=0), "served",
-        known=endpoint.input.known, fixed_batch=endpoint.input.batch,
+        endpoint,
+        Input(role="model", name=endpoint.address, sha256=None, files=0),
+        "served",
+        known=endpoint.input.known,
+        fixed_batch=endpoint.input.batch,
         headless=bool(outputs) and all(re.search("embed|feat", name) for name in outputs),
-    )  # fmt: skip
+    )

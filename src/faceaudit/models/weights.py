@@ -90,9 +90,16 @@ def _face_backbone(state: Weights, path: Path, kind: str, arch: str | None) -> M
         if misfits := [*_misfits(network, inside), *outside]:
             raise InputError(f"{path} does not fit {name}: {some(misfits, 3)}. {_NAME_IT}")
         return Model(
-            _filled(network, inside), Input.of("model", path), kind, name, not arch, {"size": backbone.size(inside)},
-            usual={"align": "arcface", **backbone.usual}, headless=True, head=head,
-        )  # fmt: skip
+            _filled(network, inside),
+            Input.of("model", path),
+            kind,
+            name,
+            not arch,
+            {"size": backbone.size(inside)},
+            usual={"align": "arcface", **backbone.usual},
+            headless=True,
+            head=head,
+        )
     return None
 
 

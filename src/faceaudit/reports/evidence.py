@@ -11,8 +11,8 @@ from faceaudit.results.verdict import Assessment
 
 def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) -> Table:
     files = ", ".join(
-        f"{count:,} {kind}"
-        for count, kind in ((release.pictures, "pictures"), (release.videos, "videos"))
+        f"{count:,} {kind}{'' if count == 1 else 's'}"
+        for count, kind in ((release.pictures, "picture"), (release.videos, "video"))
         if count
     )
     covered = release.faces - release.kept - release.uncovered

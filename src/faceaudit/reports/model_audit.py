@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from faceaudit.reports import repair
+from faceaudit.reports import repair, scope
 from faceaudit.reports.document import Block, Bullets, Status, Table, filled
-from faceaudit.reports.wording import attribute_of, in_ten, one_in, percent, signed
+from faceaudit.reports.wording import attribute_of, in_ten, one_in, percent, signed, what_is_seen
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
@@ -31,7 +31,7 @@ def _learnt(result: Result, leading: Ruling) -> str:
     if finding.view == "embedding":
         who = "Someone who holds this model's templates"
     elif finding.view != "logits":
-        who = f"Someone who sees only this model's {_seen(finding.view)}"
+        who = f"Someone who sees only this model's {what_is_seen(finding.view)}"
     if cap := result.audited.protocol.get("max_queries"):
         who += f", with at most {cap} queries,"
     what = attribute_of(finding.subject, f"{in_ten(finding.accuracy)} {_people(result)}")
@@ -58,15 +58,6 @@ def _people(result: Result) -> str:
     return "people enrolled in it" if enrolled else "people it was trained on"
 
 
-def _seen(view: str) -> str:
-    access = read_access(view)
-    if access.threshold is not None:
-        return f"matches at a score of {access.threshold:g} or more"
-    return {"embedding": "embeddings and templates"}.get(
-        view, f"{view} classes" if view.startswith("top-") else view
-    )
-
-
 def summary(result: Result, assessment: Assessment) -> list[Block]:
     """How the model was fed and how well it works. Without labels there is no leakage, so what is inferred."""
     fed = [f"Input: {result.audited.settings['input']}."] if result.audited.settings.get("input") else []
@@ -76,7 +67,7 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
         if control.name == "recognition" and control.status == "held"
     ]
     if result.repair:
-        return repair.summary(result.repair, assessment)
+        return repair.summary(result.repair)
     rows: list[list[str | Status]] = []
     for finding in (ruling.worst for ruling in assessment.gated):
         if finding.accuracy is None and finding.inference:
@@ -96,7 +87,7 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
     measured = _measured(assessment)
     gated = [ruling for ruling in measured if ruling.gated]
     if result.repair:
-        return repair.detail(result.repair)
+        return repair.detail(result.repair, assessment)
     return filled(
         _attacks(result, gated),
         *([] if _is_restricted(result) else [_access(result, measured)]),
@@ -223,11 +214,10 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         return repair.advice(result.repair, any(finding.view == "embedding" for finding in result.findings))
     if any(ruling.counted == "fail" for ruling in gated):
         steps += [
-            "Make the model leak less with `faceaudit repair`, which needs labelled photos of strangers.",
-            "Return less (the top classes, the label, or only sure matches) and cap each caller's queries. Audit "
-            "that with --access and --max-queries.",
-            "Nearly every face classifier leaks. To gate on getting no worse, use `faceaudit report --baseline`; to "
-            "accept the risk for a time, add a waiver to faceaudit.toml.",
+            "Make the model leak less with `faceaudit repair`.",
+            "Or return less and cap the queries; audit that with --access, --max-queries.",
+            "Nearly every face model leaks. To gate on getting no worse, use `faceaudit report --baseline`. To accept "
+            "the risk for a time, add a waiver.",
         ]
     for finding in (ruling.own[0] for ruling in gated if ruling.verdict == "pass"):
         if cap := result.audited.protocol.get("max_queries"):
@@ -244,26 +234,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     return steps
 
 
-def background(result: Result, assessment: Assessment) -> list[Block]:
-    view = next((finding.view for finding in result.findings if finding.gated), "logits")
-    attacker = [
-        f"They can send pictures to the model and read its {_seen(view)}.",
-        "They have no photo of the people in it, no training data and no weights: only pictures of strangers.",
-        "They use the attack of Struppek et al. (arXiv 2303.09289) and stronger ones; the strongest is reported.",
-    ]
-    untested = [
-        "Attributes other than those listed. All of them are labels of appearance, not facts about a person.",
-        "Membership: whether a given person or photo was in the training data.",
-        "Reconstruction of faces from the outputs or the templates, and an attacker who has the weights.",
-        "What text, gait, body or video reveal.",
-    ]
-    law = [
-        "These findings measure inference, one of the three risks in the Article 29 Working Party's opinion WP216. "
-        "Each class also singles out one person, and the model can link new photos to that class.",
-        "GDPR Recital 26 asks what can be learnt by all the means reasonably likely to be used. This attack needs "
-        "only query access and an ordinary computer.",
-        "The training photos that you keep stay personal data, whatever the verdict.",
-    ]
+def _telling_tuples(result: Result) -> Table:
     extremes = [
         [
             found.subject,
@@ -276,9 +247,8 @@ def background(result: Result, assessment: Assessment) -> list[Block]:
         if found.best_tuples
     ]
     caption = "Each tuple's position in the attack set, and the accuracy that it reaches alone."
-    return filled(
-        Bullets("Which attacker was assumed", attacker),
-        Bullets("What was not tested", untested),
-        Bullets("How this relates to data protection law", law),
-        Table("The most and least telling tuples", ["Attribute", "Most", "Least"], extremes, caption),
-    )
+    return Table("The most and least telling tuples", ["Attribute", "Most", "Least"], extremes, caption)
+
+
+def background(result: Result) -> list[Block]:
+    return [*scope.of_model_audit(result), *filled(_telling_tuples(result))]

@@ -88,9 +88,10 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
         )
     if scopes := [f"for {r.subject}, {scope}" for r in shown if (scope := out_of_scope(result, r.subject))]:
         sentence += f" This covers the labelled people only: {'; '.join(scopes)}."
-    reasons = [
-        f"{r.subject}, {r.view}: {r.reason}." for r in shown if r.gated and r.verdict and not _blocked(r)
+    telling = [
+        r for r in shown if r.gated and r.verdict and (r.verdict != "pass" or assessment.verdict == "pass")
     ]
+    reasons = [f"{r.subject}, {r.view}: {r.reason}." for r in telling if not _blocked(r)]
     if result.gate.is_set and shown and not any(ruling.gated for ruling in shown):
         reasons.append("The methods were compared, but none is gated. Name the one to release with --method.")
     summary = [
@@ -116,7 +117,7 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
         [*audit.detail(result, assessment), Bullets("Notes", [*result.notes, *audit.notes(result), tally])],
         filled(Bullets("What to do next", steps)),
         [
-            *audit.background(result, assessment),
+            *audit.background(result),
             explained_words(result),
             CHOOSING_A_LIMIT,
             *filled(_controls(result), *_provenance(result)),

@@ -1,17 +1,13 @@
 """What a report says about an audit of redacted pictures."""
 
 from faceaudit.errors import some
+from faceaudit.reports import scope
 from faceaudit.reports.document import Block, Bullets, Status, Table, filled
 from faceaudit.reports.evidence import evidence
 from faceaudit.reports.wording import in_ten, one_in, percent, signed
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling, meets_limits, worst_case
 
-_ADVERSARIES = {
-    "naive": "matching with clear photos",
-    "parrot": "redacting their own photos alike",
-    "restoring": "restoring the picture first",
-}
 _LOWER_BOUND = (
     " That is only a lower bound: the attacker had no working face recogniser, which anyone can download."
 )
@@ -29,7 +25,7 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     if (release := result.release) and release.seen_once is not None:
         holding = "each person's other originals" if release.seen_again else "the very originals"
         if release.seen_again and release.seen_once:
-            holding += " or the very original, for those seen once,"
+            holding += " (for those seen once, the very original)"
     return (
         f"{exposed}Someone with {holding} names the person in {share} {pictures}, {using}; "
         f"guessing gives {one_in(finding.chance)}.{'' if _held(result, 'recognizer') else _LOWER_BOUND}"
@@ -97,7 +93,7 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
     rows: list[list[str | Status]] = []
     for subject, rulings in _by_subject(assessment).items():
         cells: list[str | Status] = [subject]
-        for level in _ADVERSARIES:
+        for level in scope.ADVERSARIES:
             tried = [
                 (f, result.gate.limit_for(subject, f.view))
                 for r in rulings
@@ -114,9 +110,11 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
             else:
                 cells.append(Status(f"unclear, {best:.0%}", "inconclusive"))
         rows.append(cells)
-    ways = "; ".join(f"{level}: {way}" for level, way in _ADVERSARIES.items())
+    ways = "; ".join(f"{level}: {way}" for level, way in scope.ADVERSARIES.items())
     caption = f"{ways.capitalize()}. To succeed is to be clearly over the limit or, with none, over guessing."
-    return Table("Which adversary is resisted", ["Method", *map(str.capitalize, _ADVERSARIES)], rows, caption)
+    return Table(
+        "Which adversary is resisted", ["Method", *map(str.capitalize, scope.ADVERSARIES)], rows, caption
+    )
 
 
 def _candidates(assessment: Assessment) -> Table:
@@ -190,7 +188,8 @@ def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str
     leaking = {
         ruling.view
         for ruling in assessment.gated or assessment.rulings
-        if (worst := worst_case(ruling.own)) and worst.low > (ruling.limit or 0)
+        if (worst := worst_case(ruling.own))
+        and (worst.low > 0 if ruling.limit is None else worst.value > ruling.limit)
     }
     made = result.audited.settings.get("made by")
     made = made if isinstance(made, dict) else {"region": result.audited.protocol.get("region")}
@@ -208,43 +207,5 @@ def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str
     )
 
 
-def background(result: Result, assessment: Assessment) -> list[Block]:
-    levels = {finding.identification.adversary for finding in result.findings if finding.identification}
-    candidates = max((round(1 / finding.chance) for finding in result.findings), default=0)
-    attacker = [
-        f"They have named photos of {candidates} candidates, and know that each person is among them. With a "
-        "shorter list they would do better.",
-        f"They try {', '.join(way for level, way in _ADVERSARIES.items() if level in levels)}.",
-        "They look at the redacted face alone (the face view) and at the whole picture (the scene view).",
-    ]
-    if result.audited.protocol.get("gallery") == "originals":
-        attacker[0] = (
-            f"They hold the originals, whose faces a recogniser grouped into {candidates} people, and know that each "
-            "person is among them. With a shorter list they would do better."
-        )
-    if all(finding.view == "face" for finding in result.findings):
-        attacker[-1] = (
-            "They look at the redacted face alone. With nobody seen twice, hair and clothes went untested."
-        )
-    untested = [
-        "Gait, voices, and a body seen across several pictures.",
-        "Membership: whether someone can tell that a person is in the release at all. Reconstruction of a "
-        "face to look at.",
-        "Text in the pictures, such as badges, plates and screens.",
-        "A person who knows the subject, or who knows when and where a picture was taken.",
-    ]
-    law = [
-        "Naming a redacted face is singling out and linkability, two of the three risks in the Article 29 Working "
-        "Party's opinion WP216. The third, inference, follows for whatever else the picture shows.",
-        "Under GDPR Recital 26, pictures are anonymous only if nobody can be identified by the means reasonably "
-        "likely to be used. These attacks need a list of candidates and an ordinary computer.",
-        "The originals that you keep stay personal data, whatever the verdict.",
-    ]
-    return filled(
-        Bullets(
-            "Which attacker was assumed",
-            attacker if levels else ["Someone who inspects the files themselves."],
-        ),
-        Bullets("What was not tested", untested),
-        Bullets("How this relates to data protection law", law),
-    )
+def background(result: Result) -> list[Block]:
+    return scope.of_picture_audit(result)

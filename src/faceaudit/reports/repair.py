@@ -12,11 +12,12 @@ def sentence(repair: RepairSummary, leading: Ruling) -> str:
     before = next(f for f in repair.before if f.gated and f.subject == leading.subject)
     if not repair.written:
         return " The repair did not help, and no model was written."
-    return f" Before the repair, it was {in_ten(before.accuracy or 0)}."
+    leakage = f", a leakage of {signed(before.leakage.value)}" if before.leakage else ""
+    return f" Before the repair, it was {in_ten(before.accuracy or 0)}{leakage}."
 
 
-def summary(repair: RepairSummary, assessment: Assessment) -> list[Block]:
-    return [_leakages(repair, assessment), _recognition(repair)]
+def summary(repair: RepairSummary) -> list[Block]:
+    return [_recognition(repair)]
 
 
 def _leakages(repair: RepairSummary, assessment: Assessment) -> Table:
@@ -57,7 +58,7 @@ def _recognition(repair: RepairSummary) -> Table:
     return Table("Recognition before → after", header, rows, caption)
 
 
-def detail(repair: RepairSummary) -> list[Block]:
+def detail(repair: RepairSummary, assessment: Assessment) -> list[Block]:
     false_matches = [
         [
             old.group,
@@ -85,6 +86,7 @@ def detail(repair: RepairSummary) -> list[Block]:
         for one in repair.tried
     ]
     return [
+        _leakages(repair, assessment),
         Table(
             "False matches before → after",
             ["People", *(f"At 1 in {round(1 / rate):,}" for rate in FALSE_MATCH_RATES)],

@@ -1,5 +1,6 @@
 """Figures as a reader without statistics would say them."""
 
+from faceaudit.results.access import read_access
 from faceaudit.results.findings import Interval
 from faceaudit.results.result import Result
 
@@ -48,3 +49,12 @@ def interval(leakage: Interval | None) -> str:
 
 def audited_name(result: Result) -> str:
     return result.subject.name if result.subject else result.kind
+
+
+def what_is_seen(view: str) -> str:
+    access = read_access(view)
+    if access.threshold is not None:
+        return f"matches at a score of {access.threshold:g} or more"
+    return {"embedding": "embeddings and templates"}.get(
+        view, f"{view} classes" if view.startswith("top-") else view
+    )

@@ -133,7 +133,13 @@ def _recorded(
     if not isinstance(people, EnrolledPhotos):
         people = _fitting(people, head, recording.width, given.verify, runtime.seed)
     target = RecordedTarget(
-        people.classes, people.names, [own, people.input], people.verification, people.notes, recording, runtime,
+        people.classes,
+        people.names,
+        [own, people.input],
+        people.verification,
+        people.notes,
+        recording,
+        runtime,
         ordered=people.ordered,
-    )  # fmt: skip
+    )
     return people.enrolled_in(target)

@@ -46,13 +46,15 @@ def read_settings(path: Path) -> list[PlannedAudit]:
         tables = stored.get(kind, [])
         for number, table in enumerate(tables if isinstance(tables, list) else [tables], start=1):
             name = f"{path}, [[{kind.replace('_', '-')}]] number {number}"
-            planned.append(_plan(name, getattr(faceaudit, kind), table, limit))
+            planned.append(_plan(name, getattr(faceaudit, kind), table, limit, path.parent))
     if not planned:
         raise InputError(f"{path} holds no audit. Add an [[infer]] or a [[redact-test]] table.")
     return planned
 
 
-def _plan(name: str, run: Callable[..., Result], table: object, shared_limit: float | None) -> PlannedAudit:
+def _plan(
+    name: str, run: Callable[..., Result], table: object, shared_limit: float | None, folder: Path
+) -> PlannedAudit:
     types = {
         key: hint for key, hint in get_type_hints(run).items() if key not in ("return", "gate")
     } | _OWN_KEYS
@@ -74,7 +76,9 @@ def _plan(name: str, run: Callable[..., Result], table: object, shared_limit: fl
             f"{name} has no limit and no baseline, so it could never fail. Add max_leakage or baseline."
         )
     # The previous model is the audit's own business.
-    stored = "baseline" in keywords and (is_result(Path(keywords["baseline"])) or run is not faceaudit.infer)
+    stored = "baseline" in keywords and (
+        is_result(folder / keywords["baseline"]) or run is not faceaudit.infer
+    )
     baseline = Path(keywords.pop("baseline")) if stored else None
     json = Path(keywords.pop("json")) if "json" in keywords else None
     return PlannedAudit(name, run, keywords, gate, baseline, json)

@@ -40,9 +40,12 @@ def _model(found: nn.Module | Mapping[str, Tensor], path: Path, options: ModelOp
             isinstance(getattr(network, name, 0), nn.Identity) for name in ("fc", "classifier", "heads")
         )
         return Model(
-            network, Input.of("model", path), "pickled module", known,
+            network,
+            Input.of("model", path),
+            "pickled module",
+            known,
             headless=ends_in_embedding(network) or bool(known and emptied),
-        )  # fmt: skip
+        )
     return model_from_weights(
         found.state_dict() if isinstance(found, nn.Module) else found, path, "checkpoint", options
     )

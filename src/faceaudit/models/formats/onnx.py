@@ -53,14 +53,22 @@ def load(path: Path, options: ModelOptions) -> Model:
     if stored := network.session.get_modelmeta().custom_metadata_map.get(DESCRIPTION):
         description = GraphDescription.model_validate_json(stored)
         return Model(
-            network, Input.of("model", path, files), "onnx", known=asdict(description.preprocessing),
-            class_names=description.class_names or None, headless=not description.class_names,
+            network,
+            Input.of("model", path, files),
+            "onnx",
+            known=asdict(description.preprocessing),
+            class_names=description.class_names or None,
+            headless=not description.class_names,
             fixed_batch=network.input.batch,
-        )  # fmt: skip
+        )
     return Model(
-        network, Input.of("model", path, files), "onnx",
-        known=network.input.known, headless=_gives_embeddings(network, path), fixed_batch=network.input.batch,
-    )  # fmt: skip
+        network,
+        Input.of("model", path, files),
+        "onnx",
+        known=network.input.known,
+        headless=_gives_embeddings(network, path),
+        fixed_batch=network.input.batch,
+    )
 
 
 def _gives_embeddings(network: OnnxNetwork, path: Path) -> bool:

@@ -27,17 +27,20 @@ def unredacted(outcomes: Outcomes, split: GalleryProbeSplit, central: bool) -> l
     remedy = (
         "Check that every picture is under the right name, and add photos of each person or a --recognizer."
     )
+    if central:
+        remedy += f" The central box may miss the faces. {_FIND_FACES}"
     controls = []
     for view in split.views:
         accuracy, leakage = _best(outcomes, view)
+        too_few = leakage.low <= 0 and leakage.value >= _LEAST_RECOGNISED
         controls.append(
             Control(
                 name="unredacted",
                 view=view,
-                status="held" if leakage.low > 0 else "failed",
+                status="held" if leakage.low > 0 else "weak" if too_few else "failed",
                 summary=f"With nothing redacted, the attackers name {accuracy:.0%} in the {view} view, a leakage of "
                 f"at least {max(leakage.low, 0):.2f}.",
-                remedy=f"{remedy} The central box may miss the faces. {_FIND_FACES}" if central else remedy,
+                remedy="So few people prove nothing. Audit more of them together." if too_few else remedy,
                 figures={"accuracy": accuracy, "leakage": leakage.value, "low": leakage.low},
                 ceiling=max(leakage.low, 0),
             )

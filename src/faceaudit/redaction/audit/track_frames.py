@@ -11,7 +11,8 @@ from faceaudit.faces.crops import cropped
 from faceaudit.faces.detect import FaceDetector
 from faceaudit.faces.frames import Face, Frame
 from faceaudit.faces.geometry import area
-from faceaudit.faces.track import TOLERANCE, Track, find_tracks
+from faceaudit.faces.track import TOLERANCE, Track
+from faceaudit.faces.tracker import find_tracks
 from faceaudit.faces.video_search import Sightings, search_video
 from faceaudit.redaction.audit.merging import merged
 

@@ -1,6 +1,7 @@
 """Fitting a repair, and auditing it so that the audit does not flatter it."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from scipy.special import log_softmax
@@ -52,20 +53,7 @@ def fit_and_audit(
     )
     split = _split(embedded, strangers, rows, projected, seed)
 
-    def fit(photos: np.ndarray, with_members: bool) -> Fit:
-        usable = np.flatnonzero(embedded.usable & with_members)
-        person = embedded.person[usable]  # sorted, for an embedding model
-        own = (
-            usable
-            if classifies
-            else usable[np.arange(len(usable)) - np.searchsorted(person, person) < _PHOTOS_EACH]
-        )
-        pairs = zip(strangers.values, truths, strict=True)
-        values = [
-            np.concatenate([of_photos[photos], truth[embedded.person[own]]]) for of_photos, truth in pairs
-        ]
-        return Fit(projected, np.concatenate([rows[photos], embedded.members[own]]), values, exact=classifies)
-
+    fit = partial(_fit, embedded, strangers, truths, rows, projected)
     note("Choosing the settings.")
     held = [own[split.choice] for own in strangers.values]
     chosen, tried = choose(embedded, fit(split.fit, classifies), width, rows[split.choice], held, truths)
@@ -109,6 +97,27 @@ def fit_and_audit(
     later = [f.model_copy(update={"attack": f.attack + OUTSIDE}) for other in others for f in other.findings]
     findings = [*after.findings, *later] if embedded.usable.any() else later
     return judge(before, gate), after.model_copy(update={"findings": findings, "repair": summary}), weights
+
+
+def _fit(
+    embedded: EmbeddedPeople,
+    strangers: Strangers,
+    truths: list[np.ndarray],
+    rows: np.ndarray,
+    projected: Transport,
+    photos: np.ndarray,
+    with_members: bool,
+) -> Fit:
+    """To these `photos` of the strangers, whose embeddings are `rows`, and perhaps to the model's own people."""
+    own = np.flatnonzero(embedded.usable & with_members)
+    if not embedded.classifies:
+        person = embedded.person[own]  # sorted
+        own = own[np.arange(len(own)) - np.searchsorted(person, person) < _PHOTOS_EACH]
+    pairs = zip(strangers.values, truths, strict=True)
+    values = [np.concatenate([of_photos[photos], truth[embedded.person[own]]]) for of_photos, truth in pairs]
+    return Fit(
+        projected, np.concatenate([rows[photos], embedded.members[own]]), values, exact=embedded.classifies
+    )
 
 
 def _check_enough(strangers: Strangers, truths: list[np.ndarray], table: Labels, width: int) -> None:

@@ -16,7 +16,8 @@ from faceaudit.data.video_output import Coding, Planes, join_segments, write_seg
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, is_main, processes, rank
 from faceaudit.execution.progress import progress
-from faceaudit.faces.track import TOLERANCE, Track, as_tracks, find_tracks
+from faceaudit.faces.track import TOLERANCE, Track, as_tracks
+from faceaudit.faces.tracker import find_tracks
 from faceaudit.faces.video_search import Sightings, search_video
 from faceaudit.redaction.apply.destination import Destination
 from faceaudit.redaction.apply.faces_to_redact import CHANGED, FaceFinder
