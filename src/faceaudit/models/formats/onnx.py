@@ -12,6 +12,7 @@ from faceaudit.errors import InputError
 from faceaudit.execution.threads import MOST_STREAMS, cores
 from faceaudit.models.graph_input import GraphInput
 from faceaudit.models.model import EMBEDDING_WIDTHS, Model, Preprocessing, check_size
+from faceaudit.models.onnx_prelu import with_plain_prelu
 from faceaudit.models.options import ModelOptions
 from faceaudit.results.record import Record
 from faceaudit.results.result import Input
@@ -34,7 +35,15 @@ class OnnxNetwork:
         settings.log_severity_level = 4
         # A batch on each core is far faster than all cores on one batch.
         settings.intra_op_num_threads = -(-cores() // MOST_STREAMS)
-        self.session = onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
+        # On a GPU, the one operator is faster.
+        graph = (
+            None
+            if "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+            else with_plain_prelu(path)
+        )
+        self.session = onnxruntime.InferenceSession(
+            graph or path, settings, providers=["CPUExecutionProvider"]
+        )
         inputs = self.session.get_inputs()
         kind = inputs[0].type.removeprefix("tensor(").removesuffix(")")
         if len(inputs) > 1 or len(inputs[0].shape) != 4 or kind not in _TYPES:
