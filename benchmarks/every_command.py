@@ -44,10 +44,16 @@ def cases(made, out):
         names = {"gallery": "gallery", "released": "released-by-deface", "originals": "probes"}
         return {option: folder / name for option, name in names.items()} | detector | {"quick": True}
 
-    def repaired(strangers, table):
-        people = {"enrolled": wild / "gallery", "verify": wild / "probes", "labels": wild / "labels.csv"}
-        given = {"model": recognizer, "attribute": "gender", "photos": strangers, "from_labels": table}
-        return [], given | people | detector | {"out": out.with_suffix(".onnx")}
+    def enrolled(photos, verify, labels):
+        return {"model": recognizer, "enrolled": photos, "verify": verify, "labels": labels} | detector
+
+    def repaired(people):
+        strangers = {
+            "attribute": "gender",
+            "photos": wild / "strangers",
+            "from_labels": wild / "strangers.csv",
+        }
+        return [], people | strangers | {"out": out.with_suffix(".onnx")}
 
     def without_gallery(originals, release):
         return [], {
@@ -62,6 +68,12 @@ def cases(made, out):
 
     def matched(photos, table):
         return [], {"photos": photos, "from_labels": table, "attribute": "gender", "out": out}
+
+    def few():
+        return enrolled(wild / "gallery", wild / "probes", wild / "labels.csv")
+
+    def many():
+        return enrolled(made.people, made.people, made.people_labels)
 
     by_glasses = judged("eyeglasses", "no_eyeglasses,eyeglasses")
     by_hair = judged("hair_color", "black,blond,brown,gray")
@@ -78,6 +90,8 @@ def cases(made, out):
         "infer onnx": lambda: ([], {"model": made.onnx} | gender),
         "infer densenet-5000": lambda: ([], {"model": made.densenet} | gender),
         "infer vit": lambda: ([], {"model": made.vit} | gender),
+        "infer enrolled": lambda: ([], few() | gender),
+        "infer 5000-enrolled": lambda: ([], many() | gender),
         "filter usual": lambda: ([kit / "candidates/hair_color"], by_hair),
         "filter 600-tuples": lambda: ([made.candidates], by_hair),
         "filter 12-megapixel": lambda: ([made.large_tuples], by_glasses),
@@ -96,12 +110,14 @@ def cases(made, out):
         "redact-test released-12-megapixel": lambda: ([], released(made.large_portraits)),
         "redact-test no-gallery": lambda: without_gallery(kit / "scenes", made.redacted_scenes),
         "redact-test videos": lambda: without_gallery(kit / "videos", made.redacted_videos),
-        "repair usual": lambda: repaired(wild / "strangers", wild / "strangers.csv"),
+        "repair usual": lambda: repaired(few()),
+        "repair 5000-people": lambda: repaired(many()),
         "explain usual": lambda: explained(kit / "ids-test"),
         "explain 160-photos": lambda: explained(kit / "ids-test", **target, count=160),
         "explain 12-megapixel": lambda: explained(made.large_portraits / "probes"),
         "explain vit": lambda: explained(kit / "ids-test", model=made.vit, count=4),
         "train usual": lambda: ([], {"data": kit / "orl", "out": out, "epochs": 5}),
+        "train 3416-photos": lambda: ([], {"data": kit / "ids", "out": out, "epochs": 5}),
         "report usual": lambda: ([[made.results / "infer.json"]], {"format": "terminal"}),
         "report html": lambda: ([[made.results / "infer.json"]], {"format": "html"}),
         "report 20-results-html": lambda: ([sorted(made.results.iterdir()) * 10], {"format": "html"}),

@@ -116,6 +116,13 @@ class Inputs:
                 pixels = np.asarray(Image.open(photo).convert("RGB")) * tint
                 Image.fromarray(pixels.astype(np.uint8)).save(path / f"{person:04}/{index}.jpg", quality=90)
 
+    @kept("5000-people.csv")
+    def people_labels(self, path):
+        with (self.kit / "labels.csv").open() as file:
+            gender = [row["gender"] for row in csv.DictReader(file)]
+        rows = (f"{person:04},{gender[person % len(gender)]}" for person in range(5000))
+        path.write_text("\n".join(["class,gender", *rows]))
+
     @kept("200000-photos")
     def photos(self, path):
         """As many photos and columns as CelebA has."""
@@ -172,4 +179,5 @@ class Inputs:
             f"max_leakage = 0.25\n[[infer]]\nmodel = '{kit}/models/target.pt'\nattack_set = '{kit}/attack-sets'\n"
             f"labels = '{kit}/labels.csv'\nverify = '{kit}/ids-test'\nsize = 128\n"
             f"[[redact-test]]\nmethod = 'blur'\ngallery = '{kit}/ids'\nprobes = '{kit}/ids-test'\n"
+            f"recognizer = '{kit}/models/recognizer.onnx'\ndetector = '{kit}/models/yunet.onnx'\n"
         )

@@ -77,3 +77,14 @@ def test_a_bad_option_is_exit_2_with_a_remedy(cli, world, extra, cause):
     run = cli("infer", "--model", world / "target.safetensors", "--attack-set", world / "attack-sets", *extra)
     assert (run.exit_code, run.stdout) == (2, "")
     assert cause in run.stderr
+
+
+def test_a_failed_audit_fits_a_screen_of_80_by_24(cli, world, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.chdir(world)
+    given = (
+        "--model target.safetensors --attack-set attack-sets/eyeglasses --labels labels.csv --verify ids-test"
+    )
+    run = cli("infer", *given.split(), "--max-leakage", "0.2")
+    lines = run.stdout.splitlines()
+    assert run.exit_code == 1 and len(lines) <= 24 and max(map(len, lines)) <= 80

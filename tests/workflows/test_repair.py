@@ -47,7 +47,7 @@ def test_a_separate_audit_of_the_written_file_agrees_and_it_can_be_loaded(world)
     assert again.restrictions[0].recognised == pytest.approx(own.repair.recognition_after[0].rank1, abs=0.02)
     assert faceaudit.load(world / "repaired.safetensors")(torch.zeros(2, 3, 64, 64)).shape == (2, 120)
     page = faceaudit.report(own).render("html")
-    assert "Leakage before and after" in page and "Settings tried, by their dimensions" in page
+    assert "Leakage before and after" in page and "Dimensions tried" in page
 
 
 @needs.onnx_runtime

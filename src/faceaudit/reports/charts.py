@@ -80,7 +80,7 @@ def draw_charts(result: Result) -> list[Chart]:
 
 
 def _repair(charts: _Charts, repair: RepairSummary) -> None:
-    with charts.drawing("Settings tried, by their dimensions: the lower right is best") as axes:
+    with charts.drawing("Dimensions tried: the lower right is best") as axes:
         for one in repair.tried:
             axes.plot(
                 one.rank1,
@@ -93,10 +93,12 @@ def _repair(charts: _Charts, repair: RepairSummary) -> None:
             )
         axes.set(xlabel="Named first; green was chosen", ylabel="Leakage", ylim=(0, None))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.locator_params("x", nbins=4)
         axes.margins(0.15)
         axes.grid(alpha=0.25)
-    with charts.drawing("Half of the strangers fit the repair, and half attack it") as axes:
+    with charts.drawing("The leak against the attacker's photos") as axes:
         _curves(axes, repair.growth, "The attacker's photos of each value", "Balanced accuracy")
+        axes.set_xticks([point.x for point in max(repair.growth.values(), key=len)])
         axes.legend(fontsize=8)
 
 

@@ -21,6 +21,11 @@ _TONES: dict[str, Verdict | None] = {
     "weak": "inconclusive",
     "not-run": None,
 }
+_VIEWS = {
+    "logits": "logits, the raw score for every person",
+    "face": "the face alone",
+    "both": "the face alone, or the whole picture",
+}
 _SCALE = "Leakage runs from 0 (guessing) to 1 (full disclosure), with its 95% interval."
 
 
@@ -149,8 +154,8 @@ def _leakages(subject: str, rulings: list[Ruling]) -> Table:
     }
     # What is the same in every row goes in the caption, so that the table fits a terminal.
     same = [name for name in ("View", "Chance", "Limit") if len(set(columns[name])) == 1]
-    if columns["View"] and columns["View"][0] == "logits" and "View" in same:
-        columns["View"][0] = "logits, the raw score for every person"
+    if "View" in same:
+        columns["View"][0] = _VIEWS.get(str(columns["View"][0]), columns["View"][0])
     said = "".join(f" {name}: {columns[name][0]}." for name in same if columns[name][0])
     kept = {name: cells for name, cells in columns.items() if any(cells) and name not in same}
     return Table("", list(kept), [list(row) for row in zip(*kept.values(), strict=True)], _SCALE + said)

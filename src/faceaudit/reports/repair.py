@@ -29,6 +29,8 @@ def _leakages(repair: RepairSummary, assessment: Assessment) -> Table:
             worst_case([f for f in r.findings if f.attack.endswith(OUTSIDE) == outside]) for r in rulings
         ]
     columns = {title: cells for title, cells in columns.items() if any(cells)}
+    if "People outside it" not in columns:
+        columns["After"] = columns.pop("People in the fit")
     rows = [
         [
             ruling.subject,

@@ -132,3 +132,13 @@ def test_any_callable_is_a_recognizer(gallery, probes):
     attacks = {f.attack: f for f in result.findings if f.view == "face"}
     assert attacks["parrot-recognizer:embed"].accuracy == attacks["naive-recognizer:embed#2"].accuracy == 1
     assert result.audited.protocol["recognizers"] == ["embed", "embed#2"]
+
+
+def test_two_people_who_are_both_named_are_too_few_and_no_broken_audit(tmp_path):
+    write_people(tmp_path, 2, range(3))
+    ungated, gated = (
+        redact_test(gallery=tmp_path, method="black-box", quick=True, max_leakage=x) for x in (None, 0.9)
+    )
+    found = control(ungated, "unredacted", "face")
+    assert (found.status, found.figures["accuracy"], "more" in found.remedy) == ("weak", 1, True)
+    assert (ungated.verdict, gated.verdict) == (None, "inconclusive")
