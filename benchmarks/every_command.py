@@ -170,7 +170,7 @@ def watch_networks():
     load = detector.load_yunet
     detector.load_yunet = lambda path: timed(load(path), time.thread_time)
     TorchBackend.forward = timed(TorchBackend.forward, time.thread_time)
-    OnnxBackend.forward = timed(OnnxBackend.forward, time.process_time)
+    OnnxBackend.forward = timed(OnnxBackend.forward, time.thread_time)
     Attributor._along = timed(Attributor._along, time.thread_time)
     classifier.fit = timed(classifier.fit, time.process_time)
     return spent

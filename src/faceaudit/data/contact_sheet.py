@@ -10,6 +10,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from faceaudit.data.output import atomic
 from faceaudit.data.pictures import Picture, read_fitted
+from faceaudit.execution.threads import prefetch
 
 ROWS, TILE = 24, 128
 START = ".PNG.*Software.faceaudit"  # how a saved comparison begins
@@ -40,10 +41,11 @@ def contact_sheet(rows: Sequence[Sequence[Tile]], least_width: int = 0, gap: int
 def save_comparison(path: Path, columns: Sequence[str], rows: Sequence[Sequence[Picture]]) -> None:
     """A PNG with titled columns, in blocks of eight rows side by side."""
     lines: list[list[Tile]] = [[] for _ in rows[:_TALLEST]]
-    for index, row in enumerate(rows):
+    fitted = prefetch(lambda row: [read_fitted(picture, (TILE, TILE)) for picture in row], rows)
+    for index, row in enumerate(fitted):
         lines[index % _TALLEST] += [
-            Tile(read_fitted(picture, (TILE, TILE)), "" if index % _TALLEST else title)
-            for title, picture in zip(columns, row, strict=True)
+            Tile(pixels, "" if index % _TALLEST else title)
+            for title, pixels in zip(columns, row, strict=True)
         ]
     signature = PngInfo()
     signature.add_text("Software", "faceaudit")
