@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-import tarfile
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +28,7 @@ baseline = "baseline.json"
 
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch, caplog):
-    with tarfile.open(STORED / "workspace.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(STORED / "workspace.tar.xz", tmp_path)
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "faceaudit")
 

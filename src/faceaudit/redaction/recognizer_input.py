@@ -12,7 +12,7 @@ from faceaudit.models.model import Model, Preprocessing
 from faceaudit.recognition.gallery import Gallery, unit
 from faceaudit.targets.search import SCALES, usable_sizes
 
-PEOPLE = 24  # are enough
+PEOPLE = 24  # so many are enough to tell
 _CLEAR_GAIN = 1.05  # over a more usual choice
 
 

@@ -133,7 +133,7 @@ class Matching:
         faces = experiment.faces
         aligned = tightest(experiment.crops) if experiment.source.detector else experiment.crops[:1]
         training_set = TrainingSet(faces, [crops for crops in redacted if crops.crop in aligned], person)
-        self._evidence = {
+        self._inputs = {
             (crop, parrot): AttackInput(
                 shown,
                 known if parrot else clear,
@@ -172,4 +172,4 @@ class Matching:
 
     def _given(self, attacker: Attacker, views: Collection[str]) -> list[tuple[Crop, AttackInput]]:
         crops = [crop for crop in dict.fromkeys(attacker.crops(self._crops)) if set(crop.views) & set(views)]
-        return [(crop, self._evidence[crop, attacker.adversary == "parrot"]) for crop in crops]
+        return [(crop, self._inputs[crop, attacker.adversary == "parrot"]) for crop in crops]

@@ -1,4 +1,4 @@
-"""AttackInput that a test of redaction could have found a leak."""
+"""Evidence that a test of redaction could have found a leak."""
 
 from collections.abc import Sequence
 

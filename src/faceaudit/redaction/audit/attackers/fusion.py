@@ -11,9 +11,9 @@ _PULL = 1.0  # towards equal weights, as of so many photos
 
 def by_fusion(seen: AttackInput) -> np.ndarray:
     fused, total = seen.ties(), 0.0
-    for weight, (attack, evidence) in zip(_weights(seen), seen.others, strict=True):
+    for weight, (attack, given) in zip(_weights(seen), seen.others, strict=True):
         if weight > 0:
-            scores = attack(evidence)
+            scores = attack(given)
             spread = _spread(scores)
             fused += weight * scores / spread
             total += weight / spread
@@ -26,7 +26,7 @@ def _weights(seen: AttackInput) -> np.ndarray:
     equal = np.full(len(seen.others), 2 / len(seen.others))
     if len(held_out) < 2:
         return equal
-    tried = (attack(evidence.derived(AttackInput.validation)) for attack, evidence in seen.others)
+    tried = (attack(given.derived(AttackInput.validation)) for attack, given in seen.others)
     scores = np.stack([one / _spread(one) for one in tried], axis=2)
     truth = seen.person[held_out]
     own = scores[np.arange(len(truth)), truth].sum(axis=0)
