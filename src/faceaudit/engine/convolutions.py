@@ -67,12 +67,15 @@ class FusedConvolution(nn.Module):
                 x.shape[2:], kernel, *self._geometry[:3], strict=True
             )
         )
-        return torch.is_tensor(residual) and (residual.dtype, *residual.shape) == (
+        if not torch.is_tensor(residual) or (residual.dtype, *residual.shape) != (
             x.dtype,
             len(x),
             outputs,
             *sides,
-        )
+        ):
+            return False
+        # With a side of 1, the layout is ambiguous, and torch 2.11 fails.
+        return min(residual.shape[1:]) > 1
 
 
 def fuse_convolutions(graph: fx.GraphModule) -> None:
