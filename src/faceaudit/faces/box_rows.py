@@ -23,6 +23,7 @@ _CORNER_HEADERS = (
     ("xmax", "x_max", "right"),
     ("ymax", "y_max", "bottom"),
 )
+_EMPTY = ("na", "nan", "<na>", "null")  # as R, pandas and databases write it
 _YES, _NO = ("yes", "y", "true", "1", "1.0", "x", "keep"), ("no", "n", "false", "0", "0.0")
 
 
@@ -40,13 +41,15 @@ def read_rows(path: Path) -> tuple[TextTable, list[BoxRow]]:
     coco = is_json(path)
     table = read_coco(path) if coco else read_table(path, [*_FILE, *CORNERS])
 
-    def cells(*names: str, required: bool = False) -> list[str]:
-        found = table.column(*names) if required or table.find(*names) else [""] * len(table.rows)
+    def cells(*names: str) -> list[str]:
+        found = table.column(*names) if table.find(*names) else [""] * len(table.rows)
         return ["" if is_blank(cell) else cell for cell in found]
 
     files, people = table.column(*_FILE), cells(*PERSON_COLUMNS)
+    # A person's `?` or `-` may stand for a face with no box yet, so only a program's empty cell is blank.
     corners = [
-        cells(name, *others, required=True) for name, others in zip(CORNERS, _CORNER_HEADERS, strict=True)
+        ["" if cell.casefold() in _EMPTY else cell for cell in table.column(name, *others)]
+        for name, others in zip(CORNERS, _CORNER_HEADERS, strict=True)
     ]
     columns = {
         name: cells(name)
@@ -54,10 +57,8 @@ def read_rows(path: Path) -> tuple[TextTable, list[BoxRow]]:
     }
 
     def row(index: int) -> BoxRow:
-        own, box = (
-            {name: column[index] for name, column in columns.items()},
-            [column[index] for column in corners],
-        )
+        own = {name: column[index] for name, column in columns.items()}
+        box = [column[index] for column in corners]
         faces: list[Face] | None = [] if box[0].casefold() == NO_FACE else None
         if faces is None and any(box):
             track, seconds = _moment(own["track"], own["seconds"])
