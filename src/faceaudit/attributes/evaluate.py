@@ -117,7 +117,7 @@ def controls_of(
 ) -> list[Control]:
     """Those that need no `--verify` photos. `findings` are this attribute's."""
     trial = attribute.trial
-    name = attribute.trial.attribute
+    name = trial.attribute
     breadth = read_access(access).breadth
     leakage = worst_case([finding for finding in findings if read_access(finding.view).breadth <= breadth])
     return [
@@ -136,7 +136,7 @@ def verified_controls(attributes: list[Queried], target: Target) -> list[Control
     typical = np.stack([features[verification.classes == person].mean(axis=0) for person in people])
     for attribute in attributes:
         trial = attribute.trial
-        name = attribute.trial.attribute
+        name = trial.attribute
         rows = attribute.queries.own
         scores = trial.answers.logits[rows.min() : rows.max() + 1]
         shown = attribute.features.reshape(rows.size, -1)

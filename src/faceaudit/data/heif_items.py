@@ -55,8 +55,8 @@ def heif_items(data: bytes) -> list[Item]:
 def _bodies(iloc: bytes, file: bytes, idat: bytes) -> dict[int, bytes]:
     numbers, bodies = _Numbers(iloc), {}
     version = numbers.version()
-    (offset, length) = divmod(numbers.next(1), 16)
-    (base, index) = divmod(numbers.next(1), 16)
+    offset, length = divmod(numbers.next(1), 16)
+    base, index = divmod(numbers.next(1), 16)
     width = 4 if version > 1 else 2
     for _ in range(numbers.next(width)):
         item = numbers.next(width)

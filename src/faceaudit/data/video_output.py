@@ -112,7 +112,7 @@ def _add_stream(container: Any, video: Video, frame: av.VideoFrame, coding: Codi
         encoder, (1 / (video.step * video.time_base)).limit_denominator(1001), _ENCODERS[encoder]
     )
     context = stream.codec_context
-    (stream.width, stream.height) = video.size
+    stream.width, stream.height = video.size
     stream.pix_fmt = coding.format
     stream.time_base = context.time_base = video.time_base
     context.thread_type, context.thread_count = "FRAME", 0

@@ -67,15 +67,9 @@ class FusedConvolution(nn.Module):
                 x.shape[2:], kernel, *self._geometry[:3], strict=True
             )
         )
-        if not torch.is_tensor(residual) or (residual.dtype, *residual.shape) != (
-            x.dtype,
-            len(x),
-            outputs,
-            *sides,
-        ):
-            return False
-        # With a side of 1, the layout is ambiguous, and torch 2.11 fails.
-        return min(residual.shape[1:]) > 1
+        shape = len(x), outputs, *sides
+        same = torch.is_tensor(residual) and residual.dtype == x.dtype and residual.shape == shape
+        return same and min(shape[1:]) > 1  # with a side of 1, the layout is ambiguous, and torch 2.11 fails
 
 
 def fuse_convolutions(graph: fx.GraphModule) -> None:

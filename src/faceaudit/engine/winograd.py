@@ -17,9 +17,8 @@ _INPUT = [
 _KERNEL = [(6, 0, 0), (-4, -4, -4), (-4, 4, -4), (1, 2, 4), (1, -2, 4), (0, 0, 24)]  # in 24ths
 _OUTPUT = [(1, 1, 1, 1, 1, 0), (0, 1, -1, 2, -2, 0), (0, 1, 1, 4, 4, 0), (0, 1, -1, 8, -8, 1)]
 _LEAST_CHANNELS = 128
-SIDES = range(
-    8, 33
-)  # on larger maps the transforms cost more than they save, and on smaller ones the weights
+# On larger maps the transforms cost more than they save, and on smaller ones reading the weights does.
+SIDES = range(8, 33)
 
 
 def suits(layer: nn.Conv2d) -> bool:

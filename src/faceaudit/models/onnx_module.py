@@ -94,7 +94,7 @@ def _constants(graph: onnx.GraphProto) -> dict[str, Tensor]:
 def _layer(operator: str, given: NodeAttributes, weights: list[Tensor], of_rows: bool) -> nn.Module:
     layer: nn.Module
     if operator == "Conv":
-        (outputs, inputs, *kernel) = weights[0].shape
+        outputs, inputs, *kernel = weights[0].shape
         groups = given.get("group", 1)
         given.setdefault("kernel_shape", kernel)
         padding = given.get("pads", [0] * 4)[:2] if pads_evenly(given) else 0

@@ -88,7 +88,7 @@ def _restore_batch_norm(network: nn.Module, inputs: Tensor) -> None:
         hook.remove()
     for name, layer in convolutions.items():
         if layer in moments:
-            (variance, mean) = moments[layer]
+            variance, mean = moments[layer]
             norm = nn.BatchNorm2d(layer.out_channels)
             state = {
                 "weight": (variance + norm.eps).sqrt(),

@@ -38,7 +38,7 @@ def draw(person: Person, occasion: int) -> np.ndarray:
     canvas = Image.new("RGB", (_CANVAS, _CANVAS), tuple(rng.integers(110, 220, 3).tolist()))
     pen = ImageDraw.Draw(canvas)
     scale = rng.uniform(0.96, 1.04)
-    (across, down) = _CANVAS / 2 + rng.uniform(-2.5, 2.5, 2)
+    across, down = _CANVAS / 2 + rng.uniform(-2.5, 2.5, 2)
 
     def box(x: float, y: float, half_width: float, half_height: float) -> tuple[float, ...]:
         x, y = across + scale * x, down + scale * y

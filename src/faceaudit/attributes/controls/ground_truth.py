@@ -148,6 +148,6 @@ def _slips_part_way(readings: np.ndarray, truth: np.ndarray, place: np.ndarray) 
     measured = sorted(_pooled(pairs) for pairs in thirds if pairs)
     if len(measured) < 2:
         return False
-    (worst, worst_error) = measured[0]
-    (best, best_error) = measured[-1]
+    worst, worst_error = measured[0]
+    best, best_error = measured[-1]
     return best - worst > max(0.15, _SIGNIFICANT * float(np.hypot(worst_error, best_error)))

@@ -14,7 +14,7 @@ def edgeface(state: State) -> nn.Module:
     embedding = len(state["head.fc.weight" if "head.fc.weight" in state else "head.fc.linear2.weight"])
     network = timm.create_model(f"edgenext_{_BY_WIDTH[len(state['stem.0.weight'])]}", num_classes=embedding)
     for name in (key.removesuffix(".linear1.weight") for key in state if key.endswith(".linear1.weight")):
-        (rank, inputs) = state[f"{name}.linear1.weight"].shape
+        rank, inputs = state[f"{name}.linear1.weight"].shape
         outputs = len(state[f"{name}.linear2.weight"])
         second = nn.Linear(rank, outputs, bias=f"{name}.linear2.bias" in state)
         network.set_submodule(name, named(linear1=nn.Linear(inputs, rank, bias=False), linear2=second))

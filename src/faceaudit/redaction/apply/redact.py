@@ -68,7 +68,7 @@ def redact(
     """
     source = Path(folder)
     chosen = _checked(method)
-    paths = list_pictures_and_videos(Path(folder))
+    paths = list_pictures_and_videos(source)
     redactor = Redactor(Mask(region, shape, margin), diffusion_model, runtime)
     if not paths:
         raise InputError(f"{source} holds no pictures or videos. Check the path.")

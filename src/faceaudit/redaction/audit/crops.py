@@ -75,7 +75,7 @@ def crops_for(mask: Mask, source: FaceSource, gallery: Sequence[Frame]) -> list[
         align = _aligner(source.detector, gallery)
 
         def masked_and_aligned(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
-            (window, inside) = mask.pixels(face.box, pixels.shape, _EROSION)
+            window, inside = mask.pixels(face.box, pixels.shape, _EROSION)
             alone = np.zeros_like(pixels)
             alone[window] = pixels[window] * inside[..., None]
             return align(alone, face, side)

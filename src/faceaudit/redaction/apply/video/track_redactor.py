@@ -46,7 +46,7 @@ class TrackRedactor:
                 continue
             for number, plane in enumerate(planes):
                 scale = plane.shape[1] / width
-                (window, inside) = self._region(plane, box)
+                window, inside = self._region(plane, box)
                 patch: np.ndarray | int = coding.black[number]
                 if self._method.name == "blur":
                     patch = filters.blur(np.ascontiguousarray(plane[window]), self._method.size, scale)

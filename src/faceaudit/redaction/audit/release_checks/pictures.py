@@ -85,7 +85,7 @@ def _laid_over(
 ) -> tuple[np.ndarray, np.ndarray | None, list[Face]]:
     """The original in the release's frame, its placement there, and the boxes that its review folder vouches for."""
     clear = read_picture(original)
-    (height, width) = released.shape[:2]
+    height, width = released.shape[:2]
     placement = pairing.placement(clear, released)
     reviewed = inspector.reviewed.boxes(original) if placement is None else None
     boxes = [face.moved(width / clear.shape[1], height / clear.shape[0]) for face in reviewed or ()]

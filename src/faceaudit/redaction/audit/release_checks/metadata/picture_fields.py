@@ -91,7 +91,7 @@ def _png_text(kind: str, body: bytes) -> Iterator[Field]:
     name = key.decode("latin-1")
     if kind == "iTXt":
         packed = content.startswith(b"\1")
-        (_, _, content) = content[2:].split(b"\0", 2)
+        _, _, content = content[2:].split(b"\0", 2)
         content = _unpacked(content) if packed else content
     elif kind == "zTXt":
         content = _unpacked(content[1:])
