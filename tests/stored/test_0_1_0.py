@@ -1,6 +1,5 @@
-"""What the first release wrote still opens, resumes and gates."""
+"""What 0.1.0 wrote still opens, resumes and gates."""
 
-import hashlib
 import json
 import logging
 import shutil
@@ -8,14 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 from safetensors.numpy import load_file
 
 import faceaudit
 from faceaudit.results.findings import Interval
+from tests.stored.opening import EXACT, STORED, adopt, opens_whole, pictures
 
-STORED = Path(__file__).with_name("version-1")
-EXACT = {"device": "cpu", "precision": "float32"}
 GATE = """
 [[infer]]
 model = "model.safetensors"
@@ -28,29 +25,22 @@ baseline = "baseline.json"
 
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch, caplog):
-    shutil.unpack_archive(STORED / "workspace.tar.xz", tmp_path)
+    shutil.unpack_archive(STORED / "0.1.0/workspace.tar.xz", tmp_path)
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "faceaudit")
 
 
-def pictures(folder):
-    return {path.name: np.array(Image.open(path)) for path in Path(folder).glob("*.png")}
-
-
-def holds(new, old):
-    """Whether all that was stored is still there. A later release may add keys."""
-    if isinstance(old, dict):
-        return all(holds(new[key], old[key]) for key in old)
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
-
-
 @pytest.mark.parametrize(
-    "path", [STORED / "infer.json", STORED / "redact-test.json", "baseline.json", "redaction-baseline.json"]
+    "path",
+    [
+        STORED / "0.1.0/infer.json",
+        STORED / "0.1.0/redact-test.json",
+        "baseline.json",
+        "redaction-baseline.json",
+    ],
 )
 def test_a_result_opens_whole_and_is_judged_again(path):
-    assert holds(json.loads(faceaudit.Result.load(path).to_json()), json.loads(Path(path).read_text()))
+    assert opens_whole(path)
     assert faceaudit.report(path, max_leakage=0.25).verdict == "fail"
 
 
@@ -99,8 +89,7 @@ def test_a_checkpoint_resumes_to_the_weights_of_a_whole_run(caplog):
 
 
 def test_a_half_finished_redaction_is_finished_in_its_folder():
-    with Path("release-review/written.txt").open("a") as ledger:  # it knows the source by its former path
-        ledger.write("\n" + hashlib.sha256(bytes(Path("event").resolve())).hexdigest())
+    adopt("release-review", "event")
     done = faceaudit.redact("event", out="release", method="blur", detector="detector.onnx")
     assert [picture.source.name for picture in done.held_back] == ["23.png"]
     np.testing.assert_equal(pictures("release"), pictures("whole"))
