@@ -158,8 +158,8 @@ class Inputs:
         from faceaudit.models.options import ModelOptions
 
         network = load_model(self.kit / "models/target.pt", ModelOptions()).network
-        axes = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
-        torch.onnx.export(network, (torch.zeros(1, 3, 128, 128),), path, dynamo=False, **axes)
+        example, free = (torch.zeros(2, 3, 128, 128),), [{0: "batch"}]
+        torch.onnx.export(network, example, path, dynamic_shapes=free, external_data=False, verbose=False)
 
     @kept("results")
     def results(self, path):

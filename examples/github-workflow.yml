@@ -8,17 +8,17 @@ jobs:
   faceaudit:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           lfs: true
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       - name: Install
         run: |
-          pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
-          pip install -r faceaudit-requirements.txt
-      - uses: actions/cache@v4
+          pip install uv
+          uv pip install --system --torch-backend cpu -r faceaudit-requirements.txt
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/huggingface/hub
           key: faceaudit-models-${{ hashFiles('faceaudit-requirements.txt') }}
@@ -29,7 +29,7 @@ jobs:
       - name: Summarise
         if: ${{ !cancelled() && hashFiles('audit/report.md') != '' }}
         run: cat audit/report.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: faceaudit

@@ -21,8 +21,10 @@ def film(
         stream = None
         for number, picture in enumerate(pictures):
             if stream is None:
-                stream = container.add_stream(codec, rate, {"crf": "14", "preset": "veryfast"} | options)
-                stream.height, stream.width, stream.pix_fmt = *picture.shape[:2], pixels
+                speed = {"preset": "veryfast"} if codec.startswith("libx") else {}
+                stream = container.add_stream(codec, rate, {"crf": "14"} | speed | options)
+                context = stream.codec_context
+                context.height, context.width, context.pix_fmt = *picture.shape[:2], pixels
                 stream.codec_context.time_base = stream.time_base = Fraction(1, 1000 if times else rate)
                 after = prepare(container, stream)
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")

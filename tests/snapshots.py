@@ -1,7 +1,5 @@
 """Unaligned photos of drawn people, with all that auditing an embedding model on them takes."""
 
-import warnings
-
 import numpy as np
 import torch
 
@@ -10,6 +8,7 @@ from faceaudit.data.output import write_table
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.workflows.synthetic import draw, invent_people
+from tests.exporting import export
 from tests.redaction.people import MARKS, nosed, pattern, write, write_detector
 
 PEOPLE = 60
@@ -51,8 +50,7 @@ def write_snapshots(folder):
         align="arcface", detector=write_detector(folder / "detector.onnx", marks=MARKS), precision="float32",
     )  # fmt: skip
     embedder = load_model(folder / "aligned.safetensors", ModelOptions()).network[:-2]
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(embedder, (torch.zeros(1, 3, 32, 32),), folder / "recognizer.onnx", dynamo=False)
+    export(embedder, torch.zeros(1, 3, 32, 32), folder / "recognizer.onnx")
     return folder
 
 

@@ -12,14 +12,11 @@ from typer.main import get_command
 
 from faceaudit.cli.main import app
 from faceaudit.faces.detect import HUB_FILE
-from tests import needs
 
 GUIDE = Path(__file__).parents[1] / "docs" / "first-gate.md"
 
 
-@pytest.mark.parametrize(
-    "skipped", ["An embedding model", pytest.param("A classifier", marks=needs.onnx_runtime)]
-)
+@pytest.mark.parametrize("skipped", ["An embedding model", "A classifier"])
 def test_the_guide_reaches_a_verdict(cli, snapshots, tmp_path, monkeypatch, skipped):
     monkeypatch.chdir(tmp_path)
     for name in ("photos", "photos.csv", "recognizer.onnx"):

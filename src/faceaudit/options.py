@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import MISSING, Field, field, fields, is_dataclass
 from functools import wraps
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
-PathLike = str | os.PathLike[str]
-Returned = TypeVar("Returned")
+type PathLike = str | os.PathLike[str]
 
 
 REQUIRED: Any = MISSING
@@ -29,7 +28,7 @@ def option(
     return field(default=default, metadata=described)
 
 
-def with_option_groups(
+def with_option_groups[Returned](
     function: Callable[..., Returned], annotate: Callable[[Field[Any]], Any] = attrgetter("type")
 ) -> Callable[..., Returned]:
     """Callers give each field of a dataclass parameter as a keyword, and the function receives the dataclass."""

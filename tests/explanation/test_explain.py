@@ -12,7 +12,6 @@ from faceaudit.explanation.integrated_gradients import Attributor, integrate
 from faceaudit.faces.frames import Face
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
-from tests import needs
 
 
 def test_attributions_add_up_to_the_logit_within_2_percent(scene):
@@ -94,9 +93,11 @@ def test_a_sudden_rise_between_the_first_points_is_found():
     assert parts == pytest.approx([2, 1], abs=0.06) and miss <= 0.02
 
 
-@needs.torchscript
-def test_torchscript_gives_the_same_attributions(tmp_path):
-    torch.jit.trace(looking_at(0, 4), torch.zeros(1, 3, 8, 8)).save(tmp_path / "m.ts")
-    model = load_model(tmp_path / "m.ts", ModelOptions(8, trust_model=True))
+def test_an_exported_program_gives_the_same_attributions(tmp_path):
+    program = torch.export.export(
+        looking_at(0, 4), (torch.zeros(2, 3, 8, 8),), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}]
+    )
+    torch.export.save(program, tmp_path / "m.pt2")
+    model = load_model(tmp_path / "m.pt2", ModelOptions(8, trust_model=True))
     parts, _ = Attributor(model, Runtime("cpu")).attribute(np.full((8, 8, 3), 255, np.uint8), 0)
     assert parts.mean(axis=(0, 2)) == pytest.approx([1] * 4 + [0] * 4)

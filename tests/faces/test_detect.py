@@ -7,7 +7,6 @@ import pytest
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
 from faceaudit.faces.detect import FaceDetector
-from tests import needs
 from tests.redaction.people import nosed, write_detector
 
 
@@ -17,10 +16,7 @@ def centres(faces):
     )
 
 
-@pytest.mark.parametrize("runner", ["the fastest", pytest.param("OpenCV", marks=needs.opencv_5)])
-def test_boxes_and_landmarks_are_in_pixels_of_the_picture(tmp_path, monkeypatch, runner):
-    if runner == "OpenCV":
-        monkeypatch.setattr("faceaudit.faces.yunet.find_spec", lambda name: None)
+def test_boxes_and_landmarks_are_in_pixels_of_the_picture(tmp_path):
     (face,) = FaceDetector(write_detector(tmp_path / "d.onnx")).detect(
         nosed(np.zeros((70, 100, 3), "u1"), (60, 28))
     )

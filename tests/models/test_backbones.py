@@ -22,7 +22,7 @@ from faceaudit.models.loading import as_embedder, load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
 from faceaudit.recognition.gallery import unit
-from tests import needs
+from tests.exporting import export
 from tests.models.seeded import seeded_input, seeded_weights
 
 FAMILIES = json.loads(gzip.decompress(Path(__file__).with_name("backbones.json.gz").read_bytes()))
@@ -99,21 +99,19 @@ def test_a_factory_may_be_a_file_that_imports_its_neighbour(tmp_path):
         loaded(state, tmp_path, arch=arch)
 
 
-@needs.onnx_runtime
 def test_the_recogniser_is_picked_out_of_a_pack(tmp_path):
-    def export(name, width):
+    def add(name, width):
         network = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, width))
-        torch.onnx.export(network, torch.ones(1, 3, 8, 8), tmp_path / name, dynamo=False)
+        export(network, torch.ones(1, 3, 8, 8), tmp_path / name)
 
     for name, width in [("2d106det.onnx", 212), ("genderage.onnx", 3), ("w600k_r50.onnx", 512)]:
-        export(name, width)
+        add(name, width)
     assert load_model(tmp_path, ModelOptions()).input.name == "w600k_r50.onnx"
-    export("glintr100.onnx", 512)
+    add("glintr100.onnx", 512)
     with pytest.raises(InputError, match="2 give an embedding"):
         load_model(tmp_path, ModelOptions())
 
 
-@needs.onnx_runtime
 def test_the_kits_checkpoint_gives_what_its_graph_does(kit):
     photos, runtime = list_pictures(kit / "wild/probes")[:4], Runtime(detector=kit / "models/yunet.onnx")
     checkpoint, graph = (

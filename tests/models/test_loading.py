@@ -1,6 +1,7 @@
 import argparse
 import json
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +22,9 @@ from faceaudit.models.loading import load_model
 from faceaudit.models.model import Preprocessing
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
-from tests import needs
+from faceaudit.models.unpickling import read_checkpoint
+from tests.exporting import export
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 32, 32, 3), dtype=np.uint8)
 INPUTS = torch.tensor(PIXELS).permute(0, 3, 1, 2) / 127.5 - 1
 
@@ -59,7 +60,6 @@ def prefixed(network, prefix):
     return {prefix + name: tensor for name, tensor in network.state_dict().items()}
 
 
-LEGACY = pytest.param("legacy", marks=needs.legacy_weights)
 SAVERS = {
     "state dict": lambda net, path: torch.save(net.state_dict(), path),
     "legacy": lambda net, path: torch.save(net.state_dict(), path, _use_new_zipfile_serialization=False),
@@ -92,7 +92,7 @@ SAVERS = {
 }
 
 
-@pytest.mark.parametrize("way", [LEGACY if way == "legacy" else way for way in SAVERS])
+@pytest.mark.parametrize("way", SAVERS)
 @pytest.mark.parametrize("name", ["model.ckpt", "misnamed.safetensors"])
 def test_weights_load_by_content(network, tmp_path, way, name):
     SAVERS[way](network, tmp_path / name)
@@ -148,12 +148,10 @@ def test_loading_is_strict(network, tmp_path, change, cause):
 
 
 def export_onnx(network, path, inputs=INPUTS, **keywords):
-    torch.onnx.export(network, (inputs,), path, dynamo=False, input_names=["x"], **keywords)
+    export(network, inputs, path, input_names=["x"], **keywords)
 
 
-@pytest.mark.parametrize(
-    "way", ["state dict", LEGACY, "safetensors", pytest.param("onnx", marks=needs.onnx_runtime)]
-)
+@pytest.mark.parametrize("way", ["state dict", "legacy", "safetensors", "onnx"])
 def test_a_truncated_model_is_named(small, tmp_path, way):
     path = tmp_path / "model.bin"
     (SAVERS | {"onnx": export_onnx})[way](small, path)
@@ -173,9 +171,8 @@ class ChannelsLast(nn.Sequential):
         return super().forward(pixels.permute(0, 3, 1, 2))
 
 
-@needs.onnx_runtime
 def test_onnx_with_a_free_or_fixed_batch_in_either_layout(small, tmp_path):
-    export_onnx(small, tmp_path / "free.onnx", dynamic_axes={"x": {0: "batch"}})
+    export_onnx(small, tmp_path / "free.onnx", free_batch=True)
     export_onnx(ChannelsLast(small).eval(), tmp_path / "fixed.onnx", INPUTS[:2].permute(0, 2, 3, 1))
     (tmp_path / "free.onnx.data").touch()  # external weights, of which there may be none
     for name in ("free.onnx", "fixed.onnx"):
@@ -184,7 +181,6 @@ def test_onnx_with_a_free_or_fixed_batch_in_either_layout(small, tmp_path):
         load_model(tmp_path / "free.onnx", ModelOptions(size=64))
 
 
-@needs.onnx_runtime
 def test_an_onnx_graph_that_ends_like_arcface_is_an_embedding_model(small, tmp_path):
     export_onnx(
         nn.Sequential(small, nn.Linear(7, 512), nn.Tanh(), nn.BatchNorm1d(512)).eval(), tmp_path / "m.onnx"
@@ -192,15 +188,31 @@ def test_an_onnx_graph_that_ends_like_arcface_is_an_embedding_model(small, tmp_p
     assert load_model(tmp_path / "m.onnx", ModelOptions()).headless
 
 
-@needs.torchscript
-def test_torchscript_needs_trust_and_a_torch_that_reads_it(small, tmp_path, monkeypatch):
-    torch.jit.trace(small, INPUTS).save(tmp_path / "script.pt")
-    with pytest.raises(InputError, match="--trust-model"):
-        load_model(tmp_path / "script.pt", ModelOptions())
-    assert_computes(tmp_path / "script.pt", small(INPUTS), trust_model=True)
-    monkeypatch.delattr(torch.jit, "load")
-    with pytest.raises(InputError, match="no longer reads"):
+def test_torchscript_is_named_with_the_way_out(tmp_path):
+    with zipfile.ZipFile(tmp_path / "script.pt", "w") as archive:
+        archive.writestr("script/constants.pkl", b"")
+    with pytest.raises(InputError, match=r"TorchScript.*state_dict"):
         load_model(tmp_path / "script.pt", ModelOptions(trust_model=True))
+
+
+def test_a_checkpoint_from_before_torch_1_6_needs_no_trust_and_runs_no_code(tmp_path):
+    class Planted:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    whole = torch.arange(12.0).view(3, 4)
+    saved = {
+        "turned": whole.T[1:],
+        "half": nn.Parameter(whole.half()),
+        "count": torch.tensor(3),
+        "loss": np.float64(2),
+    }
+    torch.save(saved, tmp_path / "m.pt", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_checkpoint(tmp_path / "m.pt", trusted=False), saved)
+    torch.save({"x": Planted()}, tmp_path / "m.pt", _use_new_zipfile_serialization=False)
+    with pytest.raises(InputError, match=r"calls \w+.open.*--trust-model"):
+        read_checkpoint(tmp_path / "m.pt", trusted=False)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_formats_that_hold_code_need_trust(small, tmp_path, monkeypatch):
@@ -341,7 +353,6 @@ class WholePixels(nn.Sequential):
         return super().forward(pixels / 127.5 - 1)
 
 
-@needs.onnx_runtime
 def test_an_integer_input_is_never_scaled(small, tmp_path):
     export_onnx(WholePixels(small).eval(), tmp_path / "m.onnx", torch.tensor(PIXELS).permute(0, 3, 1, 2))
     assert_computes(tmp_path / "m.onnx", small(INPUTS), mean=0, std=0.0039216)

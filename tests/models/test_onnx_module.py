@@ -9,9 +9,7 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.models.loading import load_model
 from faceaudit.models.onnx_module import as_torch
 from faceaudit.models.options import ModelOptions
-from tests import needs
-
-pytestmark = [needs.onnx_runtime, pytest.mark.filterwarnings("ignore")]
+from tests.exporting import export
 
 
 class Varied(nn.Module):
@@ -39,7 +37,7 @@ class Varied(nn.Module):
     ("last", "converts"), [(functional.normalize, True), (functional.relu6, True), (torch.sin, False)]
 )
 def test_a_graph_for_one_picture_runs_in_batches_or_stays_as_it_is(tmp_path, last, converts):
-    torch.onnx.export(Varied(last).eval(), (torch.zeros(1, 3, 16, 16),), tmp_path / "a.onnx", dynamo=False)
+    export(Varied(last), torch.zeros(1, 3, 16, 16), tmp_path / "a.onnx")
     model = load_model(tmp_path / "a.onnx", ModelOptions(), features=True)
     pictures, runtime = (
         list(np.random.default_rng(0).integers(0, 256, (5, 16, 16, 3), np.uint8)),

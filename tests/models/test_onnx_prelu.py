@@ -7,6 +7,7 @@ from torch import nn
 from faceaudit.models.loading import load_model
 from faceaudit.models.onnx_prelu import with_plain_prelu
 from faceaudit.models.options import ModelOptions
+from tests.exporting import export
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
@@ -16,7 +17,7 @@ def test_the_outputs_stay_the_same_for_any_slope(tmp_path, weights_apart):
     network = nn.Sequential(nn.Conv2d(3, 3, 1), nn.PReLU(3), nn.Flatten(), nn.Linear(48, 5), nn.PReLU())
     network[1].weight.data = torch.tensor([-0.5, 0.2, 1.7])
     pixels, path = torch.randn(2, 3, 4, 4), tmp_path / "m.onnx"
-    torch.onnx.export(network, (pixels,), path, dynamo=False, input_names=["x"])
+    export(network, pixels, path, input_names=["x"])
     if weights_apart:
         onnx.save(
             onnx.load(path), path, save_as_external_data=True, location="m.onnx.data", size_threshold=100

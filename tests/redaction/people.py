@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper, save
 from PIL import Image
 
 from faceaudit.faces.align import template
+from tests.exporting import export
 
 SIDE = 48
 FACE = (slice(12, 42), slice(10, 38))  # the central box
@@ -127,5 +128,5 @@ def write_recognizer(path):
         def forward(self, x):
             return self.mix(torch.nn.functional.avg_pool2d(x[:, :, 4:28, 4:28], 3).flatten(1))
 
-    torch.onnx.export(Colours(), (torch.zeros(1, 3, 32, 32),), path, dynamo=False)
+    export(Colours(), torch.zeros(1, 3, 32, 32), path)
     return path

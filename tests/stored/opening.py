@@ -26,7 +26,7 @@ def _holds(new, old):
     if isinstance(old, dict):
         return all(_holds(new[key], old[key]) for key in old)
     if isinstance(old, list):
-        return len(new) == len(old) and all(map(_holds, new, old))
+        return len(new) == len(old) and all(map(_holds, new, old, strict=False))
     return new == old
 
 

@@ -12,11 +12,8 @@ from faceaudit.engine.inputs import InputReader
 from faceaudit.errors import InputError
 from faceaudit.faces.detect import FaceDetector
 from faceaudit.models.model import Preprocessing
-from tests import needs
 from tests.redaction.people import control, write
 from tests.snapshots import leakage
-
-pytestmark = needs.onnx_runtime
 
 
 def test_the_search_aligns_and_the_report_says_how_many_are_recognised(audit):

@@ -15,11 +15,9 @@ import urllib3
 from faceaudit.errors import InputError
 from faceaudit.models import served
 from faceaudit.models.served import Endpoint
-from tests import needs
 from tests.serving import serving
 from tests.snapshots import leakage
 
-pytestmark = needs.onnx_runtime
 STATED = {"mean": 0.5, "std": 0.5, "bgr": False, "align": "arcface", "tuples": "0:30"}
 
 

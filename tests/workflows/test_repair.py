@@ -12,15 +12,12 @@ from faceaudit.errors import InputError
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Result
-from tests import needs
+from tests.exporting import export
 from tests.snapshots import leakage
 
 
-def export(network, path):
-    torch.onnx.export(
-        network, (torch.zeros(1, 3, 64, 64),), path, dynamo=False, input_names=["x"], output_names=["y"]
-    )
-    return path
+def as_onnx(network, path):
+    return export(network, torch.zeros(1, 3, 64, 64), path, input_names=["x"], output_names=["y"])
 
 
 @pytest.fixture
@@ -50,11 +47,10 @@ def test_a_separate_audit_of_the_written_file_agrees_and_it_can_be_loaded(world)
     assert "Leakage before and after" in page and "Dimensions tried" in page
 
 
-@needs.onnx_runtime
 def test_an_onnx_classifier_keeps_its_interface_and_loses_its_old_head(repair, scene, tmp_path):
     import onnx
 
-    model = export(nn.Sequential(scene.network, nn.Softmax(1)).eval(), tmp_path / "in.onnx")
+    model = as_onnx(nn.Sequential(scene.network, nn.Softmax(1)).eval(), tmp_path / "in.onnx")
     stored, done = model.read_bytes(), repair(model=model, attribute=["eyeglasses", "hair_color"])
     old, new = onnx.load(model), onnx.load(done.model)
     onnx.checker.check_model(new)
@@ -72,7 +68,6 @@ def test_an_onnx_classifier_keeps_its_interface_and_loses_its_old_head(repair, s
     }
 
 
-@needs.onnx_runtime
 def test_an_embedding_model_reports_those_outside_the_fit_and_the_worse_decides(repair, scene, world):
     done = repair(model=scene.network[:-2], data=None, enrolled=world / "ids", max_leakage=0.01)
     outside = [f.leakage.value for f in done.after.findings if f.gated and f.attack.endswith("-outside-fit")]
@@ -81,9 +76,8 @@ def test_an_embedding_model_reports_those_outside_the_fit_and_the_worse_decides(
     assert load_model(done.model, ModelOptions()).headless
 
 
-@needs.onnx_runtime
 def test_stored_templates_are_converted(repair, scene, world, tmp_path):
-    model, photos = export(scene.network[:-2], tmp_path / "in.onnx"), list_pictures(world / "ids")
+    model, photos = as_onnx(scene.network[:-2], tmp_path / "in.onnx"), list_pictures(world / "ids")
     rows = Engine(load_model(model, ModelOptions()), Runtime()).run(photos).reshape(120, 8, -1).mean(axis=1)
     np.savez(tmp_path / "old.npz", names=[photo.parent.name for photo in photos[::8]], templates=rows)
     done = repair(model=model, data=None, enrolled=tmp_path / "old.npz")

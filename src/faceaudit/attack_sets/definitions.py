@@ -49,7 +49,7 @@ class Attribute:
         key = name_key(value_name(self.name, text))
         return next((value for value in self.phrases if name_key(value_name(self.name, value)) == key), None)
 
-    def with_values(self, values: Iterable[str]) -> "Attribute":
+    def with_values(self, values: Iterable[str]) -> Attribute:
         """The same attribute with these values only, each keeping its phrase if it had one."""
         names = [self.find(value) or value_name(self.name, value) for value in values]
         return replace(self, phrases={name: self.phrases.get(name, "") for name in names})
@@ -66,8 +66,8 @@ class Attribute:
             )
 
 
-Attributes = PathLike | Attribute | Sequence[PathLike | Attribute]
-Values = Mapping[str, str] | Sequence[str] | None
+type Attributes = PathLike | Attribute | Sequence[PathLike | Attribute]
+type Values = Mapping[str, str] | Sequence[str] | None
 
 
 def resolve(attributes: Attributes, values: Values = None) -> list[Attribute]:

@@ -20,7 +20,7 @@ from faceaudit.errors import InputError, some
 from faceaudit.execution.progress import note
 from faceaudit.options import PathLike, with_option_groups
 
-_Judged = list[tuple[Entry, dict[str, Path]]]
+type _Judged = list[tuple[Entry, dict[str, Path]]]
 
 
 @with_option_groups

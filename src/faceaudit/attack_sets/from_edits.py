@@ -65,7 +65,7 @@ def fill(
     photos: dict[str, Path],
     folder: Path,
     crop: PhotoCrop,
-    editor: "Editor",
+    editor: Editor,
     count: int,
 ) -> None:
     """Each set gets the first `count` photos, in their order, that pass: the same ones at any batch size."""
@@ -91,7 +91,7 @@ def fill(
                 note(f"{done} of {goal * len(stores)} tuples, about {left:.0f} min left. Kept: {status}.")
 
 
-def _next_size(stores: Sequence[Store], editor: "Editor", count: int) -> int:
+def _next_size(stores: Sequence[Store], editor: Editor, count: int) -> int:
     """Photos for all processes together. One that ran out of memory takes fewer, and they must agree."""
     return min(sum(gather([editor.photos.size])), max(missing(store, count) for store in stores))
 
@@ -130,7 +130,7 @@ def _usable(photos: Iterator[_Photo], stores: Sequence[Store], count: int) -> It
                 store.add(Entry(name=photo.name, skipped=fault), {})
 
 
-def _craft_batch(batch: Sequence[_Photo], stores: Sequence[Store], editor: "Editor", count: int) -> None:
+def _craft_batch(batch: Sequence[_Photo], stores: Sequence[Store], editor: Editor, count: int) -> None:
     """A set that is nearly full takes only the photos that it lacks, and further ones if those fail."""
     while True:
         asked = [
@@ -145,7 +145,7 @@ def _craft_batch(batch: Sequence[_Photo], stores: Sequence[Store], editor: "Edit
                 _record(stores[index], photo, [draft for draft in drafts if draft.attribute == index])
 
 
-def _record(store: Store, photo: _Photo, drafts: Sequence["Draft"]) -> None:
+def _record(store: Store, photo: _Photo, drafts: Sequence[Draft]) -> None:
     cells = {
         d.value: Cell(
             passed=d.passed, score=d.score, attempts=d.attempts, source=photo.source, sha256=photo.sha256

@@ -147,7 +147,7 @@ class _Matcher:
         try:
             picture = self.job.crop.read(photo, _CROP) if self.job.crop.detector else photo
             return _Opened(fingerprint([photo]), read_fitted(picture, (_THUMBNAIL, _THUMBNAIL)), picture)
-        except (InputError, OSError):
+        except InputError, OSError:
             return None
 
     def _get(self, index: int) -> _Opened:

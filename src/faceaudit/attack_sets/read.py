@@ -31,7 +31,7 @@ class AttackSet:
         """Value by value, so that one row per picture reshapes to (values, tuples, ...)."""
         return [row[z] for z in range(len(self.values)) for row in self.tuples]
 
-    def sliced(self, span: str | None) -> "AttackSet":
+    def sliced(self, span: str | None) -> AttackSet:
         """Tuples `A:B`, counted from 0 with B left out; a bare number means the first so many."""
         if span is None:
             return self

@@ -39,7 +39,7 @@ class PhotoCrop:
     margin: float = MARGIN
 
     @classmethod
-    def of(cls, detector: PathLike | None, margin: float | None) -> "PhotoCrop":
+    def of(cls, detector: PathLike | None, margin: float | None) -> PhotoCrop:
         if detector is None:
             if margin is not None:
                 raise InputError("--margin frames a detected face. Add --detector, or drop --margin.")

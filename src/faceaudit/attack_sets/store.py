@@ -11,7 +11,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -30,7 +30,6 @@ from faceaudit.execution.distributed import gather, is_main
 MANIFEST = "manifest.json"
 SHEET = "contact-sheet.png"
 _RECORDS = ".records"
-Stored = TypeVar("Stored", Entry, Manifest)
 
 
 def set_folders(out: Path, attributes: Sequence[Attribute], source: Path) -> list[Path]:
@@ -49,7 +48,7 @@ def set_folders(out: Path, attributes: Sequence[Attribute], source: Path) -> lis
     return folders
 
 
-def read_stored(path: Path, kind: type[Stored]) -> Stored:
+def read_stored[Stored: (Entry, Manifest)](path: Path, kind: type[Stored]) -> Stored:
     try:
         return kind.model_validate(json.loads(path.read_bytes()))
     except (ValidationError, ValueError) as error:

@@ -88,7 +88,7 @@ def query(
         trial = Trial(found.attribute, found.values, answers, truths[found.attribute])
         return Queried(found, trial, queries, more, features[own], classifier, cap)
 
-    return list(map(queried, sets, rows)), withheld
+    return list(map(queried, sets, rows, strict=False)), withheld
 
 
 def choose_views(access: Access, withheld: str | None, embeds: bool) -> tuple[str, list[str]]:

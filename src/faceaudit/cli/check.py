@@ -9,7 +9,7 @@ from faceaudit.cli.options import ReportFiles, ResultFiles, argument, keywords
 
 @dataclass(kw_only=True)
 class Options:
-    settings: Path = argument("[FILE]", "The settings file.", Path("faceaudit.toml"))
+    settings: Path = argument("FILE", "The settings file.", Path("faceaudit.toml"))
 
 
 def command(own: Options, reports: ReportFiles) -> int:

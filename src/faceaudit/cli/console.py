@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 
-def _console(stderr: bool) -> "Console":
+def _console(stderr: bool) -> Console:
     from rich.console import Console
 
     class PipeAware(Console):
@@ -23,11 +23,11 @@ def _console(stderr: bool) -> "Console":
     )
 
 
-def stdout() -> "Console":
+def stdout() -> Console:
     return _console(stderr=False)
 
 
-def stderr() -> "Console":
+def stderr() -> Console:
     return _console(stderr=True)
 
 

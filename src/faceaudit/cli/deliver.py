@@ -37,7 +37,7 @@ def destinations(files: ResultFiles, personal: Path | None = None) -> Iterator[N
         yield
 
 
-def deliver(results: list["Result"], files: ResultFiles) -> int:
+def deliver(results: list[Result], files: ResultFiles) -> int:
     """Save and show the results, and give the exit code. Only a lone result has a JSON file."""
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.report import Report

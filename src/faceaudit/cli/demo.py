@@ -11,7 +11,7 @@ from faceaudit.options import option
 
 @dataclass(kw_only=True)
 class Options:
-    folder: Path = argument("[DIR]", "Where to leave the files.", Path("faceaudit-demo"))
+    folder: Path = argument("DIR", "Where to leave the files.", Path("faceaudit-demo"))
     seed: int = option("N", "Seeds every random choice.", 0)
 
 

@@ -9,7 +9,7 @@ from faceaudit.cli.options import argument, keywords
 @dataclass(kw_only=True)
 class Options:
     models: list[str] | None = argument(
-        "[NAME]...",
+        "NAME",
         "detector, recognizer and backbone if none is given. Also train, clip, diffusion, inpainting.",
         None,
     )

@@ -1,5 +1,6 @@
 """The command line's entry point, and the exit code of whatever stops a command."""
 
+import atexit
 import gc
 import io
 import logging
@@ -15,6 +16,7 @@ from typing import Annotated, Any
 import typer
 
 from faceaudit.cli.console import complain, stderr
+from faceaudit.cli.help import Command, Group
 from faceaudit.cli.options import for_typer
 from faceaudit.errors import InputError, first_line
 from faceaudit.execution.distributed import gather, is_main, launched, was_launched
@@ -89,10 +91,10 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _name in COMMANDS:
     _command = import_module(f"faceaudit.cli.{_name.replace('-', '_')}").command
-    app.command(_name)(_guarded(_name, with_option_groups(_command, for_typer)))
+    app.command(_name, cls=Command)(_guarded(_name, with_option_groups(_command, for_typer)))
 
 
 @app.callback()
@@ -116,15 +118,17 @@ def main() -> None:
         logging.disable(logging.WARNING)
     # torch's imports make millions of objects that live to the end. Searching them for cycles costs a second.
     gc.set_threshold(100_000)
+    code = STOPPED
+    atexit.register(lambda: _leave(code))  # first, so that the libraries' own handlers run before it
     try:
         app(prog_name="faceaudit")
     except SystemExit as stop:
-        if was_launched() and isinstance(stop.code, int):
-            # Gloo's threads can outlive their group, and one that wakes while Python shuts down aborts the process.
-            with suppress(OSError):
-                sys.stdout.flush()
-                sys.stderr.flush()
-            os._exit(stop.code)
-        raise
-    finally:
-        gc.freeze()  # and the interpreter would search them again as it exits
+        code = stop.code if isinstance(stop.code, int) else STOPPED
+
+
+def _leave(code: int) -> None:
+    """Without the interpreter's teardown, which takes a second, and in which Gloo's threads can abort the process."""
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(code)

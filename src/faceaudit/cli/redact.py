@@ -42,7 +42,7 @@ def command(own: Options, runtime: Runtime) -> int:
     return redaction.exit_code
 
 
-def _tell(redaction: "Redaction", folder: Path, out: Path, method: str) -> None:
+def _tell(redaction: Redaction, folder: Path, out: Path, method: str) -> None:
     held = redaction.held_back
     written = [picture for picture in redaction.pictures if picture.output]
     faces = {

@@ -13,7 +13,7 @@ from faceaudit.reports.formats import START
 
 @dataclass(kw_only=True)
 class Options:
-    results: list[Path] = argument("RESULT.json...", "Files that --json wrote.")
+    results: list[Path] = argument("RESULT.json", "Files that --json wrote.")
     max_leakage: float | None = option("X", "Judge against this limit instead.")
     baseline: Path | None = option("OLD.json", "Fail on a rise over this earlier result beyond noise.")
     format: str | None = option(

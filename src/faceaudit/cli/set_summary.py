@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from faceaudit.attack_sets.manifest import SetSummary
 
 
-def tell_of_set(summary: "SetSummary") -> None:
+def tell_of_set(summary: SetSummary) -> None:
     unit = "tuples" if summary.paired else "pictures"
     if summary.matched:
         say(f"{summary.attribute}: {summary.kept} tuples of matched photos, in {summary.folder}")

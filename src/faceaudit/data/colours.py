@@ -60,7 +60,7 @@ def from_code_points(primaries: int, transfer: int) -> Callable[[np.ndarray], np
     def convert(pixels: np.ndarray) -> np.ndarray:
         light = cv2.transform(to_light[pixels], matrix).clip(0)
         if transfer == _HLG:  # the display's own gamma of 1.2
-            light *= cv2.cvtColor(light, cv2.COLOR_RGB2GRAY)[..., None] ** 0.2
+            light = light * cv2.cvtColor(light, cv2.COLOR_RGB2GRAY)[..., None] ** 0.2
         if hdr:  # by the brightest channel, which keeps the hue
             peak = np.maximum(light.max(axis=2, keepdims=True), _KNEE)
             light *= (1 - (1 - _KNEE) ** 2 / (peak + 1 - 2 * _KNEE)) / peak

@@ -2,26 +2,21 @@
 
 import io
 import struct
-import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TypeVar, cast
+from typing import IO, cast
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
+from pillow_heif import register_heif_opener
 
 from faceaudit.data.colours import from_code_points, from_profile
 from faceaudit.data.containers import FileBlock, blocks, with_blocks
 from faceaudit.data.files import opening
 from faceaudit.data.heif_items import heif_items
 from faceaudit.errors import InputError, first_line
-
-if sys.version_info < (3, 15):
-    from pi_heif import register_heif_opener
-else:  # pi-heif, the same library without its GPL encoder, has no release for it
-    from pillow_heif import register_heif_opener
 
 register_heif_opener()
 # Pillow warns of metadata that we can do without.
@@ -52,10 +47,9 @@ _UPRIGHT = dict(
         start=2,
     )
 )
-_T = TypeVar("_T")
 
 
-def opened(path: Path, use: Callable[[Image.Image], _T]) -> _T:
+def opened[Used](path: Path, use: Callable[[Image.Image], Used]) -> Used:
     """What `use` makes of the file as Pillow opens it. Whatever fails names the file."""
     causes = []
     try:

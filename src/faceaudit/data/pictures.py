@@ -13,8 +13,8 @@ from faceaudit.data.files import files_below
 from faceaudit.errors import InputError
 
 # A picture file, or pixels already in memory: uint8, shape (height, width, 3), RGB.
-Picture = Path | np.ndarray
-Change = Callable[[np.ndarray], np.ndarray]  # of such pixels
+type Picture = Path | np.ndarray
+type Change = Callable[[np.ndarray], np.ndarray]  # of such pixels
 
 SUFFIXES = {
     ".avif", ".bmp", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",

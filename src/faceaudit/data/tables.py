@@ -93,7 +93,7 @@ def read_table(path: Path, wanted: Collection[str]) -> TextTable:
     return TextTable(path, columns, [[row[i] for i in kept] for _, row in body], [line for line, _ in body])
 
 
-def _reader(text: str, delimiter: str, strict: bool = False) -> "Reader":
+def _reader(text: str, delimiter: str, strict: bool = False) -> Reader:
     lines = io.StringIO(text, newline=None)
     trimmed = (line.strip(" \n") + "\n" for line in lines)
     return csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=strict and delimiter != " ")

@@ -26,8 +26,8 @@ CHUNK_SECONDS = 20
 # A playlist under a video's name would open other files, or the network.
 _SAFE = {"format_whitelist": "mov,mp4,m4a,3gp,3g2,mj2,matroska,webm,avi", "protocol_whitelist": "file"}
 
-Chunk = tuple[float, float]  # the timestamps from which it starts, and before which it stops
-Timed = tuple[float, av.VideoFrame]  # seconds from the first frame
+type Chunk = tuple[float, float]  # the timestamps from which it starts, and before which it stops
+type Timed = tuple[float, av.VideoFrame]  # seconds from the first frame
 
 
 @contextmanager
@@ -78,7 +78,7 @@ class Video:
         """Each frame's `pts` is set, and rises."""
         with opened_video(self.path) as container:
             stream, last = container.streams.video[self.stream], None
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             if chunk[0] > self.start:
                 container.seek(int(chunk[0]), stream=stream)
             for frame in container.decode(stream):

@@ -35,7 +35,7 @@ _ENCODERS = {
 }
 _FULL_RANGE, _BT_601 = 2, 6
 
-Planes = list[np.ndarray]  # luma and two of chroma, upright
+type Planes = list[np.ndarray]  # luma and two of chroma, upright
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,8 @@ def _add_stream(container: Any, video: Video, frame: av.VideoFrame, coding: Codi
         encoder, (1 / (video.step * video.time_base)).limit_denominator(1001), _ENCODERS[encoder]
     )
     context = stream.codec_context
-    stream.width, stream.height = video.size
-    stream.pix_fmt = coding.format
+    context.width, context.height = video.size
+    context.pix_fmt = coding.format
     stream.time_base = context.time_base = video.time_base
     context.thread_type, context.thread_count = "FRAME", 0
     _describe(context, video, frame, coding)

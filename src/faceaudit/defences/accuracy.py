@@ -27,7 +27,7 @@ def recognition(
     return [
         Recognition(
             group=name,
-            photos=probes.sum(),
+            photos=int(probes.sum()),
             rank1=hits[probes].mean(),
             accepts=above(genuine[probes]),
             false_matches=above(impostors[probes]),

@@ -62,7 +62,7 @@ class Fit:
         return weights
 
 
-Gaussian = tuple[np.ndarray, np.ndarray]
+type Gaussian = tuple[np.ndarray, np.ndarray]
 
 
 def _gaussians(rows: np.ndarray, values: np.ndarray, exact: bool) -> list[Gaussian]:

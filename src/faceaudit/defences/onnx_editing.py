@@ -21,23 +21,23 @@ class _Value:
     def __init__(self, graph: onnx.GraphProto, name: str) -> None:
         self.graph, self.name = graph, name
 
-    def then(self, operator: str, *others: "_Value", **attributes: Any) -> "_Value":
+    def then(self, operator: str, *others: _Value, **attributes: Any) -> _Value:
         name = f"repair_{len(self.graph.node)}"
         self.graph.node.append(
             helper.make_node(operator, [x.name for x in (self, *others)], [name], name, **attributes)
         )
         return _Value(self.graph, name)
 
-    def __matmul__(self, other: "_Value") -> "_Value":
+    def __matmul__(self, other: _Value) -> _Value:
         return self.then("MatMul", other)
 
-    def __add__(self, other: "_Value") -> "_Value":
+    def __add__(self, other: _Value) -> _Value:
         return self.then("Add", other)
 
-    def __mul__(self, other: "_Value") -> "_Value":
+    def __mul__(self, other: _Value) -> _Value:
         return self.then("Mul", other)
 
-    def __truediv__(self, other: "_Value") -> "_Value":
+    def __truediv__(self, other: _Value) -> _Value:
         return self.then("Div", other)
 
 

@@ -1,9 +1,7 @@
 """Reaching a model's embeddings, and writing the model with a repair after them."""
 
-import io
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import onnx
 
@@ -58,7 +56,7 @@ def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> R
         onnx.save(features, scratch / "features.onnx")
         loaded = load_model(scratch / "features.onnx", ModelOptions(), features=True)
         return Repairable(replace(loaded, input=model.input), True, graph)
-    if not hasattr(model.network, "named_modules") or model.format in ("torchscript", "exported"):
+    if not hasattr(model.network, "named_modules") or model.format == "exported":
         raise InputError(f"The features of {name} cannot be reached, as its layers are hidden. {advice}")
     from faceaudit.models.heads import head_name, own_copy
 
@@ -98,22 +96,31 @@ def _exported(model: Model, preprocessing: Preprocessing, width: int) -> onnx.Mo
         def forward(self, pixels: torch.Tensor) -> torch.Tensor:
             return main_output(self.network(pixels), model).flatten(1)
 
-    saved: Any = io.BytesIO()
     try:
-        torch.onnx.export(
+        program = torch.onnx.export(
             Embeddings().eval(),
             (torch.zeros(2, 3, *preprocessing.size),),
-            saved,
-            dynamo=False,
             input_names=["input"],
             output_names=["output"],
-            dynamic_axes={"input": [0], "output": [0]},
+            dynamic_shapes=[{0: "batch"}],
+            verbose=False,
         )
     except Exception as error:  # the exporter's errors share no base class
         raise InputError(
             f"{model.input.name} could not be exported ({first_line(error)}). Export it to ONNX yourself, "
             f"and repair that."
         ) from error
-    graph = onnx.load_from_string(saved.getvalue())
+    assert program
+    graph = program.model_proto
+    # The exporter notes where in whose source files each node came from.
+    for part in (
+        graph.graph,
+        *graph.graph.node,
+        *graph.graph.input,
+        *graph.graph.output,
+        *graph.graph.initializer,
+    ):
+        del part.metadata_props[:]
+    del graph.graph.value_info[:]
     graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value = width
     return graph

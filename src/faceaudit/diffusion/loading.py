@@ -42,7 +42,7 @@ class DiffusionSource:
     def folder(self) -> Path:
         return hub_pipeline(self.name, self.revision, _NETWORKS) if self.revision else Path(self.name)
 
-    def load(self, runtime: Runtime) -> "Diffusion":
+    def load(self, runtime: Runtime) -> Diffusion:
         import diffusers
         import torch
         import transformers

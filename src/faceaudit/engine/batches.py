@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 
-Product = TypeVar("Product")
 _OUT_OF_MEMORY = re.compile(
     "memoryerror|out of memory|allocate memory|not enough memory|invalid buffer size|alloc_failed|bad.alloc",
     re.IGNORECASE,
@@ -22,7 +21,7 @@ class Batches:
     def __init__(self, size: int) -> None:
         self.size = size
 
-    def map(
+    def map[Product](
         self, work: Callable[[Any], Iterable[Product]], items: Sequence[Any] | np.ndarray
     ) -> list[Product]:
         """One product per item. `work` takes a slice of them, and must have no effect other than its result."""

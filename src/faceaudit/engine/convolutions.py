@@ -69,7 +69,7 @@ class FusedConvolution(nn.Module):
         )
         shape = len(x), outputs, *sides
         same = torch.is_tensor(residual) and residual.dtype == x.dtype and residual.shape == shape
-        return same and min(shape[1:]) > 1  # with a side of 1, the layout is ambiguous, and torch 2.11 fails
+        return same and min(shape[1:]) > 1  # with a side of 1, the layout is ambiguous
 
 
 def fuse_convolutions(graph: fx.GraphModule) -> None:
@@ -129,5 +129,5 @@ def _is_available() -> bool:
         try:
             fused = FusedConvolution(layer, rectified=True)
             return fused(x).allclose(layer(x).relu()) and fused(x, x).allclose((layer(x) + x).relu())
-        except (AttributeError, RuntimeError, TypeError):
+        except AttributeError, RuntimeError, TypeError:
             return False

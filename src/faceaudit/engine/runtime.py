@@ -33,7 +33,7 @@ class Runtime:
         if self.seed < 0:
             raise InputError(f"--seed must be 0 or more, not {self.seed}.")
 
-    def torch_device(self) -> "torch.device":
+    def torch_device(self) -> torch.device:
         import torch
 
         if self.device == "auto":
@@ -45,7 +45,7 @@ class Runtime:
                 f"The device `{self.device}` cannot be used ({first_line(error)}). Try --device cpu."
             ) from error
 
-    def reduced_dtype(self) -> "torch.dtype | None":
+    def reduced_dtype(self) -> torch.dtype | None:
         """The half-width type that this device computes natively, if one is allowed."""
         import torch
 
@@ -60,7 +60,7 @@ class Runtime:
 
 
 @cache
-def _usable_accelerator() -> "torch.device | None":
+def _usable_accelerator() -> torch.device | None:
     """torch reports a GPU that it has no kernels for as available, and tells of an old driver only in a warning."""
     import torch
 
@@ -78,7 +78,7 @@ def _usable_accelerator() -> "torch.device | None":
     return None
 
 
-def _tried(device: "str | torch.device") -> "torch.device":
+def _tried(device: str | torch.device) -> torch.device:
     import torch
 
     total = torch.ones(1, device=device).add(1)

@@ -9,11 +9,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from faceaudit.errors import InputError
-
-Item = TypeVar("Item")
 
 _state: Any = None
 
@@ -72,12 +70,12 @@ def on_main(manager: AbstractContextManager[None]) -> AbstractContextManager[Non
     return manager if is_main() else nullcontext()
 
 
-def my_share(items: Sequence[Item]) -> Sequence[Item]:
+def my_share[Item](items: Sequence[Item]) -> Sequence[Item]:
     """This process's stretch of the items. The stretches, in order of rank, make up the whole."""
     return items[len(items) * rank() // processes() : len(items) * (rank() + 1) // processes()]
 
 
-def gather(items: Sequence[Item]) -> list[Item]:
+def gather[Item](items: Sequence[Item]) -> list[Item]:
     """Every process's items, in order of rank, on every process. It waits for all of them."""
     if not _state:
         return list(items)

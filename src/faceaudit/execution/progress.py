@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from faceaudit.execution.threads import Item, Product, prefetch
+from faceaudit.execution.threads import prefetch
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-_console: "ContextVar[Console | None]" = ContextVar("console", default=None)
+_console: ContextVar[Console | None] = ContextVar("console", default=None)
 
 
 @contextmanager
-def shown_on(console: "Console | None") -> Iterator[None]:
+def shown_on(console: Console | None) -> Iterator[None]:
     token = _console.set(console)
     try:
         yield
@@ -52,7 +52,9 @@ def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
         yield lambda steps=1, status="": bars.update(task, advance=steps, status=status)
 
 
-def tracked(label: str, work: Callable[[Item], Product], items: Collection[Item]) -> Iterator[Product]:
+def tracked[Item, Product](
+    label: str, work: Callable[[Item], Product], items: Collection[Item]
+) -> Iterator[Product]:
     """`prefetch`, under a bar."""
     with progress(label, len(items)) as advance:
         for product in prefetch(work, items):

@@ -12,7 +12,7 @@ from faceaudit.errors import InputError
 from faceaudit.faces.frames import Face
 
 # A region's name to a boolean map of shape (height, width). Each pixel is in exactly one.
-Regions = dict[str, np.ndarray]
+type Regions = dict[str, np.ndarray]
 
 # CelebAMask-HQ's classes in the order of its label maps, where a later one is painted over an earlier one.
 _PARTS = {

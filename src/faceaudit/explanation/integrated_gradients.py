@@ -21,7 +21,7 @@ TOLERANCE = 0.02
 _FIRST_POINTS, _MORE_POINTS, _MOST_POINTS = 24, 4, 384
 
 # For points on the path, shape (N,) from 0 to 1: the logit (N,) and its slope along the path by input (N, inputs).
-Gradients = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+type Gradients = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def integrate(along: Gradients) -> tuple[np.ndarray, float]:

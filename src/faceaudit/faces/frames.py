@@ -13,7 +13,7 @@ from faceaudit.faces.crops import resized
 from faceaudit.faces.geometry import Box
 
 # `matched` is the word of --keep-people, which every run renews. `yes` and `no` are a reviewer's, and outrank it.
-Keep = Literal["", "yes", "no", "matched"]
+type Keep = Literal["", "yes", "no", "matched"]
 # No attacker looks at a face wider than this, so larger ones are worked on in a shrunken copy.
 _FACE_WIDTH = 160
 _KEPT_BYTES = 400 * 2**20  # per folder; beyond it, pictures are read again when needed
@@ -45,7 +45,7 @@ class Face:
         """Whether a detector found it, but it may well be no face."""
         return self.score is not None and self.score < 0.5
 
-    def moved(self, across: float, down: float, left: float = 0.0, top: float = 0.0) -> "Face":
+    def moved(self, across: float, down: float, left: float = 0.0, top: float = 0.0) -> Face:
         """The face in a picture that is scaled by these factors, and then shifted."""
 
         def box(old: Box) -> Box:
@@ -69,7 +69,7 @@ class Frame:
     thumbnail: np.ndarray | None = field(default=None, repr=False)  # spares a reading when copies are sought
     original: np.ndarray | None = field(default=None, repr=False)  # a released picture's, kept in its frame
     # Of a video, it is cut around one face. Its track's other frames come with it, the last merged from many.
-    others: Sequence["Frame"] = field(default=(), repr=False)
+    others: Sequence[Frame] = field(default=(), repr=False)
     seconds: float | None = None
 
     @property
@@ -87,7 +87,7 @@ class Frame:
             return self.kept
         return resized(read_picture(self.path, at_least=max(self.size)), self.size)
 
-    def shrunken(self, among: int) -> "Frame":
+    def shrunken(self, among: int) -> Frame:
         """With a working copy no larger than attackers need, which is kept if `among` such copies fit in memory."""
         boxes = [box for face in self.named for box in (face.box, face.detected) if box]
         shrink = min(1.0, _FACE_WIDTH / min((box[2] - box[0] for box in boxes), default=self.size[0]))

@@ -2,8 +2,8 @@
 
 import math
 
-Box = tuple[float, float, float, float]  # x1, y1, x2, y2
-Window = tuple[slice, slice]  # rows and columns
+type Box = tuple[float, float, float, float]  # x1, y1, x2, y2
+type Window = tuple[slice, slice]  # rows and columns
 
 # Where portraits cropped for recognition have the face, as shares of the picture's central square.
 CENTRAL: Box = (0.21875, 0.25, 0.78125, 0.875)

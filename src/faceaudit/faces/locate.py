@@ -50,7 +50,7 @@ class FaceSource:
             )
         return cls("table", loaded, read_boxes(Path(faces), folders))
 
-    def within(self, folder: Path) -> "FaceSource":
+    def within(self, folder: Path) -> FaceSource:
         """A table may describe group photos only, and leave a gallery of portraits to the usual means."""
         if self.table and not any(path.is_relative_to(folder) for path in self.table.faces):
             return FaceSource("detect" if self.detector else "centre", self.detector)

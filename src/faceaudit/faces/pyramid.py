@@ -26,14 +26,14 @@ class Pyramid:
             copies.append(_shrunk(copies[-1], _SHRINK))
         return cls((pixels.shape[1], pixels.shape[0]), copies)
 
-    def turned(self, turns: int) -> "Pyramid":
+    def turned(self, turns: int) -> Pyramid:
         """By so many quarter turns anticlockwise."""
         if not turns:
             return self
         size = (self.size[1], self.size[0]) if turns % 2 else self.size
         return Pyramid(size, [cv2.rotate(copy, _ANTICLOCKWISE[turns - 1]) for copy in self.copies])
 
-    def halved(self) -> "Pyramid":
+    def halved(self) -> Pyramid:
         """Of the same picture, from half the size of its largest copy."""
         height, width = (-(-side // 2) for side in self.copies[0].shape[:2])
         return Pyramid(self.size, Pyramid.of(resized(self.copies[0], (width, height))).copies)

@@ -29,7 +29,7 @@ class Sightings:
     cuts: np.ndarray  # (cuts, 2): the times of the frames before and after
 
     @classmethod
-    def joined(cls, parts: Sequence["Sightings"]) -> "Sightings":
+    def joined(cls, parts: Sequence[Sightings]) -> Sightings:
         return cls(
             np.concatenate([part.rows for part in parts]), np.concatenate([part.cuts for part in parts])
         )

@@ -1,8 +1,6 @@
 """Running YuNet's ONNX file on pictures of any size, from any number of threads, each on one core."""
 
-import threading
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +9,10 @@ STRIDES = (8, 16, 32)
 OUTPUTS = [f"{part}_{stride}" for stride in STRIDES for part in ("cls", "obj", "bbox", "kps")]
 
 # float32 BGR of shape (1, 3, height, width), in multiples of 32, to the `OUTPUTS`.
-Network = Callable[[np.ndarray], Sequence[np.ndarray]]
+type Network = Callable[[np.ndarray], Sequence[np.ndarray]]
 
 
 def load_yunet(path: Path) -> Network:
-    """ONNX Runtime is 1.5 times as fast as OpenCV, but new Pythons go months without it."""
-    network = (_onnx_runtime if find_spec("onnxruntime") else _opencv)(path)
-    network(np.zeros((1, 3, 32, 64), np.float32))
-    return network
-
-
-def _onnx_runtime(path: Path) -> Network:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -30,6 +21,7 @@ def _onnx_runtime(path: Path) -> Network:
     if isinstance(session.get_inputs()[0].shape[-1], int):
         session = onnxruntime.InferenceSession(_of_any_size(path), options, ["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
+    session.run(OUTPUTS, {name: np.zeros((1, 3, 32, 64), np.float32)})  # another model fails here
     return lambda planes: session.run(OUTPUTS, {name: planes})
 
 
@@ -44,17 +36,3 @@ def _of_any_size(path: Path) -> bytes:
         output.type.tensor_type.ClearField("shape")
     del model.graph.value_info[:]
     return model.SerializeToString()
-
-
-def _opencv(path: Path) -> Network:
-    import cv2
-
-    own = threading.local()
-
-    def run(planes: np.ndarray) -> Sequence[np.ndarray]:
-        if not hasattr(own, "network"):
-            own.network = cv2.dnn.readNetFromONNX(np.fromfile(path, np.uint8))
-        own.network.setInput(planes)
-        return own.network.forward(OUTPUTS)
-
-    return run

@@ -13,7 +13,7 @@ from torch import nn
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.small import small_cnn
 
-Builder = Callable[..., nn.Module]
+type Builder = Callable[..., nn.Module]
 
 # A weight that gives a family away, and the members to try. Names and shapes do not identify every
 # network (timm's resnetblur18 has resnet18's), so only the common ones are listed.

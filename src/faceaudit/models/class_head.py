@@ -23,7 +23,7 @@ class ClassHead:
     weights: np.ndarray  # (classes, width)
     bias: np.ndarray | None = None
 
-    def for_width(self, width: int, name: str) -> "ClassHead":
+    def for_width(self, width: int, name: str) -> ClassHead:
         """Some losses store (width, classes) under the usual name."""
         if width not in self.weights.shape:
             raise InputError(

@@ -4,7 +4,6 @@ import os
 import zipfile
 from dataclasses import replace
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from faceaudit.options import PathLike
 from faceaudit.results.result import Input
 
 # Each format's module in `formats` has `load(source, options) -> Model`. Only the one needed is imported.
-_RUNS_CODE = {"torchscript": "TorchScript", "exported": "a torch.export program", "factory": "Python code"}
+_RUNS_CODE = {"exported": "a torch.export program", "factory": "Python code"}
 
 
 def load_model(source: ModelSource, options: ModelOptions, *, features: bool = False) -> Model:
@@ -72,11 +71,6 @@ def _load(name: str, options: ModelOptions) -> Model:
             f"{name} is {_RUNS_CODE[kind]}, which can run any code when it is loaded. Pass --trust-model "
             "if you trust its source, or save the model as safetensors or ONNX."
         )
-    if kind in ("onnx", "pack") and not find_spec("onnxruntime"):
-        raise InputError(
-            f"{name} needs ONNX Runtime, which is not installed with faceaudit on Python 3.15. Install onnxruntime, "
-            "or use Python 3.14."
-        )
     try:
         model: Model = import_module(f"faceaudit.models.formats.{kind}").load(path, options)
     except InputError:
@@ -116,7 +110,12 @@ def _recognise_archive(path: Path) -> str:
         raise InputError(f"{path} is an archive of ONNX models. Unpack it, and give the folder.")
     if "archive_format" in names or "serialized_exported_program.json" in names:
         return "exported"
-    return "torchscript" if "constants.pkl" in names else "checkpoint"
+    if "constants.pkl" in names:
+        raise InputError(
+            f"{path} is TorchScript, which torch no longer reads. Save the model's state_dict, an ONNX graph or a "
+            "torch.export program."
+        )
+    return "checkpoint"
 
 
 def load(path: PathLike) -> Any:

@@ -11,8 +11,8 @@ from faceaudit.errors import InputError
 from faceaudit.models.class_head import ClassHead
 from faceaudit.results.result import Input
 
-Alignment = Literal["none", "arcface", "box"]
-Triple = tuple[float, float, float]
+type Alignment = Literal["none", "arcface", "box"]
+type Triple = tuple[float, float, float]
 MAX_MODEL_BYTES = 32 * 2**30
 EMBEDDING_WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 2048)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-NodeAttributes = dict[str, Any]
+type NodeAttributes = dict[str, Any]
 
 
 def padded_input(x: Tensor, given: NodeAttributes, value: float = 0.0) -> tuple[Tensor, list[int]]:

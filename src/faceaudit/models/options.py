@@ -10,10 +10,10 @@ from faceaudit.errors import InputError
 from faceaudit.options import PathLike, option
 
 # A file, a folder, a hub id, an `nn.Module`, or any callable on float32 tensors of shape (N, 3, H, W).
-ModelSource = PathLike | Callable[..., Any]
+type ModelSource = PathLike | Callable[..., Any]
 # As the options spell them ("96x112", "0.485,0.456,0.406"), or as numbers. A pair of sides is (height, width).
-Size = int | tuple[int, int] | str | None
-Scale = float | Sequence[float] | str | None
+type Size = int | tuple[int, int] | str | None
+type Scale = float | Sequence[float] | str | None
 
 _option = partial(option, panel="Describing the model")
 

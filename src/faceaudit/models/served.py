@@ -109,7 +109,7 @@ class Endpoint:
         numeric = [output for output in answer.outputs or () if output.datatype != "BYTES"]
         try:
             found = {x.name: np.array(x.data, np.float32).reshape(x.shape) for x in numeric}
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             found = {}
         if not found:
             raise InputError(

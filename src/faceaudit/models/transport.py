@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-Transport = dict[str, np.ndarray]  # float32
+type Transport = dict[str, np.ndarray]  # float32
 STAGE = ("gate", "gate_shift", "halve", "offsets", "maps", "shifts", "spread", "add")
 
 

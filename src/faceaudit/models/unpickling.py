@@ -3,6 +3,7 @@
 import pickle
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -11,7 +12,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from faceaudit.data.files import opening
 from faceaudit.errors import InputError
+from faceaudit.models.legacy_checkpoint import MARK, read_legacy
 
 # Plain data that training scripts save beside the weights.
 _DATA = [
@@ -41,6 +44,8 @@ def read_checkpoint(path: Path, trusted: bool) -> Any:
         if trusted:
             return torch.load(file, "cpu", weights_only=False)
         try:
+            if opening(path, len(MARK)) == MARK:
+                return read_legacy(file, _plain_data())
             with torch.serialization.safe_globals(_allowed()):
                 return torch.load(file, "cpu", weights_only=True)
         except pickle.UnpicklingError as error:
@@ -48,23 +53,27 @@ def read_checkpoint(path: Path, trusted: bool) -> Any:
             cause = f"calls {named[1]}" if named else "this torch cannot read as plain weights"
             raise InputError(
                 f"{path} is a pickle that {cause}, so loading it could run any code. Pass --trust-model if you "
-                "trust its source, or save only the state_dict, with torch 1.6 or later."
+                "trust its source, or save only the state_dict."
             ) from error
+
+
+def _plain_data() -> dict[str, Any]:
+    """By the name that a pickle has for each."""
+    allowed = {name: resolve_name(name) for name in _DATA}
+    allowed |= {
+        f"pathlib{home}.{kind}Path": _Inert for home in ("", "._local") for kind in ("Posix", "Windows")
+    }
+    for lightning in ("pytorch_lightning", "lightning.pytorch"):
+        allowed[f"{lightning}.callbacks.model_checkpoint.ModelCheckpoint"] = _Inert
+    for core, name in product(("core", "_core"), ("scalar", "_reconstruct")):
+        allowed[f"numpy.{core}.multiarray.{name}"] = resolve_name(f"numpy._core.multiarray:{name}")
+    return allowed | dict.fromkeys(_ATTRIBUTE_DICTS, dict)
 
 
 def _allowed() -> list[Any]:
     """A fixed list, whatever the file names: plain data, and the layers of torch and torchvision."""
-    allowed: list[Any] = [(resolve_name(name), name) for name in _DATA]
-    allowed += [
-        (_Inert, f"pathlib{home}.{kind}Path") for home in ("", "._local") for kind in ("Posix", "Windows")
-    ]
-    for lightning in ("pytorch_lightning", "lightning.pytorch"):
-        allowed += [(_Inert, f"{lightning}.callbacks.model_checkpoint.ModelCheckpoint")]
-    allowed += [(dict, name) for name in _ATTRIBUTE_DICTS]
+    allowed: list[Any] = [(kind, name) for name, kind in _plain_data().items()]
     allowed += [type(np.dtype(code)) for code in "?bBhHiIlLefdU"]
-    for name in ("scalar", "_reconstruct"):
-        function = resolve_name(f"numpy._core.multiarray:{name}")
-        allowed += [(function, f"numpy.{core}.multiarray.{name}") for core in ("core", "_core")]
     import torchvision  # noqa: F401  (its layers must be defined to be found below)
 
     layers = {layer for layer in _subclasses(nn.Module) if layer.__module__.startswith(_LAYER_HOMES)}

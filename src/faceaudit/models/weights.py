@@ -17,7 +17,7 @@ from faceaudit.models.model import Model, is_factory
 from faceaudit.models.options import ModelOptions
 from faceaudit.results.result import Input
 
-Weights = dict[str, Tensor]
+type Weights = dict[str, Tensor]
 
 _NAME_IT = (
     "Name it with --arch (a torchvision or timm name, or file.py:factory with --trust-model), or export the model "
@@ -136,7 +136,7 @@ def _sized(build: Builder, state: Weights) -> tuple[nn.Module, bool]:
             network = build()
         if {name for name, _ in network.named_buffers()} - set(network.state_dict()):
             network = build()  # it computes buffers that no file holds
-    except (RuntimeError, NotImplementedError):
+    except RuntimeError, NotImplementedError:
         network = build()
     name = head_name(network)
     if name is None:

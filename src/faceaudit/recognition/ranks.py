@@ -21,7 +21,7 @@ class Ranks:
     margin: np.ndarray  # the true person's score less the best other one
 
     @classmethod
-    def of(cls, scores: np.ndarray, person: np.ndarray) -> "Ranks":
+    def of(cls, scores: np.ndarray, person: np.ndarray) -> Ranks:
         """`scores` has shape (probes, people)."""
         if not np.isfinite(scores).all():
             raise FloatingPointError("an attacker gave scores that are not numbers")
@@ -36,7 +36,7 @@ class Ranks:
             -gaps.max(axis=1),
         )
 
-    def among_probes(self, chosen: np.ndarray) -> "Ranks":
+    def among_probes(self, chosen: np.ndarray) -> Ranks:
         return Ranks(
             self.people, self.person[chosen], self.ahead[chosen], self.tied[chosen], self.margin[chosen]
         )

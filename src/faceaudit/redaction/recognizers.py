@@ -24,7 +24,7 @@ class Recognizers:
     @classmethod
     def of(
         cls, given: ModelSource | Sequence[ModelSource] | None, options: ModelOptions, quick: bool
-    ) -> "Recognizers":
+    ) -> Recognizers:
         listed = isinstance(given, Sequence) and not isinstance(given, str)
         sources = [] if given is None else cast(Sequence[ModelSource], given if listed else [given])
         if not sources and quick:
@@ -43,7 +43,7 @@ class Recognizers:
             models[f"{name}#{len(models) + 1}" if name in models else name] = model
         return cls(models)
 
-    def batched(self) -> "Recognizers":
+    def batched(self) -> Recognizers:
         """As a torch module, a graph that was exported for one picture runs in batches, and can be trained."""
         if not self.models:
             return self
@@ -53,4 +53,4 @@ class Recognizers:
 
 
 def can_be_trained(model: Model) -> bool:
-    return hasattr(model.network, "parameters") and model.format not in ("torchscript", "exported")
+    return hasattr(model.network, "parameters") and model.format != "exported"

@@ -46,7 +46,7 @@ class Bullets:
     items: list[str]
 
 
-Block = Table | Bullets
+type Block = Table | Bullets
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def format_of(path: Path) -> str:
     )
 
 
-def render(results: Sequence["Result"], format: str) -> str:
+def render(results: Sequence[Result], format: str) -> str:
     if format not in FORMATS:
         raise InputError(f"--format is one of {', '.join(FORMATS)}, not `{format}`.")
     return str(import_module(f"faceaudit.reports.{format}").render(results))

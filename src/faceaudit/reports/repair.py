@@ -50,7 +50,7 @@ def _recognition(repair: RepairSummary) -> Table:
         return "–" if old is None else f"{percent(old)} → {percent(new)}"
 
     rows = [
-        [old.group, change(old.rank1, new.rank1), *map(change, old.accepts, new.accepts)]
+        [old.group, change(old.rank1, new.rank1), *map(change, old.accepts, new.accepts, strict=False)]
         for old, new in zip(repair.recognition_before, repair.recognition_after, strict=True)
     ]
     header = ["People", "Named first", *(f"Accepted, 1 in {round(1 / rate):,}" for rate in FALSE_MATCH_RATES)]

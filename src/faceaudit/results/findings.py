@@ -5,7 +5,7 @@ from typing import Literal
 from faceaudit.results.record import Record
 
 # `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
-ControlStatus = Literal["held", "weak", "failed", "not-run"]
+type ControlStatus = Literal["held", "weak", "failed", "not-run"]
 NEGATED = "-negated"  # ends the name of an attack that answers with its least likely value
 OUTSIDE = "-outside-fit"  # ends the name of an attack on a repair that was fitted without the people attacked
 FALSE_MATCH_RATES = (1e-3, 1e-4)

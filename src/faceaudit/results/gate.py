@@ -10,7 +10,7 @@ from faceaudit.results.findings import Interval
 from faceaudit.results.record import Record
 
 # Leakage cannot exceed 1, so a limit of 1 could never fail.
-MaxLeakage = Annotated[float, Field(ge=0, lt=1, strict=True)]
+type MaxLeakage = Annotated[float, Field(ge=0, lt=1, strict=True)]
 
 
 class Limit(Record):

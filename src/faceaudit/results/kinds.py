@@ -9,7 +9,7 @@ from faceaudit.results.access import read_access
 from faceaudit.results.findings import Control
 from faceaudit.results.result import Result
 
-ControlKey = tuple[str, str | None, str | None]  # a control's name, subject and view
+type ControlKey = tuple[str, str | None, str | None]  # a control's name, subject and view
 
 
 @dataclass(frozen=True)

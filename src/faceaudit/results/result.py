@@ -31,7 +31,7 @@ from faceaudit.results.record import Record
 
 FORMAT_VERSION = 1
 START = r'\s*\{\s*"format_version":\s*\d+,\s*"kind":\s*"(infer|redact-test)",\s*"verdict"'  # how a saved result begins
-Verdict = Literal["pass", "fail", "inconclusive"]
+type Verdict = Literal["pass", "fail", "inconclusive"]
 EXIT_CODES: dict[Verdict | None, int] = {"pass": 0, None: 0, "fail": 1, "inconclusive": 3}
 
 

@@ -109,7 +109,7 @@ def row_order(subject: str, target: Target, pictures: Sequence[Path], seed: int)
 
 def _relation(target: Target, pictures: Sequence[Path], rng: np.random.Generator) -> float:
     """Mantel's test, in standard errors: on all outputs, and on the top classes alone, which noise spares longest."""
-    kept = [pictures[index] for index in rng.permutation(len(pictures))[:400]]
+    kept = [pictures[index] for index in rng.permutation(len(pictures))[:400].tolist()]
     outputs = standardised(as_logits(target.scores(kept)))
     features = target.pixel_features(kept)
     features -= features.mean(axis=0)

@@ -11,9 +11,9 @@ from faceaudit.execution.threads import on_streams
 from faceaudit.models.model import Preprocessing
 from faceaudit.targets.verify import Verification
 
-Run = Callable[[list[Path]], np.ndarray]
+type Run = Callable[[list[Path]], np.ndarray]
 # Given how to run photos, some photos and their classes: their scores, and the column that is right for each.
-Matcher = Callable[[Run, list[Path], np.ndarray], tuple[np.ndarray, np.ndarray]]
+type Matcher = Callable[[Run, list[Path], np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 # Photos in each round, and by how many standard errors a candidate must lead to win in it.
 _ROUNDS = {4: np.inf, 8: 5.0, 16: 3.5, 32: 3.0, 64: 2.5, 128: 2.0}

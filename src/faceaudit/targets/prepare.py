@@ -22,7 +22,7 @@ from faceaudit.targets.target import Target
 from faceaudit.targets.templates import StoredTemplates, head_templates, read_templates
 from faceaudit.targets.verify import identify_classes
 
-People = EnrolledPhotos | StoredTemplates
+type People = EnrolledPhotos | StoredTemplates
 
 
 @dataclass(frozen=True)

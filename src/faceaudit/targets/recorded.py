@@ -30,7 +30,7 @@ _CLASS_WORDS = r"((logit|prob\w*|score|output|emb\w*|feat\w*|dim)s?_?)?"
 
 @dataclass(frozen=True, eq=False)
 class RecordedTarget(Target):
-    recording: "RecordedOutputs"
+    recording: RecordedOutputs
     runtime: Runtime
 
     def outputs(self, pictures: Sequence[Path], label: str = "", change: Change | None = None) -> np.ndarray:

@@ -42,9 +42,9 @@ _LARGEST_OWN_SIDE = 320
 _SAMPLE, _CONFIRMED = 16, 160  # photos
 _MOST_MOVES = 8
 
-Shape = tuple[int, int]
-Fields = dict[str, Any]
-Near = Callable[[Preprocessing], list[Preprocessing]]
+type Shape = tuple[int, int]
+type Fields = dict[str, Any]
+type Near = Callable[[Preprocessing], list[Preprocessing]]
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ class Target(ABC):
         return target.enrolment.match_scores(outputs)
 
     @cached_property
-    def _verifying(self) -> tuple["Target", np.ndarray]:
+    def _verifying(self) -> tuple[Target, np.ndarray]:
         """A photo that is enrolled too is matched with templates that lack it. The attacks face the whole templates."""
         shown = self.verification.photos if self.verification else []
         row = {photo: index for index, photo in enumerate(self.enrolled_photos)}

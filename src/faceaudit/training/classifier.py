@@ -42,7 +42,7 @@ class Examples:
         classes: np.ndarray,
         preprocessing: Preprocessing,
         detector: PathLike | None = None,
-    ) -> "Examples":
+    ) -> Examples:
         """Decoded once into a temporary file, which stays in memory for as long as there is room."""
         reader = InputReader(detector)
         read = reader.reading(preprocessing)

@@ -16,8 +16,8 @@ from faceaudit.training import parallel
 from faceaudit.training.checkpoint import Checkpoint
 
 # The batches of one epoch, given its number. Seeding by that number makes a resumed run equal a whole one.
-EpochBatches = Callable[[int], Iterable[tuple[Tensor, Tensor]]]
-Loss = Callable[[nn.Module, Tensor, Tensor], Tensor]
+type EpochBatches = Callable[[int], Iterable[tuple[Tensor, Tensor]]]
+type Loss = Callable[[nn.Module, Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,7 @@ def fit(
         device.type == "cpu"
         or (device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False))
     )
-    # On MPS, batch norm's gradients are wrong in channels-last memory before torch 2.14.
-    memory = torch.contiguous_format if device.type == "mps" else torch.channels_last
+    memory = torch.channels_last
     network.to(device, memory_format=memory).train()  # type: ignore[call-overload]
     optimiser = _optimiser(network, schedule)
     finished = checkpoint.restore(network, optimiser) if checkpoint else 0

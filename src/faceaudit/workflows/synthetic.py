@@ -16,7 +16,7 @@ class Person(NamedTuple):
     eyeglasses: str
     traits: tuple[float, ...]  # from 0 to 1: the shapes and colours that make up the identity
 
-    def having(self, attribute: str, value: str) -> "Person":
+    def having(self, attribute: str, value: str) -> Person:
         return (
             self._replace(hair_color=value) if attribute == "hair_color" else self._replace(eyeglasses=value)
         )

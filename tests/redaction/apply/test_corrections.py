@@ -13,7 +13,6 @@ from faceaudit.data.files import every_file
 from faceaudit.data.output import write_table
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
-from tests import needs
 from tests.redaction.people import control, nosed, pattern, write, write_event
 
 
@@ -103,7 +102,6 @@ def test_coco_boxes_are_read_and_another_size_is_refused(redact, tmp_path):
         redact(faces=tmp_path / "coco.json")
 
 
-@needs.onnx_runtime
 def test_only_those_who_agreed_stay_visible_and_only_while_they_do(event_models, tmp_path):
     write_event(tmp_path / "agreed/someone", [7], [1, 2])
     event = write_event(tmp_path / "in", range(30), [0])

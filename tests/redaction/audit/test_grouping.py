@@ -7,10 +7,7 @@ import pytest
 import faceaudit
 from faceaudit.faces.frames import Face, Frame
 from faceaudit.redaction.audit.grouping import _evened
-from tests import needs
 from tests.redaction.people import best, control, write_event
-
-pytestmark = needs.onnx_runtime
 
 
 @pytest.fixture

@@ -19,10 +19,8 @@ from faceaudit.redaction.methods import table
 from faceaudit.results.gate import Gate
 from faceaudit.results.verdict import judge
 from faceaudit.training import adaptation
-from tests import needs
+from tests.exporting import export
 from tests.redaction.people import best, control, nosed, write_people
-
-pytestmark = [needs.onnx_runtime, pytest.mark.filterwarnings("ignore")]
 
 
 class Recogniser(nn.Module):
@@ -42,7 +40,7 @@ class Recogniser(nn.Module):
 @pytest.fixture(scope="module")
 def networks_given(tmp_path_factory):
     folder = tmp_path_factory.mktemp("networks")
-    torch.onnx.export(Recogniser().eval(), (torch.zeros(1, 3, 32, 32),), folder / "r.onnx", dynamo=False)
+    export(Recogniser(), torch.zeros(1, 3, 32, 32), folder / "r.onnx")
     torch.save(small_cnn(4).state_dict(), folder / "net.pt")
     return {"recognizer": folder / "r.onnx", "backbone": folder / "net.pt"}
 
@@ -132,7 +130,9 @@ def test_no_probe_reaches_training_or_the_weights(audit, tmp_path, monkeypatch):
         return seen, result
 
     (first, one), (second, other) = (learned(write_people(tmp_path / str(n), photos=[n])) for n in (8, 9))
-    assert len(first) == len(second) == 1 + 2 * 4 + 2 and all(map(np.array_equal, first, second))
+    assert len(first) == len(second) == 1 + 2 * 4 + 2 and all(
+        map(np.array_equal, first, second, strict=False)
+    )
     assert one.findings != other.findings
 
 

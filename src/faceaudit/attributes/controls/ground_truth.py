@@ -14,7 +14,7 @@ _LEAST_AGREEMENT, _LEAST_PAIR_AGREEMENT = 0.65, 0.55
 _STRETCHES = 6  # of the labelled classes; each needs a third of its share of the --verify people
 _SIGNIFICANT = 2.6  # standard errors
 _MORE_PEOPLE = "Give --labels and --verify photos for more classes of each value."
-Agreements = dict[tuple[int, int], tuple[float, float]]
+type Agreements = dict[tuple[int, int], tuple[float, float]]
 
 
 def labelled(subject: str, truth: np.ndarray, leakage: Interval | None, labelled_only: bool) -> Control:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,7 +13,6 @@ from faceaudit.results.access import Access
 if TYPE_CHECKING:
     from faceaudit.targets.outputs import Matches
 
-Product = TypeVar("Product")
 
 # How sharply a picture is assigned to the classes that it resembles most, per standard deviation.
 SHARPNESS = 3.0
@@ -31,7 +30,7 @@ class Answers:
         self,
         logits: np.ndarray,
         vectors: tuple[np.ndarray, np.ndarray] | None = None,
-        matches: "Matches | None" = None,
+        matches: Matches | None = None,
     ) -> None:
         """`vectors` are the pictures' embeddings and the classes' templates, of length 1, where there are such."""
         self.logits = logits
@@ -71,7 +70,7 @@ class Answers:
         exponent -= self._sharpened_total[rows]
         return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
 
-    def remembered(self, work: Callable[..., Product], queries: "Queries", *rest: Any) -> Product:
+    def remembered[Product](self, work: Callable[..., Product], queries: Queries, *rest: Any) -> Product:
         """`work(self, queries, *rest)`, once. Attacks build on each other, and run at several levels of access."""
         arrays = (queries.own, queries.everything, *rest)
         key = (work, queries.own.shape, *(x.tobytes() if isinstance(x, np.ndarray) else x for x in arrays))
@@ -128,7 +127,7 @@ class Queries:
         """All rows, flat, with `own` first."""
         return np.concatenate([rows.ravel() for rows in (self.own, *self.others)])
 
-    def capped(self, most: int | None) -> "Queries":
+    def capped(self, most: int | None) -> Queries:
         """At most so many pictures, spent on this attribute's first."""
         if most is None:
             return self
@@ -138,7 +137,7 @@ class Queries:
             most -= sets[-1].size
         return replace(self, own=sets[0], others=tuple(sets[1:]))
 
-    def part(self, start: float, stop: float) -> "Queries":
+    def part(self, start: float, stop: float) -> Queries:
         """The same stretch of every set, as shares of its tuples."""
 
         def cut(rows: np.ndarray) -> np.ndarray:
@@ -148,7 +147,7 @@ class Queries:
 
 
 # Gives a score of shape (values, classes) for the classes asked. The highest is the inferred value.
-Scorer = Callable[[Answers, Queries, np.ndarray], np.ndarray]
+type Scorer = Callable[[Answers, Queries, np.ndarray], np.ndarray]
 
 
 def shares(evidence: np.ndarray) -> np.ndarray:

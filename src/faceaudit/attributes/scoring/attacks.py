@@ -33,11 +33,11 @@ class Attack:
             [answers.remembered(self.scorer, queries, part) for part in parts], axis=1
         )
 
-    def negated(self) -> "Attack | None":
+    def negated(self) -> Attack | None:
         """Being reliably wrong is a leak too. The attack named `negated` is one already."""
         return None if self.scorer is advantage.negated else replace(self, name=self.name + NEGATED, sign=-1)
 
-    def with_prior(self) -> "Attack":
+    def with_prior(self) -> Attack:
         return replace(self, name=f"{self.name}-prior", sharpness=1.0, knows_prior=True, augmented=False)
 
     def confidence(self, scores: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from faceaudit.attributes.scoring import posterior
 from faceaudit.attributes.scoring.answers import NOISE, Answers, Queries
 from faceaudit.recognition.gallery import unit
 
-Kernel = Callable[[np.ndarray], np.ndarray]  # of cosines
+type Kernel = Callable[[np.ndarray], np.ndarray]  # of cosines
 RIDGE = 0.3
 RANK = 128
 _MOST_PICTURES = 6000  # the system to solve grows with their cube

@@ -6,7 +6,7 @@ from itertools import count
 
 from torch import Tensor, nn
 
-State = Mapping[str, Tensor]
+type State = Mapping[str, Tensor]
 
 
 def named(**layers: nn.Module) -> nn.Sequential:

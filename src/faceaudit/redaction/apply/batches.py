@@ -30,8 +30,8 @@ _SAVING = {
     "AVIF": {"quality": 90},
 }
 
-_Done = tuple[RedactedPicture, bool]  # and whether it could be read
-_Found = dict[Path, tuple[Located, Frame]]
+type _Done = tuple[RedactedPicture, bool]  # and whether it could be read
+type _Found = dict[Path, tuple[Located, Frame]]
 
 
 @dataclass(frozen=True)

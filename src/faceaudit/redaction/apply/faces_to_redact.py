@@ -59,7 +59,7 @@ class FaceFinder:
     detector: FaceDetector | None  # it also reports near misses
     threshold: float
     mask: Mask
-    consent: "Consent | None" = None
+    consent: Consent | None = None
 
     @classmethod
     def of(

@@ -143,7 +143,7 @@ def _check_video_method(method: Method) -> None:
     require_video()
 
 
-def _consent(folder: Path, recognizer: PathLike | None, paths: Sequence[Path], runtime: Runtime) -> "Consent":
+def _consent(folder: Path, recognizer: PathLike | None, paths: Sequence[Path], runtime: Runtime) -> Consent:
     from faceaudit.redaction.apply.consent import read_consent
     from faceaudit.redaction.recognizers import Recognizers
 

@@ -28,7 +28,7 @@ class Attempt(NamedTuple):
         return self.attacker.name + self.suffix + ("-surroundings" if self.surroundings else "")
 
 
-Outcomes = dict[Attempt, Ranks]
+type Outcomes = dict[Attempt, Ranks]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Subject:
     probes: Pictures
     galleries: list[Pictures]  # redacted in each way that the attacker tries
     method: Method | None = None
-    blanked: "Subject | None" = None  # the same with the faces blacked out, since a replaced face misleads
+    blanked: Subject | None = None  # the same with the faces blacked out, since a replaced face misleads
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class Pictures:
 
     def cut(self, crops: Sequence[Crop], side: int) -> list[np.ndarray]:
         """Per crop, uint8 of shape (named faces, side, side, 3)."""
-        starts = np.cumsum([0] + [len(frame.named) for frame in self.frames])
+        starts = np.cumsum([0] + [len(frame.named) for frame in self.frames]).tolist()
         arrays = [np.empty((starts[-1], side, side, 3), np.uint8) for _ in crops]
 
         def fill(first: int) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from faceaudit.diffusion.inpainting import Inpainter
 
 # New pixels for a face's window, given the window as it is. It is called from several threads.
-RedactPatch = Callable[[Frame, Face, np.ndarray], np.ndarray]
+type RedactPatch = Callable[[Frame, Face, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Redactor:
     runtime: Runtime = field(default_factory=Runtime)
 
     @cached_property
-    def inpainter(self) -> "Inpainter":
+    def inpainter(self) -> Inpainter:
         from faceaudit.diffusion.inpainting import Inpainter
 
         return Inpainter(self.diffusion_model, self.runtime)

@@ -61,7 +61,7 @@ class Method:
     size: int | None
 
     @classmethod
-    def parse(cls, text: str) -> "Method":
+    def parse(cls, text: str) -> Method:
         name, colon, size = text.strip().partition(":")
         name = name.lower().replace("_", "-")
         if name not in KINDS:
@@ -84,7 +84,7 @@ class Method:
     def prepare(self, frames: Sequence[Frame], redactor: Redactor, seed: int) -> RedactPatch:
         return self.kind.prepare(frames, self.size, redactor, seed)
 
-    def sweep(self, width: float, people: int) -> list["Method"]:
+    def sweep(self, width: float, people: int) -> list[Method]:
         return [
             Method.parse(f"{self.name}:{size}") for size in dict.fromkeys(self.kind.ladder(width, people))
         ]

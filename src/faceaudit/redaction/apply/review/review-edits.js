@@ -1,6 +1,8 @@
 // The boxes and what is done to them. A track's keyframes are [seconds, x1, y1, x2, y2, score];
 // a picture's box is a track with one keyframe and no time.
 "use strict";
+/* global release */
+/* exported change, setLeast, isKept, boxAt, addTrack, extend, markChecked, orders, table */
 
 const EXTENSION = 0.5; // seconds
 const undos = [];

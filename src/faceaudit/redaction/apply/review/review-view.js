@@ -1,5 +1,7 @@
 // Showing one picture, or one frame of a video, and taking the reviewer's keys and pointer.
 "use strict";
+/* global release, least, undos, orders, isKept, isDoubtful, liveTracks, boxAt, table */
+/* global change, remember, setLeast, place, addTrack, extend, markChecked */
 
 const $ = (id) => document.getElementById(id);
 const make = (tag, className, textContent = "") => Object.assign(document.createElement(tag), { className, textContent });
@@ -186,7 +188,8 @@ addEventListener("keydown", (event) => {
   const browsers = (event.metaKey || (event.ctrlKey && !event.altKey)) && !"zs".includes(key);
   if (!direction && (browsers || !actions[key])) return;
   event.preventDefault();
-  direction ? arrow(event, ...direction) : actions[key]();
+  if (direction) arrow(event, ...direction);
+  else actions[key]();
 });
 
 $("sheet").onpointerdown = (down) => {

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from faceaudit.redaction.audit.crops import Crop, Pictures
 
-Derived = TypeVar("Derived")
 _MOST_HELD_OUT, _SHARE_HELD_OUT = 300, 0.12
 
 
@@ -20,7 +19,7 @@ class _Cached:
     def _derived(self) -> dict[tuple[object, ...], Any]:
         return {}
 
-    def derived(self, make: Callable[..., Derived], *given: object) -> Derived:
+    def derived[Derived](self, make: Callable[..., Derived], *given: object) -> Derived:
         """`make(self, *given)`, at most once."""
         if (key := (make, *map(id, given))) not in self._derived:
             self._derived[key] = make(self, *given), given  # kept alive, so that no id is used again
@@ -34,14 +33,14 @@ class Crops(_Cached):
     pixels: np.ndarray
     pictures: Pictures
     crop: Crop
-    part_of: "tuple[Crops, np.ndarray] | None" = None  # with the rows that these are there
+    part_of: tuple[Crops, np.ndarray] | None = None  # with the rows that these are there
 
     @cached_property
     def blank(self) -> bool:
         """All are the same, as black boxes are."""
         return bool((self.pixels == self.pixels[0]).all())
 
-    def part(self, rows: np.ndarray) -> "Crops":
+    def part(self, rows: np.ndarray) -> Crops:
         return replace(self, pixels=self.pixels[rows], part_of=(self, rows))
 
     def per_face(self, make: Callable[..., list[np.ndarray]], *given: object) -> list[np.ndarray]:
@@ -82,12 +81,14 @@ class AttackInput(_Cached):
     faces: Crops  # the clear gallery: aligned with nothing masked, or else in the probes' crop
     person: np.ndarray  # of each gallery crop
     training_set: TrainingSet
-    others: "Sequence[tuple[Callable[[AttackInput], np.ndarray], AttackInput]]" = ()  # the attacks that may be fused
+    others: Sequence[
+        tuple[Callable[[AttackInput], np.ndarray], AttackInput]
+    ] = ()  # the attacks that may be fused
 
     def ties(self) -> np.ndarray:
         return np.zeros((len(self.probes.pixels), self.person.max() + 1), np.float32)
 
-    def validation(self) -> "AttackInput":
+    def validation(self) -> AttackInput:
         """With the held-out gallery photos in place of the probes."""
         kept = self.training_set.kept
         galleries = (crops.part(kept) for crops in (self.gallery, self.redacted, self.faces))

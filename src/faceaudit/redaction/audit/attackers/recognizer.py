@@ -54,9 +54,10 @@ def outputs(crops: Crops, crop: Crop, engine: Engine, mirrored: bool) -> np.ndar
         for start in range(0, len(frames), _FRAMES_AT_ONCE):
             part = replace(crops.pictures, frames=frames[start : start + _FRAMES_AT_ONCE])
             (pixels,) = part.cut([crop], side_for(engine))
-            chunks.append(
-                engine.run(list(pixels)) + (engine.run(list(pixels[:, :, ::-1])) if mirrored else 0)
-            )
+            rows = engine.run(list(pixels))
+            if mirrored:
+                rows += engine.run(list(np.flip(pixels, 2)))
+            chunks.append(rows)
             advance(len(part.frames))
     return np.concatenate(chunks)
 

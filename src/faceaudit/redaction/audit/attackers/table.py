@@ -17,7 +17,7 @@ from faceaudit.redaction.audit.attackers.fusion import by_fusion
 from faceaudit.redaction.audit.attackers.surroundings import by_surroundings
 from faceaudit.redaction.audit.crops import VIEWS, Crop
 
-Adversary = Literal["naive", "parrot", "restoring"]
+type Adversary = Literal["naive", "parrot", "restoring"]
 
 
 class Cost(IntEnum):

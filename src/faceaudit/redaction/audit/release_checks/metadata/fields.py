@@ -7,7 +7,7 @@ from typing import Literal
 
 from PIL import ExifTags
 
-Role = Literal["position", "person", "setting", "text", "unknown"]
+type Role = Literal["position", "person", "setting", "text", "unknown"]
 
 _POSITION = re.compile(
     r"(gps)?(dest)?(lat|lon|lng)|.*(latitude|longt?itude)(e7)?|gps(coordinates|position)?|.*iso6709|geo(hash|tag)"

@@ -44,7 +44,7 @@ def picture_fields(data: bytes, pixel_bytes: int) -> Iterator[Field]:
         if not block.holds_pixels and len(block.body) > _SETTINGS.get(block.kind, 0):
             try:
                 yield from _block_fields(block, "file" if container == "BOXES" else str(container), data)
-            except (ValueError, zlib.error):
+            except ValueError, zlib.error:
                 yield Field(f"{container} {block.kind} (broken)", block.body)
     # A JPEG's segment holds 64 kB, so these may be in pieces. Extended XMP's carry a digest, a length and an offset.
     packets: dict[bytes, bytes] = {}

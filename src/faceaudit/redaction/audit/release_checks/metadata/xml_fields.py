@@ -33,7 +33,7 @@ def xml_fields(content: bytes | str, place: str) -> list[Field]:
     parser.CommentHandler = lambda text: fields.append(Field(f"{place} comment", text))
     try:
         parser.Parse(content.strip(b"\0 \t\r\n") if isinstance(content, bytes) else content.strip(), True)
-    except (expat.ExpatError, LookupError, ValueError):
+    except expat.ExpatError, LookupError, ValueError:
         text = content.decode(errors="replace") if isinstance(content, bytes) else content
         # What can still be made out may turn a doubt into an exposure.
         pairs = re.findall(r"""([\w:-]{1,60})(?:=["']|>)([^"'<>]+)""", text)
