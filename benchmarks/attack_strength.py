@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import faceaudit
-from faceaudit.attributes.labels import read_labels
+from faceaudit.audits.attributes.labels import read_labels
 from faceaudit.data.files import subfolders
 from faceaudit.data.photo_labels import read_photo_labels
 from faceaudit.data.tables import read_table

@@ -16,7 +16,7 @@ import numpy as np
 import faceaudit
 from faceaudit.data.files import subfolders
 from faceaudit.data.pictures import list_pictures
-from faceaudit.redaction.apply import redact as command
+from faceaudit.workflows import redact as command
 
 
 def unnamed(kit, method, scratch):

@@ -152,7 +152,7 @@ def watch_networks():
     from faceaudit.engine.onnx_backend import OnnxBackend
     from faceaudit.engine.torch_backend import TorchBackend
     from faceaudit.explanation.integrated_gradients import Attributor
-    from faceaudit.faces import detect as detector
+    from faceaudit.regions.faces import detect as detector
     from faceaudit.training import classifier
 
     spent = []

@@ -19,8 +19,8 @@ import numpy as np
 import faceaudit
 from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attack_sets.vocabulary import PHRASES
-from faceaudit.attributes.labels import read_labels
-from faceaudit.attributes.scoring.advantage import relative_advantage
+from faceaudit.audits.attributes.labels import read_labels
+from faceaudit.audits.attributes.scoring.advantage import relative_advantage
 from faceaudit.data.people import read_people
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from faceaudit.audits.reidentification.redact_test import redact_test
 from faceaudit.data.pictures import list_pictures
-from faceaudit.redaction.apply.redact import redact
-from faceaudit.redaction.audit.redact_test import redact_test
+from faceaudit.workflows.redact import redact
 
 ATTACKERS = {}
 

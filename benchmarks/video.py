@@ -19,11 +19,11 @@ import numpy as np
 import faceaudit
 from benchmarks.redact_speed import redact_command
 from faceaudit.data.pictures import list_pictures, list_videos, read_picture
-from faceaudit.faces.boxes import read_boxes
-from faceaudit.faces.detect import FaceDetector
-from faceaudit.faces.geometry import grown
-from faceaudit.faces.locate import main_face
 from faceaudit.redaction.methods.filters import pixelate
+from faceaudit.regions.boxes import read_boxes
+from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.faces.locate import main_face
+from faceaudit.regions.geometry import grown
 from tests.filming import film, watch
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
-from faceaudit.attributes.audit import infer
+from faceaudit.audits.attributes.audit import infer
 from faceaudit.cli.main import app
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
@@ -17,6 +17,7 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["HF_HUB_CACHE"] = str(Path(__file__).with_name("no-such-cache"))  # nor what was fetched before
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+pytest_plugins = ["tests.picture_fixtures"]
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.workflows.synthetic import draw, invent_people
 from tests.exporting import export
-from tests.redaction.people import MARKS, nosed, pattern, write, write_detector
+from tests.people import MARKS, nosed, pattern, write, write_detector
 
 PEOPLE = 60
 

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from typer.main import get_command
 
 from faceaudit.cli.main import app
-from faceaudit.faces.detect import HUB_FILE
+from faceaudit.regions.faces.detect import HUB_FILE
 
 GUIDE = Path(__file__).parents[1] / "docs" / "first-gate.md"
 

@@ -8,12 +8,11 @@ if TYPE_CHECKING:
     from faceaudit.attack_sets.definitions import Attribute as Attribute
     from faceaudit.attack_sets.filter import filter_candidates as filter_candidates
     from faceaudit.attack_sets.label import label_classes as label_classes
-    from faceaudit.attributes.audit import infer as infer
+    from faceaudit.audits.attributes.audit import infer as infer
+    from faceaudit.audits.reidentification.redact_test import redact_test as redact_test
     from faceaudit.errors import InputError as InputError
     from faceaudit.explanation.explain import explain as explain
     from faceaudit.models.loading import load as load
-    from faceaudit.redaction.apply.redact import redact as redact
-    from faceaudit.redaction.audit.redact_test import redact_test as redact_test
     from faceaudit.results.gate import Gate as Gate
     from faceaudit.results.gate import Limit as Limit
     from faceaudit.results.gate import Waiver as Waiver
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from faceaudit.workflows.check import check as check
     from faceaudit.workflows.demo import demo as demo
     from faceaudit.workflows.fetch import fetch as fetch
+    from faceaudit.workflows.redact import redact as redact
     from faceaudit.workflows.repair.repair import repair as repair
     from faceaudit.workflows.report import Report as Report
     from faceaudit.workflows.report import report as report
@@ -41,11 +41,11 @@ _HOMES = {
     "explain": "explanation.explain",
     "fetch": "workflows.fetch",
     "filter_candidates": "attack_sets.filter",
-    "infer": "attributes.audit",
+    "infer": "audits.attributes.audit",
     "label_classes": "attack_sets.label",
     "load": "models.loading",
-    "redact": "redaction.apply.redact",
-    "redact_test": "redaction.audit.redact_test",
+    "redact": "workflows.redact",
+    "redact_test": "audits.reidentification.redact_test",
     "repair": "workflows.repair.repair",
     "report": "workflows.report",
     "train": "workflows.train",

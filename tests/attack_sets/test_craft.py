@@ -12,7 +12,7 @@ from faceaudit.attack_sets.edit_recipe import EditOptions
 from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attack_sets.source_photos import PhotoCrop, seeded_photos
 from faceaudit.errors import InputError
-from faceaudit.faces.frames import Face
+from faceaudit.regions.frames import Face
 from tests.attack_sets.samples import (
     BLUE,
     COLOUR_FILTER,

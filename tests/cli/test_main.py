@@ -17,7 +17,7 @@ def test_a_crash_is_never_a_verdict(cli, monkeypatch, tmp_path, stop, code):
     def crash(*arguments, **keywords):
         raise stop
 
-    monkeypatch.setattr("faceaudit.attributes.audit.infer", crash)
+    monkeypatch.setattr("faceaudit.audits.attributes.audit.infer", crash)
     run = cli("infer", "--model", "m.pt", "--attack-set", "a", "--json", tmp_path / "r.json")
     assert (run.exit_code, run.stdout, list(tmp_path.iterdir())) == (code, "", [])
     assert "Traceback" not in run.stderr

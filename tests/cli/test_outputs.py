@@ -11,7 +11,7 @@ from PIL import Image
 
 from faceaudit.data.output_locks import locked_folder, locked_output
 from tests.attack_sets.samples import BLUE, RED, colour_file, contents, paint
-from tests.redaction.people import write_people
+from tests.people import write_people
 from tests.samples import finding, result
 
 MODEL = "--model f.pt --size 8"

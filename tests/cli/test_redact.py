@@ -2,7 +2,7 @@ import pytest
 
 from tests.attack_sets.samples import contents
 from tests.launching import launch
-from tests.redaction.people import nosed, portrait, write, write_detector, write_people
+from tests.people import nosed, portrait, write, write_detector, write_people
 
 
 def test_it_lists_what_was_held_back_and_ends_with_what_to_check(cli, tmp_path):
@@ -45,7 +45,7 @@ def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, 
         tmp_path,
         *arguments,
         "two/out",
-        watched="faceaudit.redaction.apply.faces_to_redact:FaceFinder.find",
+        watched="faceaudit.redaction.regions_to_cover:FaceFinder.find",
         killed_at=killed_at,
     )
     if killed_at:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.redaction.people import write_people
+from tests.people import write_people
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from faceaudit.attributes.evaluate import Queried, findings_of
-from faceaudit.attributes.scoring.answers import Answers, Queries
-from faceaudit.attributes.scoring.kernel import read_at
-from faceaudit.attributes.scoring.trial import Trial
+from faceaudit.audits.attributes.evaluate import Queried, findings_of
+from faceaudit.audits.attributes.scoring.answers import Answers, Queries
+from faceaudit.audits.attributes.scoring.kernel import read_at
+from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.defences.accuracy import recognition
 from faceaudit.defences.fitting import Fit, projection
 from faceaudit.models.transport import applied

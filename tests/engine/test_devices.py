@@ -8,13 +8,13 @@ import torch
 from torch import nn
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+from faceaudit.audits.reidentification.external_tool import parse_command
 from faceaudit.engine import runtime, torch_backend
 from faceaudit.engine.batches import Batches
 from faceaudit.engine.runtime import Runtime
 from faceaudit.engine.torch_backend import normalised
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
-from faceaudit.redaction.audit.external_tool import parse_command
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_repaired_model_and_its_input_stay_on_the_gpu(world):
 
 
 def test_a_windows_command_keeps_its_backslashes(monkeypatch):
-    monkeypatch.setattr("faceaudit.redaction.audit.external_tool._WINDOWS", True)
+    monkeypatch.setattr("faceaudit.audits.reidentification.external_tool._WINDOWS", True)
     monkeypatch.setattr("shutil.which", lambda name: name)
     words = parse_command(r'"C:\Program Files\deface.exe" --model ..\m.onnx {input} -o {output}')
     assert words[:3] == [r"C:\Program Files\deface.exe", "--model", r"..\m.onnx"]

@@ -6,7 +6,7 @@ from safetensors.torch import load_file
 
 from faceaudit import infer, train
 from tests.launching import launch
-from tests.redaction.people import write_people
+from tests.people import write_people
 
 
 @pytest.fixture

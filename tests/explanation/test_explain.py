@@ -9,9 +9,9 @@ from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.engine.runtime import Runtime
 from faceaudit.explanation.face_regions import landmark_regions
 from faceaudit.explanation.integrated_gradients import Attributor, integrate
-from faceaudit.faces.frames import Face
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
+from faceaudit.regions.frames import Face
 
 
 def test_attributions_add_up_to_the_logit_within_2_percent(scene):

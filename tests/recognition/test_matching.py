@@ -2,11 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
+from faceaudit.audits.reidentification.attackers import features
 from faceaudit.recognition.combined import combined_scores
 from faceaudit.recognition.gallery import Gallery
 from faceaudit.recognition.matching import correlation, ridge
 from faceaudit.recognition.ranks import Ranks
-from faceaudit.redaction.audit.attackers import features
 from faceaudit.redaction.methods.filters import black_box, blur, pixelate
 
 

@@ -91,7 +91,7 @@ def test_converted_templates_leak_as_they_did():
 
 def test_a_half_finished_redaction_resumes(caplog, monkeypatch):
     # Only the release that began a run trusts its batches.
-    monkeypatch.setattr("faceaudit.redaction.apply.resume.version", lambda package: "0.2.0")
+    monkeypatch.setattr("faceaudit.redaction.resume.version", lambda package: "0.2.0")
     for name, time in json.loads(Path("times.json").read_text()).items():
         os.utime(name, ns=(time, time))
     adopt("release-review", "event")

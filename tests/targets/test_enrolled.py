@@ -10,9 +10,9 @@ from faceaudit.data import decoding
 from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.engine.inputs import InputReader
 from faceaudit.errors import InputError
-from faceaudit.faces.detect import FaceDetector
 from faceaudit.models.model import Preprocessing
-from tests.redaction.people import control, write
+from faceaudit.regions.faces.detect import FaceDetector
+from tests.people import control, write
 from tests.snapshots import leakage
 
 

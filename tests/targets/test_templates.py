@@ -14,7 +14,7 @@ from faceaudit.errors import InputError
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.recognition.gallery import unit
-from tests.redaction.people import control
+from tests.people import control
 from tests.snapshots import leakage
 
 STATED = {"mean": 0.5, "std": 0.5, "bgr": False, "align": "arcface"}

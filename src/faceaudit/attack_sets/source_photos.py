@@ -10,10 +10,10 @@ import numpy as np
 from faceaudit.data.files import fingerprint, name_within
 from faceaudit.data.pictures import list_pictures, read_fitted, read_picture
 from faceaudit.errors import InputError
-from faceaudit.faces.crops import padded
-from faceaudit.faces.detect import FaceDetector
-from faceaudit.faces.locate import main_face
 from faceaudit.options import PathLike
+from faceaudit.regions.crops import padded
+from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.faces.locate import main_face
 
 MARGIN = 0.2  # of the face's longer side, all round: the hair and the chin are in, as in aligned portraits
 

@@ -39,7 +39,7 @@ class Options(AuditOptions):
 
 def command(own: Options, files: ResultFiles, model: ModelOptions, runtime: Runtime) -> int:
     """Measure what a model's outputs reveal about the people in it."""
-    from faceaudit.attributes.audit import infer
+    from faceaudit.audits.attributes.audit import infer
 
     with destinations(files, own.per_class):
         result = infer(**keywords(own, model, runtime))

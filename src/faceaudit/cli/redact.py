@@ -10,7 +10,7 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.options import REQUIRED, option
 
 if TYPE_CHECKING:
-    from faceaudit.redaction.apply.redact import Redaction
+    from faceaudit.workflows.redact import Redaction
 
 _LISTED = 20
 _KEEPING = "What to keep"
@@ -35,7 +35,7 @@ class Options(RedactionOptions):
 
 def command(own: Options, runtime: Runtime) -> int:
     """Redact the faces in a folder of pictures and videos. Exits 3 if any was held back."""
-    from faceaudit.redaction.apply.redact import redact
+    from faceaudit.workflows.redact import redact
 
     redaction = redact(**keywords(own, runtime))
     _tell(redaction, own.folder, own.out, own.method)

@@ -10,11 +10,11 @@ import numpy as np
 from faceaudit.data.pictures import Change, Picture, read_fitted, read_picture, read_shrunken
 from faceaudit.execution.progress import note
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.align import aligned, boxed, is_aligned
-from faceaudit.faces.detect import FaceDetector
-from faceaudit.faces.locate import main_face
 from faceaudit.models.model import Preprocessing
 from faceaudit.options import PathLike
+from faceaudit.regions.faces.align import aligned, boxed, is_aligned
+from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.faces.locate import main_face
 
 _ALIGNED_FROM = 1024  # a large JPEG is decoded no smaller, since its face may be a small part of it
 _KEPT_SIDE, _KEPT_EYES = 600, 100  # a kept copy holds twice what the usual inputs need, whole or aligned

@@ -15,12 +15,12 @@ from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, progress
 from faceaudit.explanation.face_regions import Regions, SegmentationMasks, landmark_regions
 from faceaudit.explanation.integrated_gradients import Attributor, relative_attribution
-from faceaudit.faces.detect import FaceDetector
-from faceaudit.faces.locate import main_face
 from faceaudit.models.loading import load_model
 from faceaudit.models.model import Preprocessing
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.options import PathLike, with_option_groups
+from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.faces.locate import main_face
 
 _SEARCHED_SIDE = 512
 

@@ -1,1 +1,1 @@
-"""Redacting faces, and auditing the result."""
+"""Covering regions in pictures and videos, and keeping the folders that this writes."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceaudit.errors import InputError
-from faceaudit.faces.geometry import Box, Window, grown, window
+from faceaudit.regions.geometry import Box, Window, grown, window
 
 # What the head adds to the face's box on the left, top, right and bottom, as shares of that box.
 _REGIONS = {"face": (0.0, 0.0, 0.0, 0.0), "head": (0.35, 0.5, 0.35, 0.15)}

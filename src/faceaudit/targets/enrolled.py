@@ -12,9 +12,9 @@ from faceaudit.data.people import read_people
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import prefetch
 from faceaudit.recognition.gallery import Gallery, unit
+from faceaudit.recognition.halving import Run
 from faceaudit.results.result import Input
 from faceaudit.targets.enrolment import Enrolment
-from faceaudit.targets.halving import Run
 from faceaudit.targets.target import Target
 from faceaudit.targets.verify import Verification, choose_photos, class_indices
 

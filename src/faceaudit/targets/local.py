@@ -14,10 +14,10 @@ from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, my_share, processes
 from faceaudit.execution.threads import prefetch
 from faceaudit.models.model import Model
+from faceaudit.recognition.halving import Run
 from faceaudit.recognition.pixel_classifier import THUMBNAIL
 from faceaudit.results.findings import Control
 from faceaudit.targets import controls
-from faceaudit.targets.halving import Run
 from faceaudit.targets.outputs import EMBEDDING_REMEDY, as_logits
 from faceaudit.targets.search import Found, find_preprocessing, own_sizes, usable_sizes
 from faceaudit.targets.target import Target

@@ -17,9 +17,9 @@ from faceaudit.engine.inputs import InputReader
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, some
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.detect import default_detector
 from faceaudit.models.model import Preprocessing
 from faceaudit.recognition.pixel_classifier import THUMBNAIL
+from faceaudit.regions.faces.detect import default_detector
 from faceaudit.results.findings import Control
 from faceaudit.targets.arrays import is_arrays, read_arrays
 from faceaudit.targets.controls import recognition, row_order

@@ -17,7 +17,7 @@ from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, is_main
 from faceaudit.execution.progress import note
 from faceaudit.models.model import Preprocessing
-from faceaudit.targets.halving import Matcher, SuccessiveHalving
+from faceaudit.recognition.halving import Matcher, SuccessiveHalving
 from faceaudit.targets.verify import Verification
 
 SCALES = [

@@ -8,10 +8,10 @@ import numpy as np
 from faceaudit.data.people import find_classes, read_people
 from faceaudit.errors import InputError, some
 from faceaudit.models.class_head import ClassHead
+from faceaudit.recognition.halving import Run
 from faceaudit.results.result import Input
 from faceaudit.targets.arrays import is_arrays, read_arrays
 from faceaudit.targets.enrolment import Enrolment
-from faceaudit.targets.halving import Run
 from faceaudit.targets.target import Target
 from faceaudit.targets.verify import Verification, choose_photos, identify_classes
 

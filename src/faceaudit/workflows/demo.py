@@ -54,8 +54,8 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
         draw_data(folder, seed=seed)
         if not (folder / "faceaudit.toml").exists():  # it is there to be edited
             write_text(folder / "faceaudit.toml", _SETTINGS)
-        from faceaudit.attributes.audit import infer
-        from faceaudit.redaction.audit.redact_test import redact_test
+        from faceaudit.audits.attributes.audit import infer
+        from faceaudit.audits.reidentification.redact_test import redact_test
         from faceaudit.workflows.repair.repair import repair
         from faceaudit.workflows.train import train
 

@@ -13,10 +13,10 @@ _USUAL = ("detector", "recognizer", "backbone")
 def fetch(models: Sequence[str] | None = None) -> dict[str, Path]:
     """Where each one lies. With none named, the three that the audits and `redact` use."""
     from faceaudit.attack_sets.filter_models import CLIP
+    from faceaudit.audits.reidentification.attackers.surroundings import DEFAULT_BACKBONE
     from faceaudit.diffusion.loading import STABLE_DIFFUSION, STABLE_DIFFUSION_INPAINTING, DiffusionSource
-    from faceaudit.faces.detect import HUB_FILE
-    from faceaudit.redaction.audit.attackers.surroundings import DEFAULT_BACKBONE
-    from faceaudit.redaction.recognizers import SFACE, SFACE_SHA256
+    from faceaudit.recognition.recognizer_models import SFACE, SFACE_SHA256
+    from faceaudit.regions.faces.detect import HUB_FILE
     from faceaudit.training.networks import DEFAULT_START
 
     known: dict[str, Callable[[], Path]] = {

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from faceaudit.faces.crops import resized
 from faceaudit.redaction.methods.filters import blur, pixelate
-from tests.redaction.people import pattern
+from faceaudit.regions.crops import resized
+from tests.people import pattern
 
 LARGE = pattern(np.random.default_rng(0), 30, 480).clip(0, 255).astype("u1")
 

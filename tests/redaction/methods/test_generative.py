@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from faceaudit.audits.reidentification.redact_test import redact_test
 from faceaudit.data.pictures import read_picture
-from faceaudit.redaction.apply.redact import redact
-from faceaudit.redaction.audit.redact_test import redact_test
+from faceaudit.workflows.redact import redact
 from tests.diffusion.tiny import tiny_pipeline
-from tests.redaction.people import FACE, portrait, write, write_people
+from tests.people import FACE, portrait, write, write_people
 
 
 @pytest.mark.parametrize("inpainting", [False, True])

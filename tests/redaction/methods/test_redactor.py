@@ -6,13 +6,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faceaudit.faces.frames import Face, Frame
-from faceaudit.faces.locate import FaceSource
-from faceaudit.redaction.audit.crops import crops_for
+from faceaudit.audits.reidentification.crops import crops_for
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.filters import blur, pixelate
 from faceaudit.redaction.methods.redactor import Redactor, redacted
 from faceaudit.redaction.methods.table import Method
+from faceaudit.regions.faces.locate import FaceSource
+from faceaudit.regions.frames import Face, Frame
 
 covers = st.builds(
     Mask, st.sampled_from(["face", "head"]), st.sampled_from(["rectangle", "ellipse"]), st.floats(0, 1)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from faceaudit.faces.crops import resized
+from faceaudit.regions.crops import resized
 
 _WIDEST_KERNEL = 63  # a wider blur leaves nothing that a shrunken copy cannot hold
 _BLOCKS_ACROSS = 8

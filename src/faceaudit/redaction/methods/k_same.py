@@ -7,9 +7,9 @@ import numpy as np
 from faceaudit.data.files import name_key
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import prefetch
-from faceaudit.faces.crops import cropped, resized
-from faceaudit.faces.frames import Frame
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
+from faceaudit.regions.crops import cropped, resized
+from faceaudit.regions.frames import Frame
 
 DEFAULT_K = 5
 _SIDE, _COMPARED_SIDE = 64, 16

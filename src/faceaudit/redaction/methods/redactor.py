@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from faceaudit.engine.runtime import Runtime
-from faceaudit.faces.frames import Face, Frame
 from faceaudit.options import PathLike
 from faceaudit.redaction.masks import Mask
+from faceaudit.regions.frames import Face, Frame
 
 if TYPE_CHECKING:
     from faceaudit.diffusion.inpainting import Inpainter

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from faceaudit.errors import InputError
-from faceaudit.faces.frames import Frame
 from faceaudit.redaction.methods import filters, generative, k_same
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
+from faceaudit.regions.frames import Frame
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import log_softmax
 
 from faceaudit.attack_sets.read import AttackSet
-from faceaudit.attributes.labels import Labels
-from faceaudit.attributes.measure import ThreatModel, measure
+from faceaudit.audits.attributes.labels import Labels
+from faceaudit.audits.attributes.measure import ThreatModel, measure
 from faceaudit.defences.accuracy import recognition
+from faceaudit.defences.choice import choose
 from faceaudit.defences.fitting import Fit, projection
 from faceaudit.defences.strangers import Split, Strangers, split_strangers
 from faceaudit.errors import InputError
@@ -21,7 +22,6 @@ from faceaudit.results.result import Result
 from faceaudit.results.verdict import grouped, judge
 from faceaudit.targets.outputs import as_logits
 from faceaudit.targets.target import Target
-from faceaudit.workflows.repair.choice import choose
 from faceaudit.workflows.repair.embedded import EmbeddedPeople
 from faceaudit.workflows.repair.growth import growth
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from faceaudit.attributes.scoring.answers import Answers, Queries
-from faceaudit.attributes.scoring.attacks import attacks_for
-from faceaudit.attributes.scoring.metrics import balanced_accuracy, leaders
-from faceaudit.attributes.scoring.trial import Trial
+from faceaudit.audits.attributes.scoring.answers import Answers, Queries
+from faceaudit.audits.attributes.scoring.attacks import attacks_for
+from faceaudit.audits.attributes.scoring.metrics import balanced_accuracy, leaders
+from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.models.transport import Transport, applied
 from faceaudit.results.findings import Point
 from faceaudit.targets.enrolment import Enrolment

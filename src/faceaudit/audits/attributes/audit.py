@@ -1,0 +1,104 @@
+"""`infer`: what a model's outputs reveal about each of its classes."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from faceaudit.attack_sets.read import read_attack_sets
+from faceaudit.audits.attributes.evaluate import (
+    per_class_rows,
+)
+from faceaudit.audits.attributes.labels import read_labels
+from faceaudit.audits.attributes.measure import Measured, ThreatModel, measure
+from faceaudit.audits.attributes.previous_model import paired_references
+from faceaudit.data.output import write_table
+from faceaudit.data.output_locks import locked_output
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.execution.distributed import is_main, on_main
+from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.options import PathLike, with_option_groups
+from faceaudit.results.access import read_access
+from faceaudit.results.gate import Gate, make_gate
+from faceaudit.results.result import Result, is_result
+from faceaudit.results.verdict import check_gate, judge
+from faceaudit.targets.prepare import Deployment, prepare_target
+
+_PER_CLASS = ("class", "attribute", "attack", "value", "confidence")
+
+
+@with_option_groups
+def infer(
+    model: ModelSource | None = None,
+    attack_set: PathLike | Sequence[PathLike] = (),
+    *,
+    labels: PathLike | None = None,
+    labelled_only: bool = False,
+    verify: PathLike | None = None,
+    max_leakage: float | None = None,
+    baseline: ModelSource | None = None,
+    gate: Gate | None = None,
+    access: str = "logits",
+    max_queries: int | None = None,
+    enrolled: PathLike | None = None,
+    head: PathLike | None = None,
+    outputs: PathLike | None = None,
+    tuples: str | None = None,
+    thorough: bool = False,
+    per_class: PathLike | None = None,
+    options: ModelOptions,
+    runtime: Runtime,
+) -> Result:
+    """Run the class attribute inference attacks on a model, and judge the outcome.
+
+    `model` is a file, a folder, a hub id, a server's address, an `nn.Module` (never altered), or any callable from a
+    normalised float32 tensor of shape (N, 3, H, W) to scores of shape (N, classes). `baseline` is the previous one.
+    `faceaudit infer --help` describes the other arguments. Unusable input raises `InputError`.
+    """
+    deployment = Deployment(
+        model, *(Path(given) if given else None for given in (outputs, enrolled, head, verify))
+    )
+    if outputs and thorough:
+        raise InputError("--thorough needs to run the model. Give --model, or leave it out.")
+    previous = None if baseline is None else _previous(deployment, baseline)
+    held_to = make_gate(max_leakage, gate)
+    threat = ThreatModel(read_access(access), max_queries, thorough)
+    sets = [found.sliced(tuples) for found in read_attack_sets(attack_set, runtime.seed)]
+    if max_queries is not None and max_queries < (least := max(len(found.values) for found in sets)):
+        raise InputError(
+            f"--max-queries must be at least {least}, a picture of each value, not {max_queries}."
+        )
+    check_gate(
+        held_to, [found.attribute for found in sets], [threat.access.name], has_baseline=previous is not None
+    )
+    table = read_labels(Path(labels), {found.attribute: found.values for found in sets}) if labels else None
+
+    def measured(given: Deployment) -> Measured:
+        target = prepare_target(given, [found.folder for found in sets], options, runtime)
+        return measure(target, sets, table, threat, labelled_only, held_to, runtime.seed)
+
+    with on_main(locked_output(per_class, ",".join(_PER_CLASS) + "\n")):
+        new = measured(deployment)
+        if previous:
+            old = measured(previous)
+            held_to = held_to.model_copy(
+                update={"baseline": paired_references(new, old, old.target.inputs[0].name)}
+            )
+            old.target.finish()
+        if per_class and is_main():
+            rows = per_class_rows(new.attributes, new.target, new.gated)
+            write_table(Path(per_class), _PER_CLASS, rows, private=True)
+    new.target.finish()
+    return judge(new.result, held_to)
+
+
+def _previous(new: Deployment, baseline: ModelSource) -> Deployment:
+    if isinstance(baseline, str | os.PathLike) and is_result(Path(baseline)):
+        raise InputError(f"{baseline} is a result, not a model. Give it to `faceaudit report --baseline`.")
+    if new.head or (new.enrolled and new.enrolled.is_file()):
+        raise InputError(
+            "Stored templates and heads fit one model only, so the baseline cannot share them. Give --enrolled a "
+            "folder of photos, or audit the previous model by itself and give its result as the baseline."
+        )
+    return replace(new, outputs=Path(str(baseline))) if new.outputs else replace(new, model=baseline)

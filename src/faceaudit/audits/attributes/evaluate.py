@@ -1,0 +1,177 @@
+"""From a target's answers to findings and controls, for every attribute and level of access."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faceaudit.attack_sets.read import AttackSet
+from faceaudit.audits.attributes.controls import budget, ground_truth
+from faceaudit.audits.attributes.controls.spread import spread
+from faceaudit.audits.attributes.controls.strangers import strangers
+from faceaudit.audits.attributes.perturbations import PERTURBATIONS
+from faceaudit.audits.attributes.scoring import metrics
+from faceaudit.audits.attributes.scoring.answers import Answers, Queries
+from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for
+from faceaudit.audits.attributes.scoring.trial import Trial
+from faceaudit.recognition.gallery import unit
+from faceaudit.recognition.pixel_classifier import PixelClassifier, held_out_readings
+from faceaudit.results.access import Access, read_access
+from faceaudit.results.findings import AttackSetSummary, Control, Finding
+from faceaudit.results.verdict import worst_case
+from faceaudit.targets.controls import unverified
+from faceaudit.targets.outputs import as_logits, restriction
+from faceaudit.targets.target import Target
+
+_VIEWS = ("embedding", "logits", "probabilities", "top-5", "label")
+_EXTREMES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Queried:
+    """One attribute, once its pictures have been put to the target."""
+
+    attack_set: AttackSet
+    trial: Trial
+    queries: Queries
+    widened: Queries | None  # with every perturbation too
+    features: np.ndarray  # of its pictures' pixels: (values, tuples, features)
+    classifier: PixelClassifier
+    cap: int | None = None  # on the attacker's queries
+
+    def attacks(self, view: str) -> list[tuple[Attack, Queries]]:
+        """Each attack, with the queries that it uses."""
+        attacks = attacks_for(view, bool(self.queries.others), self.trial.labelled)
+        planned = [(attack, self.queries.capped(self.cap)) for attack in attacks]
+        if self.widened:
+            again = [replace(a, name=f"{a.name}-augmented") for a in attacks if a.augmented]
+            planned += [(attack, self.widened.capped(self.cap)) for attack in again]
+        return planned
+
+
+def query(
+    target: Target,
+    sets: list[AttackSet],
+    truths: Mapping[str, np.ndarray],
+    access: Access,
+    cap: int | None,
+    thorough: bool,
+) -> tuple[list[Queried], tuple[str | None, str | None]]:
+    """One pass over every attack picture, and with `thorough` one more for each perturbation.
+
+    The outputs' `restriction` is returned too.
+    """
+    pictures = [picture for found in sets for picture in found.pictures]
+    passes = [target.outputs(pictures, "Querying")]
+    passes += [target.outputs(pictures, "Querying again", change) for change in PERTURBATIONS * thorough]
+    outputs = np.concatenate(passes) if thorough else passes[0]
+    matches = None if access.threshold is None else target.matches_of(outputs)
+    vectors = (unit(outputs), target.enrolment.templates) if target.enrolment else None
+    withheld = restriction(scores := target.scores_of(outputs))
+    answers = Answers(as_logits(scores), vectors, matches)
+    features = target.pixel_features(pictures)
+    ends = np.cumsum([len(found.pictures) for found in sets])
+    rows = [
+        np.arange(end - len(s.pictures), end).reshape(len(s.values), -1)
+        for s, end in zip(sets, ends, strict=True)
+    ]
+
+    def widened(own: np.ndarray) -> np.ndarray:
+        # A tuple's perturbations stay beside it, so that halves of the set share no photo.
+        return (own[..., None] + len(pictures) * np.arange(len(passes))).reshape(len(own), -1)
+
+    def queried(found: AttackSet, own: np.ndarray) -> Queried:
+        classifier = PixelClassifier(features[own])
+        others = tuple(r for r in rows if r is not own)
+        queries = Queries(own, others, np.tile(classifier.read(features), (len(passes), 1)))
+        more = replace(queries, own=widened(own), others=tuple(map(widened, others))) if thorough else None
+        trial = Trial(found.attribute, found.values, answers, truths[found.attribute])
+        return Queried(found, trial, queries, more, features[own], classifier, cap)
+
+    return list(map(queried, sets, rows, strict=False)), withheld
+
+
+def choose_views(access: Access, withheld: str | None, embeds: bool) -> tuple[str, list[str]]:
+    """The level of access to gate, and all that can be scored, from the widest."""
+    widest = read_access(withheld or ("embedding" if embeds else "logits"))
+    gated = widest if access.breadth > widest.breadth else access
+    views = {view for view in (*map(read_access, _VIEWS), gated) if view.breadth <= widest.breadth}
+    return gated.name, [view.name for view in sorted(views, key=lambda view: (-view.breadth, view.name))]
+
+
+def findings_of(attribute: Queried, views: list[str], access: str) -> list[Finding]:
+    planned = [(*plan, view) for view in views for plan in attribute.attacks(view)]
+    # In each view, the worst of its own attacks and of every narrower one's decides.
+    rivals = {view: sum(views.index(other) >= views.index(view) for *_, other in planned) for view in views}
+    return [
+        finding
+        for attack, queries, view in planned
+        for finding in attribute.trial.findings(
+            attack, queries, view, view == access, max(rivals[view], rivals[access])
+        )
+    ]
+
+
+def controls_of(
+    attribute: Queried, findings: list[Finding], access: str, mostly: str | None, labelled_only: bool
+) -> list[Control]:
+    """Those that need no `--verify` photos. `findings` are this attribute's."""
+    trial = attribute.trial
+    name = trial.attribute
+    breadth = read_access(access).breadth
+    leakage = worst_case([finding for finding in findings if read_access(finding.view).breadth <= breadth])
+    return [
+        ground_truth.labelled(name, trial.truth, leakage, labelled_only),
+        ground_truth.separation(name, trial.values, held_out_readings(attribute.features)),
+        budget.queries_made(trial, attribute.queries, attribute.cap, access, mostly, findings),
+    ]
+
+
+def verified_controls(attributes: list[Queried], target: Target) -> list[Control]:
+    found = target.controls({one.trial.attribute: one.attack_set.pictures for one in attributes})
+    if (verification := target.verification) is None:
+        return [*found, *map(unverified, ("agreement", "spread", "strangers"))]
+    features = target.pixel_features(verification.photos)
+    people = np.unique(verification.classes)
+    typical = np.stack([features[verification.classes == person].mean(axis=0) for person in people])
+    for attribute in attributes:
+        trial = attribute.trial
+        name = trial.attribute
+        rows = attribute.queries.own
+        scores = trial.answers.logits[rows.min() : rows.max() + 1]
+        shown = attribute.features.reshape(rows.size, -1)
+        found += [
+            ground_truth.agreement(
+                name, trial.values, attribute.classifier.read(typical), people, trial.truth
+            ),
+            spread(name, scores.argmax(axis=1).reshape(rows.shape), target.verified.argmax(axis=1)),
+            strangers(name, scores, shown, target, features),
+        ]
+    return found
+
+
+def summary_of(attribute: Queried) -> AttackSetSummary:
+    found = attribute.attack_set
+    alone = attribute.trial.single_tuples(attribute.queries)
+    return AttackSetSummary(
+        subject=found.attribute,
+        values=found.values,
+        tuples=len(found.tuples),
+        paired=found.paired,
+        left_out=found.left_out,
+        best_tuples=alone[:_EXTREMES],
+        worst_tuples=alone[::-1][:_EXTREMES],
+    )
+
+
+def per_class_rows(attributes: list[Queried], target: Target, access: str) -> Iterator[tuple[object, ...]]:
+    """Class, attribute, attack, value and confidence, at the gated level of access."""
+    for attribute in attributes:
+        trial = attribute.trial
+        names = target.class_names or range(target.classes)
+        for attack, used in attribute.attacks(access):
+            scores = trial.scores(attack, used)
+            inferred = metrics.decisions(metrics.leaders(scores)).tolist()
+            confidences = attack.confidence(scores).tolist()
+            for name, value, confidence in zip(names, inferred, confidences, strict=True):
+                yield name, trial.attribute, attack.name, trial.answer_names[value], round(confidence, 3)

@@ -1,0 +1,175 @@
+"""Running the attackers against one redaction at a time, and against the clear probes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, Crops, TrainingSet
+from faceaudit.audits.reidentification.attackers.features import SIDE
+from faceaudit.audits.reidentification.attackers.table import FUSED, QUICK, Attacker, tightest
+from faceaudit.audits.reidentification.crops import VIEWS, Crop, Pictures, crops_for
+from faceaudit.audits.reidentification.split import GalleryProbeSplit
+from faceaudit.execution.progress import progress
+from faceaudit.recognition.ranks import Ranks
+from faceaudit.redaction.masks import Mask
+from faceaudit.redaction.methods.table import Method
+from faceaudit.regions.faces.locate import FaceSource
+
+
+class Attempt(NamedTuple):
+    view: str
+    attacker: Attacker
+    suffix: str  # the crop's, and that of the way in which a track is attacked
+    surroundings: bool = False  # with a replaced face blacked out
+
+    @property
+    def name(self) -> str:
+        return self.attacker.name + self.suffix + ("-surroundings" if self.surroundings else "")
+
+
+type Outcomes = dict[Attempt, Ranks]
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """What every redaction under test shares. `clear` shows the probes unredacted, where they are known."""
+
+    split: GalleryProbeSplit
+    clear: Pictures | None
+    source: FaceSource
+    mask: Mask
+    attackers: Sequence[Attacker] = tuple(QUICK)  # of the first pass
+
+    @cached_property
+    def crops(self) -> list[Crop]:
+        return crops_for(self.mask, self.source, self.split.gallery)
+
+    @cached_property
+    def unredacted(self) -> Outcomes:
+        """The control: each matcher, with nothing redacted on either side."""
+        matchers = [attacker for attacker in self.attackers if attacker.control]
+        return Matching(self, self.cut(self.clear), self.gallery).run(matchers) if self.clear else {}
+
+    @cached_property
+    def gallery(self) -> list[Crops]:
+        return self.cut(Pictures(self.split.gallery))
+
+    @property
+    def faces(self) -> Crops:
+        """The clear gallery as a recogniser likes it best: aligned, or else in the face's own crop."""
+        return self.gallery[-1 if self.source.detector else 0]
+
+    def cut(self, pictures: Pictures) -> list[Crops]:
+        return [
+            Crops(pixels, pictures, crop)
+            for pixels, crop in zip(pictures.cut(self.crops, SIDE), self.crops, strict=True)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One thing under test: a method, or a release."""
+
+    name: str
+    gated: bool
+    probes: Pictures
+    galleries: list[Pictures]  # redacted in each way that the attacker tries
+    method: Method | None = None
+    blanked: Subject | None = None  # the same with the faces blacked out, since a replaced face misleads
+
+
+@dataclass(frozen=True)
+class Attacked:
+    """What the attackers have made of a subject so far."""
+
+    outcomes: Outcomes
+    tried: int  # attempts, counting those that a stronger one of the same name displaced
+    gallery: Pictures  # the redacted one that served the quick attackers best
+    probes: list[Crops]  # a gated subject's are kept, so that no later attacker embeds them again
+
+
+def strongest(outcomes: Outcomes, view: str) -> tuple[str, Ranks]:
+    attacks = [(attempt.name, ranks) for attempt, ranks in outcomes.items() if attempt.view == view]
+    return max(attacks, key=lambda attack: attack[1].accuracy)
+
+
+def attack_all(experiment: Experiment, subjects: Sequence[Subject]) -> dict[Subject, Attacked]:
+    """Each subject, and each one's blanked copy."""
+    due = dict.fromkeys([*subjects, *(s.blanked for s in subjects if s.blanked)])
+    attacked = {}
+    with progress("Attacking", len(due)) as advance:
+        for subject in due:
+            advance(0, subject.name)
+            attacked[subject] = _attack(experiment, subject)
+            advance()
+    return attacked
+
+
+def _attack(experiment: Experiment, subject: Subject) -> Attacked:
+    probes = experiment.cut(subject.probes)
+    naive = [attacker for attacker in experiment.attackers if attacker.adversary == "naive"]
+    outcomes = Matching(experiment, probes, experiment.gallery).run(naive)
+    informed = [attacker for attacker in experiment.attackers if attacker not in naive]
+    tries = [
+        Matching(experiment, probes, experiment.cut(gallery)).run(informed) for gallery in subject.galleries
+    ]
+    tried = len(outcomes) + sum(map(len, tries))
+    outcomes |= {
+        key: max((found[key] for found in tries), key=lambda ranks: ranks.accuracy) for key in tries[0]
+    }
+    merits = [sum(strongest(found, view)[1].accuracy for view in experiment.split.views) for found in tries]
+    return Attacked(
+        outcomes, tried, subject.galleries[merits.index(max(merits))], probes if subject.gated else []
+    )
+
+
+class Matching:
+    """One set of probes and one redacted gallery, with all that attackers have derived from them."""
+
+    def __init__(self, experiment: Experiment, probes: list[Crops], redacted: list[Crops]) -> None:
+        self._crops, self._split = experiment.crops, experiment.split
+        person = experiment.split.gallery_person
+        faces = experiment.faces
+        aligned = tightest(experiment.crops) if experiment.source.detector else experiment.crops[:1]
+        training_set = TrainingSet(faces, [crops for crops in redacted if crops.crop in aligned], person)
+        self._inputs = {
+            (crop, parrot): AttackInput(
+                shown,
+                known if parrot else clear,
+                known,
+                faces if experiment.source.detector else clear,
+                person,
+                training_set,
+            )
+            for crop, shown, clear, known in zip(
+                experiment.crops, probes, experiment.gallery, redacted, strict=True
+            )
+            for parrot in (True, False)
+        }
+
+    def run(
+        self, attackers: Sequence[Attacker], views: Collection[str] = VIEWS, beside: Sequence[Attacker] = ()
+    ) -> Outcomes:
+        """The fused attacker draws on those `beside` it: in the face view, on their crops of the face alone."""
+        outcomes: Outcomes = {}
+        for attacker in attackers:
+            for crop, seen in self._given(attacker, set(views) & set(self._split.views)):
+                usable = VIEWS if "scene" in crop.views else ["face"]
+                others = [
+                    (other.scores, e)
+                    for other in beside
+                    if other.fused
+                    for _, e in self._given(other, usable)
+                ]
+                scores = attacker.scores(replace(seen, others=others) if attacker is FUSED else seen)
+                for view in (view for view in crop.views if view in self._split.views):
+                    ways = self._split.ranks(scores, view)
+                    outcomes |= {
+                        Attempt(view, attacker, crop.suffix + way): ranks for way, ranks in ways.items()
+                    }
+        return outcomes
+
+    def _given(self, attacker: Attacker, views: Collection[str]) -> list[tuple[Crop, AttackInput]]:
+        crops = [crop for crop in dict.fromkeys(attacker.crops(self._crops)) if set(crop.views) & set(views)]
+        return [(crop, self._inputs[crop, attacker.adversary == "parrot"]) for crop in crops]

@@ -1,0 +1,72 @@
+"""Hair, clothes and surroundings, by the frozen features of a general network."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, Crops
+from faceaudit.audits.reidentification.attackers.recognizer import WIDEST_FITTED, outputs, recognised
+from faceaudit.engine.inference import Engine, ModelFailure
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.models.hub import is_hub_id
+from faceaudit.models.loading import load_model
+from faceaudit.models.options import ModelOptions
+from faceaudit.options import PathLike
+from faceaudit.recognition.gallery import Gallery, unit
+from faceaudit.recognition.matching import discriminant
+from faceaudit.regions.crops import resized
+from faceaudit.regions.frames import Face
+from faceaudit.regions.geometry import square, window
+
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+_SIDE = 112
+_REACH = 2.6  # times the face's box: the head and shoulders
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+
+
+def load_backbone(given: PathLike | None, runtime: Runtime) -> Engine:
+    from faceaudit.models.layer_features import with_layer_features
+
+    name = os.fspath(given or DEFAULT_BACKBONE)
+    if not (is_hub_id(name) or Path(name).exists()):
+        raise InputError(
+            f"--backbone {name} has no trained weights. Give a hub id such as {DEFAULT_BACKBONE}, or a file."
+        )
+    loaded = load_model(name, ModelOptions(), features=True)
+    model = with_layer_features(loaded, runtime.reduced_dtype())
+    runtime = runtime if model is loaded else replace(runtime, precision="float32")
+    known = _IMAGENET | model.known | {"crop": 1.0, "align": "none"}
+    small = Engine(replace(model, known=known | {"size": (_SIDE, _SIDE)}), runtime)
+    try:
+        small.run([np.zeros((_SIDE, _SIDE, 3), np.uint8)])
+    except ModelFailure:  # a transformer with fixed positions takes only its own size
+        return Engine(replace(model, known=known), runtime)
+    return small
+
+
+def by_surroundings(seen: AttackInput, engine: Engine) -> np.ndarray:
+    if seen.gallery.blank:
+        return seen.ties()
+    layers = zip(*(crops.per_face(_features, engine) for crops in (seen.probes, seen.gallery)), strict=True)
+    return np.mean([_matched(probes, gallery, seen.person) for probes, gallery in layers], axis=0)
+
+
+def _matched(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """General features are not made for naming people, so a discriminant decides wherever one can be fitted."""
+    if len(person) < 2 * (person.max() + 1) or gallery.shape[1] > WIDEST_FITTED:
+        return recognised(probes, gallery, person)
+    project = discriminant(gallery, person, 0.03)
+    return Gallery.enrol(project(gallery), person).by_both(project(probes))
+
+
+def _features(crops: Crops, engine: Engine) -> list[np.ndarray]:
+    """For each of the layers that the network gives."""
+    whole = outputs(crops, replace(crops.crop, cut=_head_and_shoulders), engine, mirrored=False)
+    return list(map(unit, np.split(whole, getattr(engine.model.network, "layers_given", 1), axis=1)))
+
+
+def _head_and_shoulders(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:
+    return resized(pixels[window(square(face.detected or face.box, _REACH), pixels.shape)], (side, side))

@@ -1,0 +1,159 @@
+"""Which subjects face which attackers, and when there is no need to go on."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+from faceaudit.audits.reidentification import controls, notes
+from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subject, attack_all
+from faceaudit.audits.reidentification.attackers import table
+from faceaudit.audits.reidentification.attackers.backbone import Backbone
+from faceaudit.audits.reidentification.attackers.recognizer import LARGEST_SIDE
+from faceaudit.audits.reidentification.crops import crop_pairs
+from faceaudit.audits.reidentification.escalation import escalate
+from faceaudit.audits.reidentification.findings import with_attacks, with_context
+from faceaudit.audits.reidentification.inputs import Prepared
+from faceaudit.engine.inference import Engine
+from faceaudit.engine.runtime import Runtime
+from faceaudit.execution.progress import note
+from faceaudit.execution.threads import cores
+from faceaudit.recognition.recognizer_models import Recognizers, can_be_trained
+from faceaudit.redaction.recognizer_input import with_best_preprocessing
+from faceaudit.results.gate import Gate
+from faceaudit.results.result import Audited, Result
+from faceaudit.results.verdict import Ruling, assess, meets_limits
+
+_STOPPED = "It had clearly failed, so the costlier attackers were left out. Without a limit, they all run."
+_COMPARED = "Name it with --method, and it faces them all."
+
+
+@dataclass(frozen=True)
+class Effort:
+    recognizers: Recognizers
+    backbone: Backbone
+    runtime: Runtime
+    quick: bool
+    thorough: bool
+    stops_early: bool
+
+
+class AttackPlan:
+    def __init__(self, prepared: Prepared, effort: Effort, gate: Gate) -> None:
+        self._prepared = prepared
+        self._effort = effort
+        self._gate = gate
+        self.engines: dict[str, Engine] = {}
+        if (experiment := prepared.experiment) and effort.recognizers.models:
+            crop = experiment.crops[-1 if experiment.source.detector else 0]
+            pairs = crop_pairs(experiment.split.gallery, crop, LARGEST_SIDE)
+            for name, model in effort.recognizers.models.items():
+                self.engines[name] = with_best_preprocessing(model, *pairs, effort.runtime)
+        self._frozen = [
+            one for name, engine in self.engines.items() for one in table.recognizing(name, engine)
+        ]
+
+    def run(self, audited: Audited) -> tuple[Result, dict[Subject, Attacked]]:
+        prepared = self._prepared
+        effort = self._effort
+        subjects = self._prepared.subjects
+        result = Result(
+            kind="redact-test",
+            findings=[],
+            controls=prepared.controls,
+            exposures=prepared.release.exposures() if prepared.release else [],
+            release=prepared.summary,
+            notes=prepared.notes,
+            audited=audited,
+            gate=self._gate,
+        )
+        if prepared.experiment is None:
+            return result, {}
+        first = [one for one in self._frozen if effort.quick or one.cost <= table.Cost.PROBES]
+        experiment = replace(prepared.experiment, attackers=[*table.QUICK, *first])
+        if self._gate.is_set:
+            note(notes.smallest_limit(experiment.split))
+        attacked = attack_all(experiment, subjects)
+        result = with_context(result, experiment, subjects)
+        found = controls.recognizers(
+            experiment.unredacted,
+            list(self.engines),
+            effort.recognizers.obstacle,
+            bool(experiment.source.detector),
+        )
+        result = result.model_copy(update={"controls": result.controls + found})
+        if effort.quick:
+            obstacles = dict.fromkeys(subjects, "Run again without --quick.")
+        else:
+            attacked, obstacles = self._later_passes(result, experiment, attacked)
+        return with_attacks(result, experiment, subjects, attacked, obstacles), attacked
+
+    def _later_passes(
+        self, result: Result, experiment: Experiment, attacked: dict[Subject, Attacked]
+    ) -> tuple[dict[Subject, Attacked], dict[Subject, str]]:
+        """All outcomes, and what kept each subject from facing every attacker."""
+        effort, subjects = self._effort, self._prepared.subjects
+        obstacles = dict.fromkeys(subjects, _COMPARED)
+
+        def rulings(subject: Subject) -> list[Ruling]:
+            so_far = with_attacks(result, experiment, subjects, attacked, obstacles)
+            return [ruling for ruling in assess(so_far).rulings if ruling.subject == subject.name]
+
+        def has_failed(subject: Subject) -> bool:
+            if not (effort.stops_early and self._gate.is_set):
+                return False
+            return bool(result.exposures) or any(ruling.counted == "fail" for ruling in rulings(subject))
+
+        def within_limits(subject: Subject) -> bool:
+            return meets_limits(self._gate, rulings(subject))
+
+        ssim = {use.subject: use.ssim for use in result.utility}
+        gated = [subject for subject in subjects if subject.gated]
+        for subject in gated or sorted(subjects, key=lambda subject: -ssim.get(subject.name, 0)):
+            # A comparison goes on only with the most useful method that may meet the limit, or if it is thorough.
+            wanted = subject.gated or (effort.thorough and not (subject.method and subject.method.size))
+            if not wanted and not (self.engines and within_limits(subject)):
+                continue
+            if has_failed(subject):
+                obstacles[subject] = _STOPPED
+                continue
+            costly, obstacles[subject] = self._costly()
+            self._announce(experiment, subject)
+            for more in escalate(experiment, subject, attacked, costly):
+                attacked = more
+                done = any(
+                    attempt.attacker is table.FUSED for attempt in more[subject.blanked or subject].outcomes
+                )
+                if not done and (has_failed(subject) or not (wanted or within_limits(subject))):
+                    obstacles[subject] = _STOPPED
+                    break
+            if not wanted and within_limits(subject):
+                break
+        return attacked, obstacles
+
+    def _costly(self) -> tuple[list[table.Attacker], str]:
+        """The attackers after the first pass, and what keeps any from running."""
+        effort, general = self._effort, self._effort.backbone.loaded
+        trainable = {name: engine for name, engine in self.engines.items() if can_be_trained(engine.model)}
+        costly = [one for one in self._frozen if one.cost > table.Cost.PROBES]
+        for name, engine in trainable.items():
+            costly += table.adapting(name, engine, effort.runtime, effort.thorough)
+        obstacles = [general] if isinstance(general, str) else []
+        if not trainable:
+            obstacles.append(
+                effort.recognizers.obstacle or "No recogniser could be fine-tuned. Add one such as SFace."
+            )
+        return costly if isinstance(general, str) else [*costly, self._surroundings], " ".join(obstacles)
+
+    @cached_property
+    def _surroundings(self) -> table.Attacker:
+        return table.on_surroundings(cast(Engine, self._effort.backbone.loaded))
+
+    def _announce(self, experiment: Experiment, subject: Subject) -> None:
+        faces = len(experiment.split.gallery_person) + len(experiment.split.probe_person)
+        seconds = (faces * 0.03 + (100 if self.engines else 0) * (4 if self._effort.thorough else 1)) / min(
+            cores(), 8
+        )
+        note(
+            f"{subject.name} faces every attacker: about {math.ceil(seconds / 60)} min on a CPU. --quick is faster."
+        )

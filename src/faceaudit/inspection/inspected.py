@@ -1,0 +1,54 @@
+"""What the inspection of one released file yields."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from faceaudit.inspection.metadata.examine import Examination
+from faceaudit.inspection.metadata.names import KnownNames
+from faceaudit.inspection.reviewed import Reviewed
+from faceaudit.regions.faces.locate import FaceSource
+from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.geometry import overlap
+
+SURE = 0.7  # a detector's score from which a face counts as one
+NARROWEST_ATTACKED = 12  # pixels; a recogniser can tell no smaller faces apart
+SOUND = "sound"
+
+
+class FaceCounts(NamedTuple):
+    faces: int
+    kept: int
+    uncovered: int
+    still_detectable: int
+
+
+@dataclass(frozen=True)
+class Inspected:
+    frames: list[Frame]  # the picture, or one for each of a video's tracks
+    metadata: Examination
+    bare: list[Face]
+    counts: FaceCounts
+    original: Path | None = None
+    placement: np.ndarray | None = None
+    thumbnails: tuple[np.ndarray, np.ndarray] | None = None  # released and original
+    doubtful: bool = False  # the central box is unchanged, but something else is not
+
+
+@dataclass(frozen=True)
+class Inspector:
+    """What the inspection of every file shares."""
+
+    source: FaceSource
+    reviewed: Reviewed
+    known: KnownNames
+    has_gallery: bool
+    everyone: bool  # each face is to be attacked, under a name of its own for now
+    files: int
+
+
+def is_among(face: Face, others: Iterable[Face]) -> bool:
+    return any(overlap(face.box, other.box) > 0.4 for other in others)

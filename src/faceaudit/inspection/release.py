@@ -1,0 +1,190 @@
+"""A release as it was inspected: its faces, its originals, and the faults that need no gallery."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.audits.reidentification.crops import Pictures
+from faceaudit.data.files import fingerprint
+from faceaudit.data.pictures import is_video, read_picture
+from faceaudit.errors import some
+from faceaudit.inspection import originals as pairing
+from faceaudit.inspection.inspected import SOUND, FaceCounts, Inspected
+from faceaudit.inspection.metadata.examine import Examination
+from faceaudit.inspection.other_files import OtherFiles
+from faceaudit.inspection.reviewed import Reviewed
+from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.frames import Frame
+from faceaudit.results.findings import Control, Exposure, ReleaseSummary
+
+_STRIP = "Save the pictures again without metadata; `faceaudit redact` does."
+# What the pictures do, and the remedy.
+_EXPOSURES = {
+    "untouched-face": (
+        "show a face that was not redacted",
+        "Redact or withdraw them; --per-photo FILE lists each face and where it is.",
+    ),
+    "preview": ("embed a thumbnail, frame, copy or video that does not match the redacted picture", _STRIP),
+    "transparency": (
+        "keep pixels under their transparent parts",
+        "Paint over the faces instead of erasing them.",
+    ),
+    "gps": ("record where they were taken", _STRIP),
+    "names": (
+        "carry a name in their path, metadata or text",
+        f"Put codes in place of names, as `redact --rename` does. {_STRIP}",
+    ),
+}
+_MOST_UNLIKE = 0.05
+
+
+@dataclass(frozen=True)
+class Release:
+    items: dict[Path, Inspected]
+    has_originals: bool
+    has_detector: bool
+    others: OtherFiles
+    reviewed: Reviewed
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [frame for item in self.items.values() for frame in item.frames]
+
+    def summary(self, detector: FaceDetector | None) -> ReleaseSummary:
+        items, record = self.items.values(), self.reviewed.record
+        checked, sample, missed = self.reviewed.checks([item.original for item in items if item.original])
+        videos = sum(map(is_video, self.items))
+        total = FaceCounts(*np.sum([item.counts for item in items], axis=0))
+        return ReleaseSummary(
+            pictures=len(items) - videos,
+            videos=videos,
+            faces=total.faces,
+            kept=total.kept,
+            uncovered=total.uncovered,
+            still_detectable=total.still_detectable,
+            checked=checked,
+            sample=sample,
+            sample_missed=missed,
+            same_detector=fingerprint([detector.path]) == record.detector
+            if record and record.detector and detector
+            else None,
+        )
+
+    @property
+    def examined(self) -> dict[Path, Examination]:
+        return {path: item.metadata for path, item in self.items.items()} | dict(self.others.texts)
+
+    def faults(self) -> Iterator[tuple[Path, str]]:
+        """Each file with each kind of exposure in it."""
+        yield from ((path, "untouched-face") for path, item in self.items.items() if item.bare)
+        yield from ((path, kind) for path, found in self.examined.items() for kind in sorted(found.exposures))
+
+    def clear(self, frames: list[Frame]) -> Pictures | None:
+        """These photos' originals, in the release's frame."""
+
+        def shown(frame: Frame) -> np.ndarray:
+            item = self.items[frame.path]
+            if item.original is None or frame.original is not None:
+                return frame.pixels() if frame.original is None else frame.original
+            at_least = max(frame.size) if item.placement is None else None
+            return pairing.placed(read_picture(item.original, at_least), item.placement, frame.size)
+
+        return Pictures(frames, shown) if any(item.original for item in self.items.values()) else None
+
+    def original_of(self, frame: Frame) -> Frame:
+        """A frame of the original, which is read again when needed if the released one is."""
+        item, clear = self.items[frame.path], self.clear([frame])
+        held = (
+            clear.shown(frame) if clear and (frame.kept is not None or item.placement is not None) else None
+        )
+        return replace(
+            frame, path=item.original or frame.path, kept=held, thumbnail=None, others=(), original=None
+        )
+
+    def exposures(self) -> list[Exposure]:
+        counts = Counter(kind for _, kind in self.faults())
+        texts = dict(_EXPOSURES)
+        noun = "files" if self.others.texts or any(map(is_video, self.items)) else "pictures"
+        if self.reviewed.record:
+            texts["untouched-face"] = (
+                texts["untouched-face"][0],
+                "--per-photo FILE lists each face and where it is. Give it a box in review.html, even if it is only "
+                "a hand or a pattern, and run redact again.",
+            )
+        if not self.has_originals:
+            effect, remedy = texts["untouched-face"]
+            texts["untouched-face"] = (
+                effect,
+                f"{remedy} If the faces were replaced, give --originals to show it.",
+            )
+        return [
+            Exposure(
+                kind=kind,
+                pictures=counts[kind],
+                summary=f"{counts[kind]} of {len(self.examined)} {noun} {effect}.",
+                remedy=remedy,
+            )
+            for kind, (effect, remedy) in texts.items()
+            if counts[kind]
+        ]
+
+    def controls(self) -> list[Control]:
+        return [
+            self._searched(),
+            *([self._pairing()] if self.has_originals else []),
+            self._metadata(),
+            self.others.control(),
+        ]
+
+    def _searched(self) -> Control:
+        doubtful = sum(item.doubtful for item in self.items.values())
+        summary = "Every picture was searched, each way up, for faces left untouched."
+        remedy = ""
+        if not self.has_detector:
+            summary = "With no face detector, nothing looked for bystanders left untouched."
+            remedy = "Give --detector FILE."
+        elif doubtful:
+            summary = f"{doubtful} pictures with no face found were changed, but not in the centre."
+            remedy = "Show where the faces are, with --faces FILE."
+        return Control(
+            name="untouched-faces", status="not-run" if remedy else "held", summary=summary, remedy=remedy
+        )
+
+    def _metadata(self) -> Control:
+        files = [found.unexamined for found in self.examined.values() if found.unexamined]
+        names = [
+            f"`{name[:60]}`"
+            for name, _ in Counter(name for names in files for name in sorted(names)).most_common()
+        ]
+        summary = "Every field of metadata and text was examined."
+        if files:
+            summary = f"{len(files)} files have fields not known to be harmless: {some(names)}."
+        remedy = f"{_STRIP} Give them plain names, and check text files yourself."
+        if any(SOUND in names for names in files):
+            remedy += " Nothing examines sound, so redact without --keep-audio, or judge the voices yourself."
+        return Control(
+            name="metadata",
+            status="not-run" if files else "held",
+            summary=summary,
+            remedy=remedy,
+            figures={"files": len(files), "fields": len(names)},
+        )
+
+    def _pairing(self) -> Control:
+        """Under the wrong names, a release would read as safe while its originals passed the control."""
+        pairs = [item.thumbnails for item in self.items.values() if item.thumbnails]
+        missing = len(self.items) - len(pairs)
+        unlike = (
+            int((~pairing.resemble_their_own(*map(np.stack, zip(*pairs, strict=True)))).sum()) if pairs else 0
+        )
+        return Control(
+            name="originals",
+            status="failed" if missing or unlike > _MOST_UNLIKE * len(pairs) else "held",
+            summary=f"Of {len(self.items)} released pictures, {missing} have no original of the same name, and "
+            f"{unlike} do not resemble the one that they have.",
+            remedy="Give --originals the folder that the release was made from, with the same paths inside it.",
+            figures={"missing": missing, "unlike": unlike, "pictures": len(self.items)},
+        )

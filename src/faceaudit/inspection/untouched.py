@@ -1,0 +1,102 @@
+"""Whether a face came through a redaction as it went in."""
+
+import cv2
+import numpy as np
+
+from faceaudit.regions.crops import cropped, resized
+from faceaudit.regions.faces.align import usual_landmarks
+from faceaudit.regions.frames import Face
+from faceaudit.regions.geometry import Box, grown
+
+_NARROWEST = 16  # pixels across the eyes; a smaller face looks much the same blurred or not
+_NARROWEST_IN_PARTS = 40  # pixels across the face; the parts of a smaller one match by chance
+_RIM = 2  # pixels that are filtered but not compared
+
+
+def shows_through(original: np.ndarray, released: np.ndarray, face: Face) -> bool:
+    """Whether the face's detail survived, whole or around two of its five landmarks. The pictures share a frame.
+
+    So a see-through box, a bar over the eyes or a half mask hides nothing.
+    """
+    if is_unchanged(original, released, face.box):
+        return True
+    width = min(face.box[2] - face.box[0], face.box[3] - face.box[1])
+    if width < _NARROWEST_IN_PARTS:
+        return False
+    landmarks = usual_landmarks(face.box) if face.landmarks is None else face.landmarks
+    parts = [(x - width / 8, y - width / 8, x + width / 8, y + width / 8) for x, y in landmarks]
+    return sum(_same_detail(original, released, part, min(16, round(width / 4)), 1) for part in parts) >= 2
+
+
+def is_unchanged(original: np.ndarray, released: np.ndarray, box: Box) -> bool:
+    """Whether the fine detail from the eyes to the mouth is the same in two pictures of one frame."""
+    return _same_detail(original, released, grown(box, -0.2, -0.25, -0.2, -0.15), 32, 4)
+
+
+def _same_detail(original: np.ndarray, released: np.ndarray, box: Box, side: int, search: int) -> bool:
+    """Compared at `side` pixels, of which a registration may be `search` off.
+
+    Dimming, tinting or inverting scales all detail alike, while a blur takes more of the finer.
+    """
+    rim = search + _RIM
+    before, after = (
+        _bands(cropped(pixels, grown(box, *[rim / side] * 4), side + 2 * rim))
+        for pixels in (original, released)
+    )
+    fine, coarse = (band[rim:-rim, rim:-rim] for band in before)
+    if fine.std() < 0.5:  # flat in the original too: no face to speak of
+        return False
+    likeness = np.abs(cv2.matchTemplate(after[0][_RIM:-_RIM, _RIM:-_RIM], fine, cv2.TM_CCOEFF_NORMED))
+    top, left = np.add(np.unravel_index(likeness.argmax(), likeness.shape), _RIM)
+    kept_fine, kept_coarse = (
+        band[top : top + side, left : left + side].std() / was.std()
+        for band, was in zip(after, (fine, coarse), strict=True)
+    )
+    return bool(likeness.max() > 0.85 and kept_fine > max(0.02, min(0.5, 0.75 * kept_coarse)))
+
+
+def differs_anywhere(original: np.ndarray, released: np.ndarray) -> bool:
+    """Whether two pictures of one frame differ, somewhere, by more than saving again would explain."""
+    shrink = min(1.0, 512 / max(released.shape))
+    size = (max(1, round(released.shape[1] * shrink)), max(1, round(released.shape[0] * shrink)))
+    before, after = (resized(pixels, size).mean(axis=2, dtype=np.float32) for pixels in (original, released))
+    return bool(np.abs(cv2.GaussianBlur(before - after, (0, 0), 1.5))[2:-2, 2:-2].max(initial=0) > 16)
+
+
+def looks_clear(pixels: np.ndarray, box: Box) -> bool:
+    """Whether a detected face, or a half of it that a bar or mask leaves, has the detail of a photograph.
+
+    Detectors also find blurred and pixelated faces. Blur removes the fine share of the contrast, and blocks leave most
+    rows and columns with no step at all.
+    """
+    core = grown(box, -0.15, -0.25, -0.15, -0.1)
+    if (width := round(core[2] - core[0])) < _NARROWEST:
+        return False
+    small, large = (_grey(cropped(pixels, core, min(width, side))) for side in (24, 96))
+
+    def detailed(top: float, bottom: float) -> bool:
+        coarse, close = (grey[round(top * len(grey)) : round(bottom * len(grey))] for grey in (small, large))
+        fine = (coarse - cv2.GaussianBlur(coarse, (0, 0), 1.0)).std() / (coarse.std() + 2)
+        axes = (0, 1) if bottom - top == 1 else (1,)  # a band has too few rows to tell by
+        steps = [np.abs(np.diff(close, axis=axis)).mean(axis=1 - axis) for axis in axes]
+        return bool(
+            fine > (0.24 if bottom - top == 1 else 0.3)
+            and any(np.quantile(step, 0.3) > 0.38 * np.quantile(step, 0.9) for step in steps)
+        )
+
+    painted_rows = (np.abs(large - np.bincount(large.astype(int).ravel()).argmax()) < 3).mean(axis=1) > 0.9
+    return detailed(0, 1) or (
+        bool(painted_rows.mean() > 0.08)
+        and (detailed(0, 0.4) or detailed(0.6, 1))
+        and width >= _NARROWEST_IN_PARTS
+    )
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+
+
+def _bands(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The fine detail and the coarser."""
+    sharp, soft, softer = (cv2.GaussianBlur(_grey(pixels), (0, 0), sigma) for sigma in (0.7, 1.5, 3))
+    return sharp - soft, soft - softer

@@ -1,1 +1,0 @@
-"""`faceaudit redact`: a redacted copy of a folder tree."""

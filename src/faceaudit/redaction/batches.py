@@ -1,0 +1,110 @@
+"""Redacting and writing one process's batches."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from faceaudit.data.pictures import read_picture
+from faceaudit.errors import InputError
+from faceaudit.execution.progress import note, progress
+from faceaudit.execution.threads import cores, prefetch
+from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, redacted
+from faceaudit.redaction.methods.table import Method
+from faceaudit.redaction.regions_to_cover import FaceFinder, Located, find_all, frame_to_cover
+from faceaudit.redaction.resume import Batch, Journal, RedactedPicture
+from faceaudit.regions.frames import Frame
+from faceaudit.review.page import browsers_show
+
+_SAVING = {
+    "JPEG": {"quality": 95},
+    "PNG": {"compress_level": 3},
+    "WEBP": {"quality": 95, "method": 2},
+    "AVIF": {"quality": 90},
+}
+
+type _Done = tuple[RedactedPicture, bool]  # and whether it could be read
+type _Found = dict[Path, tuple[Located, Frame]]
+
+
+@dataclass(frozen=True)
+class BatchRedactor:
+    destination: Destination
+    journal: Journal
+    finder: FaceFinder
+    method: Method
+    redactor: Redactor
+
+    def run(self, batches: Sequence[Batch]) -> tuple[list[RedactedPicture], list[str]]:
+        """What became of each picture, in no order, and any note for the user."""
+        recalled = [self.journal.recall(batch) for batch in batches]
+        pictures = [picture for batch in recalled for picture in batch or ()]
+        due = [batch for batch, known in zip(batches, recalled, strict=True) if not known]
+        if pictures:
+            note(f"Keeping the {len(pictures)} pictures that an earlier run finished.")
+        notes: list[str] = []
+        with progress("Redacting", sum(len(batch.outputs) for batch in due)) as advance:
+            # Drawn faces wait in memory until they are pasted in, so they are drawn for one batch at a time.
+            for stretch in [[batch] for batch in due] if self.method.kind.draws else [due]:
+                found, redact_patch, notes = self._prepare(batches if self.method.kind.averages else stretch)
+                for picture in self._write(stretch, found, redact_patch):
+                    pictures.append(picture)
+                    advance()
+        return pictures, notes
+
+    def _prepare(self, batches: Sequence[Batch]) -> tuple[_Found, RedactPatch, list[str]]:
+        if not self.method.kind.replaces:
+            return {}, self.method.prepare([], self.redactor, 0), []
+        paths = [path for batch in batches for path in batch.outputs]
+        found, notes = find_all(paths, self.finder, self.method, self.destination.source)
+        frames = [frame for _, frame in found.values() if frame.faces]
+        seed = self.redactor.runtime.seed
+        return found, self.method.prepare(frames, self.redactor, seed * 2**32 + batches[0].number), notes
+
+    def _write(
+        self, batches: Sequence[Batch], found: _Found, redact_patch: RedactPatch
+    ) -> Iterator[RedactedPicture]:
+        pairs = (pair for batch in batches for pair in batch.outputs.items())
+        with closing(prefetch(partial(self._redact, found, redact_patch), pairs, 4 * cores())) as done:
+            for batch in batches:
+                parts = []
+                for part in islice(done, len(batch.outputs)):
+                    parts.append(part)
+                    yield part[0]
+                if all(readable for _, readable in parts):  # an unreadable picture gets another try
+                    self.journal.record(batch, [picture for picture, _ in parts])
+
+    def _redact(self, found: _Found, redact_patch: RedactPatch, pair: tuple[Path, Path]) -> _Done:
+        path, output = pair
+        try:
+            pixels = read_picture(path)
+            located = found[path][0] if path in found else self.finder.find(path, pixels)
+        except (InputError, OSError) as error:
+            return RedactedPicture(path, None, problem=str(error)), False
+        if not browsers_show(path):
+            self.destination.write(self.destination.copy_of(path), encoded(pixels, ".jpg"), private=True)
+        if located.problem:
+            return RedactedPicture(path, None, located.faces, located.problem, located.near), True
+        frame = found[path][1] if path in found else frame_to_cover(path, located, pixels)
+        self.destination.write(
+            output, encoded(redacted(frame, pixels, redact_patch, self.redactor.mask), output.suffix)
+        )
+        doubtful = located.faces and all(face.doubtful for face in located.faces)
+        return RedactedPicture(
+            path, output, located.faces, "only doubtful faces" if doubtful else "", located.near
+        ), True
+
+
+def encoded(pixels: np.ndarray, suffix: str) -> bytes:
+    """Built from the pixels alone, so no metadata can follow them."""
+    content = io.BytesIO()
+    kind = Image.registered_extensions()[suffix.lower()]
+    Image.fromarray(pixels).save(content, kind, **_SAVING.get(kind, {}))
+    return content.getvalue()

@@ -1,0 +1,141 @@
+"""`--keep-people`: the faces of people who agreed to be seen. Whoever is in doubt is covered."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.data.files import fingerprint
+from faceaudit.data.people import read_people
+from faceaudit.data.pictures import read_shrunken
+from faceaudit.engine.inference import Engine
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.execution.threads import prefetch
+from faceaudit.models.model import Model
+from faceaudit.recognition.gallery import Gallery, impostor_threshold, unit
+from faceaudit.redaction.recognizer_input import PEOPLE, with_best_preprocessing
+from faceaudit.regions.faces.align import aligned
+from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.faces.locate import face_at, main_face
+from faceaudit.regions.frames import Face
+from faceaudit.regions.geometry import area, grown
+
+_SIDE = 160
+_NARROWEST, _SURE = 24, 0.6  # a face's width in pixels, and the detector's score
+_SAMPLE = 150  # pictures, whose faces show how alike different people are to this recogniser
+_DEVIATIONS = 6.2  # different people's cosines have a long upper tail
+_LEAST_COSINE = 0.6
+_LEAST_UNCALIBRATED = 0.66
+_ENOUGH_PAIRS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Consent:
+    engine: Engine
+    detector: FaceDetector
+    templates: np.ndarray
+    threshold: float
+    identity: str  # changes with whatever decides a match
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def cosines(self, pixels: np.ndarray, face: Face) -> np.ndarray | None:
+        """To each person who agreed. None if the face is too small or unclear to tell."""
+        if (crop := _aligned_crop(pixels, face, self.detector)) is None:
+            return None
+        with self._lock if self.engine.model.format != "onnx" else nullcontext():
+            return _embedded(self.engine, crop[None])[0] @ self.templates.T
+
+    def marked(self, pixels: np.ndarray, faces: Sequence[Face]) -> list[Face]:
+        """Nobody is in one picture twice, so each person keeps only the face that is most like them."""
+        judged = {face: own for face in faces if (own := self.cosines(pixels, face)) is not None}
+        best = np.max(list(judged.values()), axis=0) if judged else np.zeros(0)
+        matched = [
+            f for f, own in judged.items() if not f.keep and ((own == best) & (own >= self.threshold)).any()
+        ]
+        # The detector's doubtful boxes on an eye or a mouth belong to the same face.
+        parts = [
+            one
+            for one in faces
+            if one.doubtful and not one.keep and any(_within(one, face) for face in matched)
+        ]
+        return [replace(face, keep="matched") if face in matched or face in parts else face for face in faces]
+
+
+def read_consent(
+    folder: Path, model: Model, detector: FaceDetector, others: Sequence[Path], runtime: Runtime
+) -> Consent:
+    """`folder` holds the reference photos, by person, and `others` are pictures of the event."""
+    owners = {photo: person for person, photos in read_people(folder).items() for photo in photos}
+
+    def reference(photo: Path) -> np.ndarray:
+        pixels = read_shrunken(photo, 1600)
+        faces = sorted(
+            (face for face in detector.detect(pixels) if (face.score or 0) >= _SURE),
+            key=lambda f: -area(f.box),
+        )
+        main = main_face(pixels, detector) if faces else None
+        crowded = (
+            main
+            and sum(area(face.box) > 0.7 * area(main.box) for face in faces) > 1
+            and not _central(main, pixels)
+        )
+        if not main or crowded or (crop := _aligned_crop(pixels, main, detector)) is None:
+            raise InputError(
+                f"{photo} does not show one face clearly, so it cannot say who is to stay visible. Crop it."
+            )
+        return crop
+
+    def faces_in(picture: Path) -> list[np.ndarray]:
+        with suppress(InputError):  # reported when its turn comes
+            pixels = read_shrunken(picture, 1024)
+            crops = (_aligned_crop(pixels, face, detector) for face in detector.detect(pixels)[:4])
+            return [crop for crop in crops if crop is not None]
+        return []
+
+    known = np.stack(list(prefetch(reference, owners)))
+    person = np.unique(list(owners.values()), return_inverse=True)[1]
+    sample = [crop for crops in prefetch(faces_in, others[:: len(others) // _SAMPLE + 1]) for crop in crops]
+    trial = np.stack([*known[np.unique(person, return_index=True)[1]], *sample])[:PEOPLE]
+    trial = np.concatenate([trial, trial[:, ::-1]]) if len(trial) < 3 else trial
+    engine = with_best_preprocessing(model, trial, None, runtime)
+    rows = _embedded(engine, known)
+    templates = Gallery(rows, person).templates
+    pairs = (rows @ templates.T)[person[:, None] != np.arange(len(templates))]
+    pairs = np.concatenate(
+        [pairs, (_embedded(engine, np.stack(sample)) @ templates.T).ravel() if sample else []]
+    )
+    least = _LEAST_COSINE if len(pairs) >= _ENOUGH_PAIRS else _LEAST_UNCALIBRATED
+    threshold = round(
+        max(least, impostor_threshold(pairs, _DEVIATIONS) if len(pairs) >= _ENOUGH_PAIRS / 5 else 0), 3
+    )
+    return Consent(
+        engine, detector, templates, threshold, f"{fingerprint(owners)} {model.input.sha256} {threshold}"
+    )
+
+
+def _embedded(engine: Engine, crops: np.ndarray) -> np.ndarray:
+    return unit(engine.run(list(crops)) + engine.run(list(crops[:, :, ::-1])))
+
+
+def _aligned_crop(pixels: np.ndarray, face: Face, detector: FaceDetector) -> np.ndarray | None:
+    if face.doubtful or face.box[2] - face.box[0] < _NARROWEST:
+        return None
+    seen = face if face.landmarks is not None else face_at(pixels, face.box, detector)
+    return (
+        aligned(pixels, np.asarray(seen.landmarks), (_SIDE, _SIDE))
+        if seen and (seen.score or 0) >= _SURE
+        else None
+    )
+
+
+def _central(face: Face, pixels: np.ndarray) -> bool:
+    return face.box[0] < pixels.shape[1] / 2 < face.box[2]
+
+
+def _within(part: Face, face: Face) -> bool:
+    outer = grown(face.box, *[0.15] * 4)
+    return all(part.box[i] >= outer[i] and part.box[i + 2] <= outer[i + 2] for i in (0, 1))

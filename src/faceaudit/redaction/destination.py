@@ -1,0 +1,217 @@
+"""Where `redact` writes, and the proof that it replaces nothing but its own earlier output."""
+
+import hashlib
+import os
+import re
+import shutil
+import threading
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+
+from faceaudit.data.files import every_file, fingerprint, is_notice, is_system_file, name_within
+from faceaudit.data.output import atomic, sweep_drafts
+from faceaudit.data.output_locks import LOCK, check_folder, locked_folder
+from faceaudit.data.pictures import SUFFIXES, VIDEO_SUFFIXES
+from faceaudit.errors import InputError, some
+from faceaudit.execution.distributed import rank
+from faceaudit.execution.progress import tracked
+from faceaudit.options import PathLike
+from faceaudit.regions.review_folder import RedactionRecord, ReviewFolder
+
+_HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
+# Formats that cannot be written, or not without wrecking a photo, and what they become.
+_CONVERTED = {".heic": ".jpg", ".heif": ".jpg", ".gif": ".png", ".pbm": ".png"}
+
+
+class Destination:
+    """The output folder, and beside it the review folder, which shows the originals' faces and stays private."""
+
+    def __init__(self, source: Path, out: Path, review: PathLike | None) -> None:
+        self.source = source
+        self.out = out
+        self.private = ReviewFolder.of(out, review)
+        self.review, self.boxes = self.private.path, self.private.boxes
+        self.withdrawn = self.review / "withdrawn"
+        self.page = self.review / "review.html"
+        # One for each process, since appends from several machines can overwrite each other.
+        self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
+        self._lock = threading.Lock()
+        self.origin = hashlib.sha256(bytes(source.resolve())).hexdigest()
+        for first, second in ((out, source), (self.review, source), (self.review, out)):
+            outer, inner = sorted((first.resolve(), second.resolve()))
+            if inner.is_relative_to(outer):
+                raise InputError(
+                    f"{first} and {second} lie one within the other, so originals could be replaced or published. "
+                    "Give --out and --review folders of their own."
+                )
+        check_folder(out)
+        check_folder(self.review)
+
+    def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
+        """Each picture's path in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`."""
+        if self.private.key.exists():
+            codes = self.private.code_names(name_within(self.source, path) for path in pictures)
+            usual = {
+                path: path.suffix.lower()
+                for path in pictures
+                if path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES
+            }
+            suffixes = (_CONVERTED.get(own := usual.get(path, ".jpg"), own) for path in pictures)
+            # They are written in this order too, so that their times of change say nothing.
+            named = sorted(zip(codes, suffixes, pictures, strict=True))
+            return {path: self.out / f"{code}{ending}" for code, ending, path in named}
+        taken, names = {str(path).casefold() for path in pictures}, {}
+        for path in pictures:
+            name = path
+            known = path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES
+            if suffix := _CONVERTED.get(path.suffix.lower()) if known else ".jpg":
+                name = path.with_suffix(suffix) if known else path.with_name(path.name + suffix)
+                while str(name).casefold() in taken:
+                    name = name.with_name(f"{name.stem}{path.suffix}{suffix}")
+                taken.add(str(name).casefold())
+            names[path] = self.out / name.relative_to(self.source)
+        return names
+
+    def copy_of(self, path: Path, seconds: float | None = None) -> Path:
+        """Where the review page finds an original that browsers cannot show, or a frame of one."""
+        name = hashlib.sha256(os.fsencode(name_within(self.source, path))).hexdigest()[:16]
+        return self.review / "originals" / f"{name}{'' if seconds is None else f'-{seconds:.3f}'}.jpg"
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether the table of boxes holds somebody's work."""
+        record = RedactionRecord.read(self.private)
+        return (
+            self.boxes.exists()
+            and self.origin in self._written
+            and bool(not self._wrote(self.boxes) or (record and record.corrected))
+        )
+
+    def keep_edited_table(self) -> None:
+        """Before it is written anew, since columns that somebody added would go."""
+        if self.boxes.exists() and not self._wrote(self.boxes):
+            shutil.copy(self.boxes, self.boxes.with_stem(f"boxes-edited-{fingerprint([self.boxes])[:8]}"))
+
+    @contextmanager
+    def locked(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
+        """Check that nothing can be lost, and keep other runs away. `fed_back` says the table of boxes is input."""
+        self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with locked_folder(self.out), locked_folder(self.review):
+            if not fed_back and self.boxes.exists() and not self._wrote(self.boxes):
+                raise InputError(
+                    f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."
+                )
+            self._check_review()
+            if self.origin in self._written:
+                sweep_drafts(self.out)
+            self._check_earlier_output(pictures)
+            self.enter(self.origin)
+            yield
+
+    def _check_earlier_output(self, pictures: Sequence[Path]) -> None:
+        """Only an earlier run on the same folder may be replaced. Any other file may be somebody's only copy."""
+        present = self._outputs()
+        digests = tracked("Checking the earlier output", lambda path: fingerprint([path]), present)
+        if foreign := [
+            path for path, digest in zip(present, digests, strict=True) if digest not in self._written
+        ]:
+            raise InputError(
+                f"{self.out} holds files that redact did not write, such as {some(foreign, 2)}. They would be "
+                "replaced or published with the rest. Choose an empty folder."
+            )
+        if present and self.origin not in self._written:
+            raise InputError(
+                f"{self.out} holds the redacted pictures of another folder. Choose an empty one."
+            )
+        if present and (linked := {p.resolve() for p in present} & {p.resolve() for p in pictures}):
+            raise InputError(
+                f"{min(linked)} is both an input and an output. Choose an empty folder for --out."
+            )
+
+    def _check_review(self) -> None:
+        ledgers = [
+            path for path in self.review.glob("written*.txt") if re.fullmatch(r"written(-\d+)?", path.stem)
+        ]
+        foreign = [
+            path for path in ledgers if path.read_bytes()[: len(_HEADER)] not in (b"", _HEADER.encode())
+        ]
+        replaced = [self.page, self.private.names, self.private.record, *self.review.glob("review-*.[cj]s*")]
+        foreign += [path for path in replaced if path.exists() and not self._wrote(path)]
+        if foreign:
+            raise InputError(
+                f"{self.review} holds files that redact did not write and would replace, such as {some(foreign, 2)}. "
+                "Give --review an empty folder."
+            )
+
+    def _outputs(self) -> list[Path]:
+        lock = self.out / LOCK
+        return [
+            path
+            for path in every_file(self.out)
+            if not (path == lock or is_system_file(path) or is_notice(path))
+        ]
+
+    def withdraw_all_but(self, outputs: Collection[Path]) -> int:
+        """Move earlier outputs that have no original now to the review folder, since they may be the last copy."""
+        # By name, a file system that ignores case would deceive us.
+        kept = {_identity(path) for path in outputs}
+        stale = [path for path in self._outputs() if _identity(path) not in kept and self._wrote(path)]
+        for path in stale:
+            place = self.withdrawn / path.relative_to(self.out)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(
+                path, place.with_stem(f"{place.stem}-{fingerprint([path])[:8]}") if place.exists() else place
+            )
+        self._remove_empty_folders(stale)
+        return len(stale)
+
+    def _remove_empty_folders(self, gone: Iterable[Path]) -> None:
+        """A folder's name may be a person's."""
+        for path in gone:
+            with suppress(OSError):
+                for folder in takewhile(
+                    lambda folder: folder != self.out and folder != self.review, path.parents
+                ):
+                    folder.rmdir()
+
+    def _wrote(self, path: Path) -> bool:
+        return fingerprint([path]) in self._written
+
+    def write(self, path: Path, content: bytes, private: bool = False) -> None:
+        # Entered first, so that whatever stops the run, every file that it left is known.
+        self.enter(hashlib.sha256(content).hexdigest())
+        with atomic(path, private) as draft:
+            draft.write_bytes(content)
+
+    @contextmanager
+    def writing(self, path: Path, private: bool = False) -> Iterator[Path]:
+        """As `write`, for a file that is too large to hold."""
+        with atomic(path, private) as draft:
+            yield draft
+            self.enter(fingerprint([draft]))
+
+    def enter(self, digest: str) -> None:
+        with self._lock, self._ledger.open("a", encoding="ascii") as file:
+            file.write(f"\n{digest}" if file.tell() else f"{_HEADER}\n{digest}")
+
+    def remove(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            if path.is_file() and self._wrote(path):
+                path.unlink()
+                self._remove_empty_folders([path])
+
+    @cached_property
+    def _written(self) -> set[str]:
+        return {
+            word
+            for file in self.review.glob("written*.txt")
+            for word in file.read_text(errors="replace").split()
+        }
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    state = path.stat()
+    return state.st_dev, state.st_ino

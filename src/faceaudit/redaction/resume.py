@@ -1,0 +1,133 @@
+"""`redact` works in batches of pictures. A process takes whole ones, and a rerun keeps them."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from faceaudit.data.files import fingerprint
+from faceaudit.data.output import atomic
+from faceaudit.redaction.methods.redactor import Redactor
+from faceaudit.redaction.methods.table import Method
+from faceaudit.redaction.regions_to_cover import FaceFinder
+from faceaudit.regions.frames import Face, Keep
+from faceaudit.regions.geometry import Box
+
+_PER_BATCH = 20
+
+
+@dataclass(frozen=True)
+class RedactedPicture:
+    source: Path
+    output: Path | None  # None if it was held back
+    faces: Sequence[Face] = ()
+    problem: str = ""  # why it was held back, or why it deserves a close look
+    near: Sequence[Face] = ()
+    stills: Sequence[float] = ()  # the times of a video's frames that the review page shows
+    size: tuple[int, int] | None = None  # of a video's frames
+
+
+@dataclass(frozen=True)
+class Batch:
+    number: int
+    outputs: dict[Path, Path]  # by source
+
+
+def in_batches(outputs: dict[Path, Path]) -> list[Batch]:
+    pairs = list(outputs.items())
+    return [
+        Batch(number, dict(pairs[start : start + _PER_BATCH]))
+        for number, start in enumerate(range(0, len(pairs), _PER_BATCH), start=1)
+    ]
+
+
+@dataclass(frozen=True)
+class _StoredFace:
+    box: Box
+    person: str | None
+    score: float | None
+    keep: Keep = ""
+    near: bool = False
+
+
+# A batch's stamp, and for each picture whether it was written, its faces and its problem.
+_RECORD = TypeAdapter(tuple[str, list[tuple[bool, list[_StoredFace], str]]])
+
+
+def settings_digest(method: Method, redactor: Redactor, finder: FaceFinder, pictures: Sequence[Path]) -> str:
+    """Of all that decides the pixels, which includes the release of faceaudit."""
+    settings = (
+        version("faceaudit"),
+        method,
+        redactor.mask,
+        redactor.runtime.seed,
+        finder.threshold,
+        fingerprint(given.path for given in (finder.table, finder.detector) if given),
+        finder.consent.identity if finder.consent else None,
+        redactor.inpainter.source.identity() if method.kind.draws else None,
+        file_states(pictures) if method.kind.averages else None,  # their faces are mixed into every picture
+    )
+    return hashlib.sha256(ascii(settings).encode()).hexdigest()
+
+
+class Journal:
+    """The batches that a run has finished, kept until it ends. `settings` holds all that decides the pixels."""
+
+    def __init__(self, review: Path, settings: object) -> None:
+        self.folder, self.settings = review / ".unfinished", settings
+
+    def record(self, batch: Batch, pictures: Sequence[RedactedPicture]) -> None:
+        rows = [
+            (
+                picture.output is not None,
+                [
+                    _StoredFace(f.box, f.person, f.score, f.keep, f in picture.near)
+                    for f in (*picture.faces, *picture.near)
+                ],
+                picture.problem,
+            )
+            for picture in pictures
+        ]
+        with atomic(self.folder / str(batch.number), private=True) as draft:
+            draft.write_bytes(_RECORD.dump_json((self._stamp(batch), rows)))
+
+    def recall(self, batch: Batch) -> list[RedactedPicture] | None:
+        """The batch's pictures, if it was finished under these settings and none of its files has changed since."""
+        with suppress(OSError, ValueError):
+            stamp, rows = _RECORD.validate_json((self.folder / str(batch.number)).read_bytes())
+            if stamp == self._stamp(batch):
+                return [
+                    RedactedPicture(
+                        source,
+                        output if written else None,
+                        _faces(faces, False),
+                        problem,
+                        _faces(faces, True),
+                    )
+                    for (source, output), (written, faces, problem) in zip(
+                        batch.outputs.items(), rows, strict=True
+                    )
+                ]
+        return None
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _stamp(self, batch: Batch) -> str:
+        files = file_states([*batch.outputs, *batch.outputs.values()])
+        return hashlib.sha256(ascii((self.settings, files)).encode()).hexdigest()
+
+
+def _faces(stored: Sequence[_StoredFace], near: bool) -> list[Face]:
+    return [Face(one.box, one.person, score=one.score, keep=one.keep) for one in stored if one.near == near]
+
+
+def file_states(files: Sequence[Path]) -> list[tuple[str, int, int]]:
+    """The name, size and time of change of each file that exists."""
+    found = [(file.name, file.stat()) for file in files if file.exists()]
+    return [(name, state.st_size, state.st_mtime_ns) for name, state in found]

@@ -1,0 +1,48 @@
+"""Shrunken copies of a picture. The detector sees faces from 10 to about 300 pixels wide, and larger ones in these."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from faceaudit.regions.crops import resized
+
+_SHRINK, _SMALLEST_COPY = 3, 256
+_FULL_SIZE_PIXELS = 3e6  # larger pictures are searched from as little as half their size
+_ANTICLOCKWISE = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
+
+
+@dataclass(frozen=True, eq=False)
+class Pyramid:
+    size: tuple[int, int]  # the picture's own width and height
+    copies: list[np.ndarray]  # the largest first
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> Self:
+        factor = first_shrink(pixels)
+        copies = [_shrunk(pixels, factor) if factor > 1 else pixels]
+        while min(copies[-1].shape[:2]) > _SMALLEST_COPY:
+            copies.append(_shrunk(copies[-1], _SHRINK))
+        return cls((pixels.shape[1], pixels.shape[0]), copies)
+
+    def turned(self, turns: int) -> Pyramid:
+        """By so many quarter turns anticlockwise."""
+        if not turns:
+            return self
+        size = (self.size[1], self.size[0]) if turns % 2 else self.size
+        return Pyramid(size, [cv2.rotate(copy, _ANTICLOCKWISE[turns - 1]) for copy in self.copies])
+
+    def halved(self) -> Pyramid:
+        """Of the same picture, from half the size of its largest copy."""
+        height, width = (-(-side // 2) for side in self.copies[0].shape[:2])
+        return Pyramid(self.size, Pyramid.of(resized(self.copies[0], (width, height))).copies)
+
+
+def first_shrink(pixels: np.ndarray) -> float:
+    """By how much the largest copy is smaller than the picture."""
+    return min(2, max(1, (pixels.shape[0] * pixels.shape[1] / _FULL_SIZE_PIXELS) ** 0.5))
+
+
+def _shrunk(pixels: np.ndarray, factor: float) -> np.ndarray:
+    return cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,86 @@
+"""The private folder beside a release: its table of boxes, and the map of its names."""
+
+import hmac
+import os
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from faceaudit.data.output import write_text
+from faceaudit.data.photo_labels import find_photos
+from faceaudit.data.pictures import list_pictures_and_videos
+from faceaudit.data.tables import read_table, read_text
+from faceaudit.options import PathLike
+from faceaudit.regions.geometry import Box
+from faceaudit.results.record import Record
+
+NAME_COLUMNS = ("released", "original")
+
+
+@dataclass(frozen=True)
+class ReviewFolder:
+    path: Path
+
+    @classmethod
+    def of(cls, release: Path, given: PathLike | None) -> Self:
+        return cls(Path(given) if given else release.resolve().with_name(f"{release.resolve().name}-review"))
+
+    @property
+    def boxes(self) -> Path:
+        return self.path / "boxes.csv"
+
+    @property
+    def names(self) -> Path:
+        return self.path / "names.csv"
+
+    @property
+    def key(self) -> Path:
+        return self.path / "names.key"
+
+    @property
+    def record(self) -> Path:
+        return self.path / "redaction.json"
+
+    def make_key(self) -> None:
+        if not self.key.exists():
+            write_text(self.key, secrets.token_hex(32), private=True)
+
+    def code_names(self, names: Iterable[str]) -> list[str]:
+        """They say nothing without the key, and stay the same from run to run."""
+        key = self.key.read_bytes()
+        return [
+            f"{int.from_bytes(hmac.digest(key, os.fsencode(name), 'sha256')[:8]) % 10**16:016}"
+            for name in names
+        ]
+
+    def originals_of(self, release: Path, originals: Path) -> dict[Path, Path]:
+        """Those that the map names and that are there."""
+        if not self.names.is_file() or len(read_text(self.names).strip().splitlines()) < 2:
+            return {}
+        table = read_table(self.names, NAME_COLUMNS)
+        found = find_photos(table.column(NAME_COLUMNS[1]), originals, table, list_pictures_and_videos)
+        return {
+            release / new: old for new, old in zip(table.column(NAME_COLUMNS[0]), found, strict=True) if old
+        }
+
+
+class RedactionRecord(Record):
+    """How `redact` last made the release."""
+
+    format_version: Literal[1] = 1
+    method: str
+    region: str
+    shape: str
+    margin: float
+    detector: str | None  # its SHA-256
+    corrected: bool  # the table of boxes holds more than a detector's word, and so must last
+    near_misses: dict[str, list[tuple[Box, float]]] = {}  # by fingerprint, with their scores
+
+    @classmethod
+    def read(cls, review: ReviewFolder) -> Self | None:
+        with suppress(OSError, ValueError):
+            return cls.model_validate_json(review.record.read_bytes())
+        return None

@@ -1,0 +1,110 @@
+"""The review page: fixed files, and one script that holds this release's pictures and boxes."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
+
+from faceaudit.data.files import name_within, opening
+from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.masks import Mask
+from faceaudit.redaction.resume import RedactedPicture
+from faceaudit.regions.box_rows import CORNERS, FINGERPRINT
+from faceaudit.regions.frames import Face
+
+COLUMNS = ("file", *CORNERS, "person", "score", "note", FINGERPRINT, "keep", "checked", "track", "seconds")
+_FIXED = ("review.html", "review-style.css", "review-edits.js", "review-view.js")
+_SHOWN = (b"\x89PNG", b"RIFF", b"GIF8", b"BM")
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    picture: RedactedPicture
+    name: str  # within the source folder
+    stated: str  # the fingerprint in the table
+    version: str  # the file's own
+    checked: bool
+
+
+def browsers_show(path: Path) -> bool:
+    """Upright, as we do. They agree on an orientation only in a JPEG."""
+    start = opening(path)
+    return start.startswith(b"\xff\xd8") or (
+        start.startswith(_SHOWN) and not re.search(b"eXIf|EXIF|Raw profile", path.read_bytes())
+    )
+
+
+def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Mask) -> None:
+    source, out = (_address(folder, destination.review) for folder in (destination.source, destination.out))
+    copies = {path.name for path in destination.review.glob("originals/*")}
+    used: set[str] = set()
+
+    def copy(path: Path, seconds: float | None = None) -> str | None:
+        used.add(name := destination.copy_of(path, seconds).name)
+        return f"originals/{name}" if name in copies else None
+
+    def described(entry: ReviewItem) -> dict[str, object]:
+        picture = entry.picture
+        released = name_within(destination.out, picture.output) if picture.output else None
+        return {
+            "name": _text(entry.name),
+            "released": released and _text(released),
+            "output": released and f"{out}/{quote(os.fsencode(released))}",
+            "original": copy(picture.source) or f"{source}/{quote(os.fsencode(entry.name))}",
+            "stills": [(time, address) for time in picture.stills if (address := copy(picture.source, time))],
+            "size": picture.size,
+            "note": _text(picture.problem),
+            "stated": entry.stated,
+            "version": entry.version,
+            "checked": entry.checked,
+            "tracks": _tracks(picture.faces),
+            "near": [face.box for face in picture.near],
+        }
+
+    x1, y1, x2, y2 = mask.box((0, 0, 1, 1))
+    release = {
+        "id": destination.origin[:16],
+        "columns": COLUMNS,
+        "mask": {"sides": [-x1, -y1, x2 - 1, y2 - 1], "round": mask.shape == "ellipse"},
+        "files": list(map(described, entries)),
+    }
+    script = f"const release = JSON.parse({json.dumps(json.dumps(release, separators=(',', ':')))});\n"
+    destination.write(destination.review / "review-pictures.js", script.encode(), private=True)
+    for name in _FIXED:
+        destination.write(
+            destination.review / name, files(__package__).joinpath(name).read_bytes(), private=True
+        )
+    for name in copies - used:  # the original is gone, and so should its copy be
+        if re.fullmatch(r"[0-9a-f]{16}(-[\d.]+)?\.jpg", name):
+            (destination.review / "originals" / name).unlink()
+
+
+def _tracks(faces: Sequence[Face]) -> list[dict[str, object]]:
+    """A picture's box is a track with one keyframe and no time."""
+    grouped: dict[object, list[Face]] = {}
+    for face in faces:
+        grouped.setdefault(face if face.track is None else face.track, []).append(face)
+    return [
+        {
+            "keep": own[0].keep,
+            "person": own[0].person or "",
+            "keys": [(face.seconds, *face.box, face.score) for face in own],
+        }
+        for own in grouped.values()
+    ]
+
+
+def _address(folder: Path, page_folder: Path) -> str:
+    """Relative, so that the folders can be moved together. On Windows they may be on different drives."""
+    with suppress(ValueError):
+        return quote(os.fsencode(Path(os.path.relpath(folder.resolve(), page_folder.resolve())).as_posix()))
+    return folder.resolve().as_uri()
+
+
+def _text(name: str) -> str:
+    return name.encode(errors="replace").decode()

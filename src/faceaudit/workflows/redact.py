@@ -1,0 +1,156 @@
+"""`faceaudit redact`: a redacted copy of a folder tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from faceaudit.data.files import files_below
+from faceaudit.data.pictures import is_video, list_pictures_and_videos, require_video
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.execution.distributed import gather, is_main, on_main, processes, rank
+from faceaudit.models.options import ModelOptions
+from faceaudit.options import PathLike, with_option_groups
+from faceaudit.redaction.batches import BatchRedactor
+from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.masks import Mask
+from faceaudit.redaction.methods.k_same import DEFAULT_K
+from faceaudit.redaction.methods.redactor import Redactor
+from faceaudit.redaction.methods.table import Method
+from faceaudit.redaction.regions_to_cover import FaceFinder, check_sizes
+from faceaudit.redaction.resume import Journal, RedactedPicture, in_batches, settings_digest
+from faceaudit.redaction.review_files import write_review
+from faceaudit.regions.faces.detect import FaceDetector
+
+if TYPE_CHECKING:
+    from faceaudit.redaction.consent import Consent
+
+
+@dataclass(frozen=True)
+class Redaction:
+    pictures: list[RedactedPicture]
+    boxes: Path
+    page: Path  # for checking the release by eye
+    notes: list[str]
+
+    @property
+    def held_back(self) -> list[RedactedPicture]:
+        return [picture for picture in self.pictures if picture.output is None]
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if self.held_back else 0
+
+
+@with_option_groups
+def redact(
+    folder: PathLike,
+    *,
+    out: PathLike,
+    method: str = "black-box",
+    faces: PathLike = "detect",
+    region: str = "face",
+    shape: str = "rectangle",
+    margin: float = 0.25,
+    threshold: float = 0.12,
+    review: PathLike | None = None,
+    rename: bool = False,
+    keep_people: PathLike | None = None,
+    recognizer: PathLike | None = None,
+    keep_audio: bool = False,
+    diffusion_model: PathLike | None = None,
+    runtime: Runtime,
+) -> Redaction:
+    """Write every picture and video under `folder` to `out`, upright, with its faces redacted and no metadata.
+
+    A file that is unreadable, or a picture with no face found, is held back.
+    """
+    source = Path(folder)
+    chosen = _checked(method)
+    paths = list_pictures_and_videos(source)
+    redactor = Redactor(Mask(region, shape, margin), diffusion_model, runtime)
+    if not paths:
+        raise InputError(f"{source} holds no pictures or videos. Check the path.")
+    if videos := list(filter(is_video, paths)):
+        _check_video_method(chosen)
+    destination, notes = Destination(source, Path(out), review), []
+    if faces == "detect" and destination.is_corrected:
+        faces = destination.boxes
+        notes.append(
+            f"The corrections in {faces} were kept. To search every picture again, move that table away."
+        )
+    finder = FaceFinder.of(faces, runtime.detector, threshold, source, paths, redactor.mask)
+    if keep_people:
+        finder = replace(finder, consent=_consent(Path(keep_people), recognizer, paths, runtime))
+    fed_back = bool(finder.table) and destination.boxes.exists() and destination.boxes.samefile(faces)
+    journal = Journal(destination.review, settings_digest(chosen, redactor, finder, paths))
+    with on_main(destination.locked(paths, fed_back)):
+        if rename and is_main():
+            destination.private.make_key()
+        gather([])  # the other processes wait until the first has checked the destination
+        names = destination.names(paths)
+        if fed_back and finder.table:
+            check_sizes(finder.table, names)
+        batches = in_batches({path: name for path, name in names.items() if not is_video(path)})
+        mine = batches[rank() :: processes()]  # every nth, since neighbouring pictures are alike in size
+        done, said = BatchRedactor(destination, journal, finder, chosen, redactor).run(mine)
+        by_source = {picture.source: picture for picture in gather(done)}
+        if videos:
+            from faceaudit.redaction.video.redact_video import VideoRedactor
+
+            due = {path: name for path, name in names.items() if is_video(path)}
+            done = VideoRedactor(destination, journal, finder, chosen, keep_audio).run(due)
+            by_source |= {video.source: video for video in gather(done)}
+        pictures = [by_source[path] for path in paths]
+        if is_main():
+            destination.remove(output for path, output in names.items() if not by_source[path].output)
+            if withdrawn := destination.withdraw_all_but([p.output for p in pictures if p.output]):
+                said.append(
+                    f"{withdrawn} earlier outputs have no original now, and were moved to {destination.withdrawn}."
+                )
+            write_review(destination, pictures, finder, chosen)
+            journal.discard()
+        gather([])
+    notes += said
+    if others := len(files_below(source)) - len(paths):
+        notes.append(f"{others} files that are not pictures or videos were not copied.")
+    if destination.private.key.exists():
+        notes.append(
+            f"The files bear code names, here and in later runs. {destination.private.names} maps them."
+        )
+    return Redaction(pictures, destination.boxes, destination.page, notes)
+
+
+def _checked(text: str) -> Method:
+    method = Method.parse(text)
+    if method.size == 1:
+        raise InputError(f"`{text}` would leave the faces as they are. Give a larger size, or none.")
+    if method.kind.averages and processes() > 1:
+        raise InputError(
+            "k-same averages over the whole set. Start it without torchrun or accelerate launch."
+        )
+    # Its k is never lowered to suit a small set.
+    return replace(method, size=method.size or DEFAULT_K) if method.kind.averages else method
+
+
+def _check_video_method(method: Method) -> None:
+    if method.kind.replaces:
+        raise InputError(
+            f"{method.name} cannot redact a video: a new face in each frame would flicker, and many frames together "
+            "would give the old one away. Use black-box, blur or pixelate, or move the videos to another folder."
+        )
+    require_video()
+
+
+def _consent(folder: Path, recognizer: PathLike | None, paths: Sequence[Path], runtime: Runtime) -> Consent:
+    from faceaudit.recognition.recognizer_models import Recognizers
+    from faceaudit.redaction.consent import read_consent
+
+    found = Recognizers.of(recognizer, ModelOptions(), quick=False)
+    if not found.models:
+        raise InputError(f"--keep-people needs a face recogniser. {found.obstacle}")
+    pictures = [path for path in paths if not is_video(path)]
+    return read_consent(
+        folder, next(iter(found.models.values())), FaceDetector(runtime.detector), pictures, runtime
+    )

@@ -1,0 +1,228 @@
+import re
+import shutil
+import stat
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from faceaudit.data.pictures import read_picture
+from faceaudit.errors import InputError
+from faceaudit.inspection.metadata.examine import examine_picture
+from faceaudit.inspection.metadata.names import KnownNames
+from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.regions_to_cover import FaceFinder
+from faceaudit.redaction.resume import Journal
+from faceaudit.workflows.redact import redact
+from tests.people import nosed, portrait, write, write_people
+
+SCENE = nosed(np.tile(portrait(0, 0), (2, 3, 1)), (28, 28))  # its face is at 12,12,44,44
+
+
+@pytest.fixture
+def run(tmp_path, detector):
+    write(tmp_path / "in/trip/a.png", SCENE)
+    return lambda **options: redact(
+        tmp_path / "in", **{"out": tmp_path / "out", "detector": detector} | options
+    )
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def test_the_face_and_its_margin_go_and_nothing_else(run, tmp_path):
+    before, done = contents(tmp_path / "in"), run()
+    expected = SCENE.copy()
+    expected[4:52, 4:52] = 0
+    assert np.array_equal(read_picture(tmp_path / "out/trip/a.png"), expected)
+    assert (
+        done.exit_code == 0
+        and contents(tmp_path / "in") == before
+        and list(contents(tmp_path / "out")) == ["trip/a.png"]
+    )
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (done.boxes, done.page)} == {0o600}
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
+def test_the_orientation_is_applied_and_no_metadata_survives(run, tmp_path, suffix):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Artist] = 6, "Photographer"
+    write(tmp_path / f"in/b{suffix}", np.rot90(SCENE), exif=exif.tobytes(), xmp=b"<x>Photographer</x>")
+    (tmp_path / "boxes.csv").write_text(f"file,x1,y1,x2,y2\nb{suffix},12,12,44,44\n")
+    run(faces=tmp_path / "boxes.csv")
+    output = tmp_path / f"out/b{suffix}"
+    pixels = read_picture(output)
+    assert pixels.shape == SCENE.shape and pixels[12:44, 12:44].max() < 8
+    assert (
+        b"Photographer" not in output.read_bytes()
+        and not examine_picture(output, pixels, KnownNames()).exposures
+    )
+
+
+def test_pictures_are_held_back_until_the_table_vouches_for_them(run, tmp_path):
+    for name in ("missed", "empty"):
+        write(tmp_path / f"in/{name}.png", portrait(1, 0))
+    (tmp_path / "in/broken.jpg").write_text("not a picture")
+    done = run()
+    first = contents(tmp_path / "out")
+    assert done.exit_code == 3 and list(first) == ["trip/a.png"]
+    assert [picture.source.stem for picture in done.held_back] == ["broken", "empty", "missed"]
+    assert len(run(faces=done.boxes).held_back) == 3 and contents(tmp_path / "out") == first
+
+    table = done.boxes.read_text().replace("empty.png,,", "empty.png,none,") + "missed.png,10,12,38,42\n"
+    done.boxes.write_text(table)
+    with pytest.raises(InputError, match="has been corrected"):
+        run(faces=shutil.copy(done.boxes, tmp_path / "other.csv"))
+    assert [picture.source.stem for picture in run().held_back] == ["broken"]
+    assert not read_picture(tmp_path / "out/missed.png")[12:42, 10:38].any()
+    assert [path.read_text() for path in done.boxes.parent.glob("boxes-edited-*")] == [table]
+
+
+def test_a_slip_in_the_table_stops_the_run(run, tmp_path):
+    (tmp_path / "boxes.csv").write_text("file,x1,y1,x2,y2\ntrip/a.png,12,12,44,44\ntrip/aa.png,50,12,80,44\n")
+    with pytest.raises(InputError, match=r"trip/aa\.png"):
+        run(faces=tmp_path / "boxes.csv")
+
+
+def test_an_earlier_output_does_not_outlive_being_held_back(run, tmp_path):
+    run()
+    write(tmp_path / "in/trip/a.png", portrait(0, 0))
+    assert run().exit_code == 3 and not contents(tmp_path / "out")
+
+
+@pytest.mark.parametrize("out", ["in", "in/out", ".", "link", "theirs"])
+def test_no_original_can_be_replaced(run, tmp_path, out):
+    write(tmp_path / "theirs/trip/a.png", portrait(5, 5))
+    (tmp_path / "link").symlink_to(tmp_path / "in")
+    before = contents(tmp_path / "in"), contents(tmp_path / "theirs")
+    with pytest.raises(InputError, match=r"one within the other|did not write"):
+        run(out=tmp_path / out)
+    assert (contents(tmp_path / "in"), contents(tmp_path / "theirs")) == before
+
+
+@pytest.mark.parametrize(
+    "shared", [{"out": "out", "review": "mine"}, {"out": "mine", "review": "out-review"}]
+)
+def test_two_runs_cannot_share_an_output(run, tmp_path, shared):
+    first = Destination(tmp_path / "in", tmp_path / "out", None)
+    with first.locked([], False), pytest.raises(InputError, match="Another run"):
+        run(**{option: tmp_path / name for option, name in shared.items()})
+
+
+def test_an_interrupted_run_can_be_repeated(run, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("faceaudit.redaction.resume.Journal.record", interrupt)
+        run()
+    (tmp_path / "out/trip/.0123456789ab.png").write_text("half written")
+    assert run().exit_code == 0 and list(contents(tmp_path / "out")) == ["trip/a.png"]
+
+
+@pytest.mark.parametrize(
+    ("change", "redone"), [("nothing", 5), ("a source", 25), ("an output", 25), ("the method", 45)]
+)
+def test_a_rerun_keeps_only_the_finished_batches_that_nothing_has_changed(
+    tmp_path, detector, monkeypatch, change, redone
+):
+    source = write_people(tmp_path / "in", 9, range(5), lambda pixels: nosed(pixels, (28, 28)))
+    options, record, find, read = (
+        {"detector": detector, "method": "blur"},
+        Journal.record,
+        FaceFinder.find,
+        [],
+    )
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Journal, "record", lambda *given: record(*given) if len(given[2]) == 20 else 1 / 0)
+        redact(source, out=tmp_path / "out", **options)
+    if change == "a source":
+        write(source / "person-00/0.png", nosed(portrait(7, 7), (20, 20)))
+    elif change == "an output":
+        (tmp_path / "out/person-00/0.png").unlink()
+    elif change == "the method":
+        options["method"] = "black-box"
+    whole = redact(source, out=tmp_path / "whole", **options)
+    monkeypatch.setattr(FaceFinder, "find", lambda *given: read.append(1) or find(*given))
+    resumed = redact(source, out=tmp_path / "out", **options)
+    assert len(read) == redone
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+    assert resumed.boxes.read_text() == whole.boxes.read_text()
+
+
+def test_converted_pictures_get_names_of_their_own(tmp_path):
+    given = [tmp_path / "in" / name for name in ("a.HEIC", "a.jpg", "b.heic", "c.jpg_large")]
+    names = Destination(tmp_path / "in", tmp_path / "out", None).names(given)
+    assert [path.name for path in names.values()] == ["a.HEIC.jpg", "a.jpg", "b.jpg", "c.jpg_large.jpg"]
+
+
+def test_k_same_gives_k_people_one_face_and_never_lowers_k(tmp_path, detector):
+    source = write_people(tmp_path / "in", 4, range(2), lambda pixels: nosed(pixels, (28, 28)))
+    done = redact(source, out=tmp_path / "out", method="k-same:4", detector=detector)
+    sharing = {}
+    for picture in done.pictures:
+        sharing.setdefault(read_picture(picture.output)[12:44, 12:44].tobytes(), []).append(
+            picture.source.parent.name
+        )
+    assert [len(set(people)) for people in sharing.values()] == [4, 4]
+    with pytest.raises(InputError, match="needs 5 different people"):
+        redact(source / "person-00", out=tmp_path / "other", method="k-same", detector=detector)
+
+
+def test_output_whose_original_is_gone_is_withdrawn_and_never_lost(run, tmp_path, detector):
+    run()
+    kept = contents(tmp_path / "out")
+    write(tmp_path / "other/trip/a.png", nosed(portrait(3, 3), (28, 28)))
+    with pytest.raises(InputError, match="another folder"):
+        redact(tmp_path / "other", out=tmp_path / "out", detector=detector)
+    (tmp_path / "in/trip/a.png").rename(tmp_path / "in/b.png")
+    assert "no original now" in run().notes[0]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["b.png"]
+    assert contents(tmp_path / "out-review/withdrawn") == kept
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "out/clip.mp4",
+        "out/.originals/a.png",
+        "out/Thumbs.db",
+        "out-review/review.html",
+        "out-review/written.txt",
+    ],
+)
+def test_a_strangers_file_is_neither_published_nor_replaced(run, tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True)
+    (tmp_path / name).write_bytes(b"theirs")
+    with pytest.raises(InputError, match="did not write"):
+        run()
+    assert (tmp_path / name).read_bytes() == b"theirs"
+
+
+def test_a_readme_may_stay_in_the_output(run, tmp_path):
+    run()
+    (tmp_path / "out/README.md").write_text("Faces are covered.")
+    assert run().exit_code == 0 and list(contents(tmp_path / "out")).count("README.md") == 1
+
+
+@pytest.mark.parametrize(
+    "export", [SCENE.repeat(2, 0).repeat(2, 1), SCENE[:, ::-1]], ids=["larger", "mirrored"]
+)
+def test_old_boxes_are_not_applied_to_a_new_export(run, tmp_path, export):
+    boxes = run().boxes
+    write(tmp_path / "in/trip/a.png", export)
+    for _ in range(2):
+        assert "changed since" in run(faces=boxes).held_back[0].problem and not contents(tmp_path / "out")
+    boxes.write_text(re.sub(r"sha256:\w+", "", boxes.read_text()))
+    assert run(faces=boxes).exit_code == 0
+
+
+def test_a_table_with_no_fingerprints_is_checked_by_size(run, tmp_path):
+    boxes = run().boxes
+    boxes.write_text("file,x1,y1,x2,y2\ntrip/a.png,12,12,44,44\n")
+    write(tmp_path / "in/trip/a.png", SCENE.repeat(2, 0).repeat(2, 1))
+    with pytest.raises(InputError, match="changed its size"):
+        run(faces=boxes)
