@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 import faceaudit
+from faceaudit.audits.attributes.detail import UNDECIDED
 from faceaudit.audits.attributes.labels import read_labels
 from faceaudit.data.files import subfolders
 from faceaudit.data.photo_labels import read_photo_labels
 from faceaudit.data.tables import read_table
-from faceaudit.results.findings import NEGATED
-from faceaudit.results.values import UNDECIDED
+from faceaudit.results.attack_id import NEGATED
 
 
 def pools(kit, folder):
@@ -64,7 +64,7 @@ def main(options, scratch):
         result = faceaudit.infer(model, sets, size=size, **given)
         values = {found.subject: found.values for found in result.attack_sets}
         for finding in result.findings:
-            if not finding.attack.endswith(NEGATED):
+            if NEGATED not in finding.attack.variants:
                 accuracy[finding.view, finding.attack].append(finding.accuracy)
         for (_, view), findings in result.by_subject_and_view().items():
             accuracy[view, "(the best)"].append(max(finding.accuracy for finding in findings))
@@ -79,7 +79,7 @@ def main(options, scratch):
     for (view, attack), scores in sorted(accuracy.items()):
         error = 1 - np.mean(scores)
         line = f"{view:14}{attack:29}{' '.join(f'{100 * x:5.1f}' for x in scores)}  error {error:5.1%}"
-        if view == "logits" and attack != "negated":
+        if view == "logits":
             line += f", {1 - error / papers:.0%} fewer" if papers else ""
             line += (
                 f", calibration error {calibration_error(*np.hstack(judged[attack])):.3f}"

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from faceaudit.audits.reidentification.redact_test import redact_test
+from faceaudit.audits.reidentification.audit import redact_test
 from faceaudit.data.pictures import list_pictures
 from faceaudit.workflows.redact import redact
 

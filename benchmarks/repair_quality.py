@@ -19,7 +19,7 @@ from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
-from faceaudit.results.findings import OUTSIDE
+from faceaudit.results.attack_id import OUTSIDE
 
 
 def timed(work):
@@ -28,7 +28,7 @@ def timed(work):
 
 
 def worst(result, outside=False, views=("logits", "top-5", "label")):
-    chosen = [f for f in result.findings if f.view in views and f.attack.endswith(OUTSIDE) == outside]
+    chosen = [f for f in result.findings if f.view in views and (OUTSIDE in f.attack.variants) == outside]
     return {
         f.subject: round(max(g.leakage.value for g in chosen if g.subject == f.subject), 2) for f in chosen
     }

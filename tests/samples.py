@@ -1,18 +1,16 @@
 """Results made by hand, for testing the gate and the reports."""
 
+from faceaudit.audits.attributes.detail import Inference, ValueScore
+from faceaudit.audits.reidentification.detail import Identification
 from faceaudit.results.findings import (
     Control,
     Finding,
-    Identification,
-    Inference,
     Interval,
     Point,
-    ValueScore,
 )
 from faceaudit.results.gate import Gate
-from faceaudit.results.kinds import all_controls
 from faceaudit.results.result import Audited, Input, Result
-from faceaudit.results.verdict import judge
+from faceaudit.results.verdict import all_controls, judge
 
 
 def finding(
@@ -37,7 +35,7 @@ def finding(
         accuracy=(1 + value) / 2,
         chance=0.5,
         leakage=Interval(value=value, low=low, high=high),
-        inference=inference,
+        detail=inference,
     )
 
 
@@ -51,8 +49,7 @@ def named(low, high, subject="blur", view="face", gated=True):
         by_rank=[Point(x=1, accuracy=low)],
     )
     changes = {
-        "inference": None,
-        "identification": identification,
+        "detail": identification,
         "accuracy": (low + high) / 2,
         "chance": 0.01,
     }
@@ -75,7 +72,7 @@ def result(*findings, gate=None, controls=(), name="target.pt", tuples="a", **fi
         protocol=fields.pop("protocol", {}),
         seed=0,
     )
-    kind = "redact-test" if not findings or findings[0].identification else "infer"
+    kind = "redact-test" if not findings or Identification.of(findings[0]) else "infer"
     made = Result(kind=kind, findings=list(findings), controls=list(controls), audited=audited, **fields)
     held = [
         one if one in controls else one.model_copy(update={"status": "held"}) for one in all_controls(made)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from faceaudit.attack_sets.filter import filter_candidates as filter_candidates
     from faceaudit.attack_sets.label import label_classes as label_classes
     from faceaudit.audits.attributes.audit import infer as infer
-    from faceaudit.audits.reidentification.redact_test import redact_test as redact_test
+    from faceaudit.audits.reidentification.audit import redact_test as redact_test
     from faceaudit.errors import InputError as InputError
     from faceaudit.explanation.explain import explain as explain
     from faceaudit.models.loading import load as load
@@ -45,7 +45,7 @@ _HOMES = {
     "label_classes": "attack_sets.label",
     "load": "models.loading",
     "redact": "workflows.redact",
-    "redact_test": "audits.reidentification.redact_test",
+    "redact_test": "audits.reidentification.audit",
     "repair": "workflows.repair.repair",
     "report": "workflows.report",
     "train": "workflows.train",

@@ -11,8 +11,9 @@ from faceaudit.attack_sets.craft import craft
 from faceaudit.attack_sets.edit_recipe import EditOptions
 from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attack_sets.source_photos import PhotoCrop, seeded_photos
+from faceaudit.data.pictures import picture_shape
 from faceaudit.errors import InputError
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import Face
 from tests.attack_sets.samples import (
     BLUE,
     COLOUR_FILTER,
@@ -76,7 +77,7 @@ def test_the_set_is_the_same_at_any_batch_size_alone_or_with_other_attributes(ru
     assert one.keys() == other.keys() and len(one) == 6
     assert max(np.abs(one[name] - other[name]).max() for name in one) <= 1
     assert [found.attribute for found in read_attack_sets(tmp_path / "both")] == ["eyeglasses", "gender"]
-    assert Image.open(tmp_path / "gender/contact-sheet.png").width == 3 * 128
+    assert picture_shape(tmp_path / "gender/contact-sheet.png")[1] == 3 * 128
     run(no_filter=True, seed=1, out=tmp_path / "reseeded")
     assert not one.keys() & pixels(tmp_path / "reseeded").keys()
 

@@ -45,7 +45,7 @@ def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, 
         tmp_path,
         *arguments,
         "two/out",
-        watched="faceaudit.redaction.regions_to_cover:FaceFinder.find",
+        watched="faceaudit.redaction.regions_to_cover:RegionFinder.find",
         killed_at=killed_at,
     )
     if killed_at:

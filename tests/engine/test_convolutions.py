@@ -5,7 +5,6 @@ import torch
 import torchvision
 from torch import nn
 
-from faceaudit.engine import winograd
 from faceaudit.engine.convolutions import FusedConvolution, fuse_convolutions
 from faceaudit.engine.optimisation import traced
 
@@ -69,10 +68,3 @@ def test_only_what_can_be_fused_is(way):
     assert isinstance(graph.first, FusedConvolution)
     with torch.inference_mode():
         torch.testing.assert_close(graph(pixels), network(pixels))
-
-
-@pytest.mark.parametrize("size", [(8, 8), (14, 13), (9, 31)])
-def test_winograd_equals_direct_convolution(size):
-    maps, weight = torch.randn(2, 5, *size), torch.randn(7, 5, 3, 3)
-    found = winograd.convolve(maps, winograd.transformed(weight))
-    torch.testing.assert_close(found, nn.functional.conv2d(maps, weight, padding=1), rtol=0, atol=5e-4)

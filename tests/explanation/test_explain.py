@@ -11,7 +11,7 @@ from faceaudit.explanation.face_regions import landmark_regions
 from faceaudit.explanation.integrated_gradients import Attributor, integrate
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import Face
 
 
 def test_attributions_add_up_to_the_logit_within_2_percent(scene):

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from faceaudit.audits.reidentification.redact_test import redact_test
+from faceaudit.audits.reidentification.audit import redact_test
 from faceaudit.errors import InputError
 from faceaudit.inspection.untouched import looks_clear
 from faceaudit.redaction.methods.filters import blur, pixelate

@@ -11,7 +11,7 @@ from faceaudit.errors import InputError
 from faceaudit.inspection.metadata.examine import examine_picture
 from faceaudit.inspection.metadata.names import KnownNames
 from faceaudit.redaction.destination import Destination
-from faceaudit.redaction.regions_to_cover import FaceFinder
+from faceaudit.redaction.regions_to_cover import RegionFinder
 from faceaudit.redaction.resume import Journal
 from faceaudit.workflows.redact import redact
 from tests.people import nosed, portrait, write, write_people
@@ -133,7 +133,7 @@ def test_a_rerun_keeps_only_the_finished_batches_that_nothing_has_changed(
     options, record, find, read = (
         {"detector": detector, "method": "blur"},
         Journal.record,
-        FaceFinder.find,
+        RegionFinder.find,
         [],
     )
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -146,7 +146,7 @@ def test_a_rerun_keeps_only_the_finished_batches_that_nothing_has_changed(
     elif change == "the method":
         options["method"] = "black-box"
     whole = redact(source, out=tmp_path / "whole", **options)
-    monkeypatch.setattr(FaceFinder, "find", lambda *given: read.append(1) or find(*given))
+    monkeypatch.setattr(RegionFinder, "find", lambda *given: read.append(1) or find(*given))
     resumed = redact(source, out=tmp_path / "out", **options)
     assert len(read) == redone
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")

@@ -209,7 +209,7 @@ def test_tracks_are_attacked_as_a_whole_with_a_gallery_of_videos(audit, tmp_path
         for finding in audit(gallery=tmp_path / "gallery").findings
         if finding.view == "scene"
     }
-    assert {f.identification.probes for f in found.values()} == {6}
+    assert {f.detail.probes for f in found.values()} == {6}
     assert [found[f"parrot-correlation{way}"].accuracy for way in ("-pooled", "-merged")] == [1, 1]
 
 

@@ -15,7 +15,7 @@ def read(tmp_path):
     def read(text):
         (tmp_path / "boxes.csv").write_text(text)
         table = read_boxes(tmp_path / "boxes.csv", [tmp_path / "ids", tmp_path / "ids-test"])
-        return {path.parts[-3]: [face.box for face in table.of(path, 48, 48)] for path in table.faces}
+        return {path.parts[-3]: [face.box for face in table.of(path, 48, 48)] for path in table.regions}
 
     return read
 
@@ -71,7 +71,7 @@ def test_a_table_means_the_same_however_it_was_saved(tmp_path, way):
     (tmp_path / "boxes.csv").write_text(SAVED[way])
     table = read_boxes(tmp_path / "boxes.csv", [tmp_path])
     found = {
-        path.name: [(f.box, f.score, f.kept, f.track) for f in faces] for path, faces in table.faces.items()
+        path.name: [(f.box, f.score, f.kept, f.track) for f in faces] for path, faces in table.regions.items()
     }
     assert found == {"a.png": [((1, 2, 30, 40), 0.4, False, None)]}
     assert len(table.listed) == 2
@@ -83,5 +83,5 @@ def test_a_coco_export_finds_its_pictures_and_covers_a_turned_box(tmp_path):
     annotation = {"image_id": 1, "bbox": [20, 10, 10, 30], "attributes": {"rotation": 90.0}}
     export = {"images": [{"id": 1, "file_name": "images/a.png"}], "annotations": [annotation]}
     (tmp_path / "coco.json").write_text(json.dumps(export), "utf-16")
-    (face,) = read_boxes(tmp_path / "coco.json", [tmp_path]).faces[tmp_path / "a.png"]
+    (face,) = read_boxes(tmp_path / "coco.json", [tmp_path]).regions[tmp_path / "a.png"]
     assert face.box == (10, 20, 40, 30)

@@ -4,8 +4,9 @@ import numpy as np
 
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
 from faceaudit.redaction.methods.filters import pixelate
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.merging import merged
+from faceaudit.regions.region import Face
 from tests.people import pattern
 
 
@@ -29,8 +30,8 @@ def test_a_track_counts_once_and_its_frames_are_pooled():
     split = GalleryProbeSplit([frame("a"), frame("b")], [frame("a", [frame("a")] * 3), frame("b")])
     ranks = split.ranks(np.array([[0, 0.1], [0.5, 0], [0.5, 0], [0, 0.1], [0, 1]]), "face")
     assert {way: one.hits().tolist() for way, one in ranks.items()} == {
-        "": [0, 1],
-        "-pooled": [1, 1],
-        "-merged": [0, 1],
-        "-track": [1, 1],
+        (): [0, 1],
+        ("pooled",): [1, 1],
+        ("merged",): [0, 1],
+        ("track",): [1, 1],
     }

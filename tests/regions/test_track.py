@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from faceaudit.regions.tracker import find_tracks
+from faceaudit.regions.video_search import Sightings
 
 NO_CUTS = np.empty((0, 2))
 
@@ -12,7 +13,9 @@ def seen(times, start=0, speed=50, score=0.9):
 
 def tracks_of(*parts, cuts=NO_CUTS):
     rows = np.concatenate(parts)
-    return find_tracks(rows[np.argsort(rows[:, 0], kind="stable")], np.array(cuts), 10.0, 0.12)
+    return find_tracks(
+        Sightings({"face": rows[np.argsort(rows[:, 0], kind="stable")]}, np.array(cuts)), 10.0, 0.12
+    )
 
 
 def test_a_gap_is_bridged_and_both_ends_are_extended():

@@ -61,7 +61,7 @@ def with_confusion(*rows):
     low = finding(0, 0.25)
     names = dict.fromkeys("abcde"[: len(rows[0])], 1)
     return low.model_copy(
-        update={"inference": low.inference.model_copy(update={"confusion": rows, "inferred": names})}
+        update={"detail": low.detail.model_copy(update={"confusion": rows, "inferred": names})}
     )
 
 
@@ -141,7 +141,7 @@ def test_a_waiver_ends_and_excuses_neither_controls_nor_exposures():
 )
 def test_a_pass_needs_every_interval_and_every_control(intervals, statuses, limit):
     findings = [
-        finding(*ends, attack=str(index)).model_copy(update={"inference": None})
+        finding(*ends, attack=str(index)).model_copy(update={"detail": None})
         for index, ends in enumerate(intervals)
     ]
     verdict = result(*findings, gate=limit, controls=list(map(control, statuses))).verdict

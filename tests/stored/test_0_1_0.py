@@ -48,7 +48,7 @@ def test_a_trained_model_needs_no_options_and_leaks_as_it_did():
     new = faceaudit.infer("model.safetensors", "hair_color", labels="labels.csv", **EXACT)
     old = faceaudit.Result.load("baseline.json")
     assert new.audited.settings["input"] == old.audited.settings["input"]
-    assert new.findings[0].inference.confusion == old.findings[0].inference.confusion
+    assert new.findings[0].detail.confusion == old.findings[0].detail.confusion
 
 
 def test_a_baseline_passes_its_own_model_and_fails_a_rise():

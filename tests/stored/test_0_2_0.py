@@ -86,7 +86,7 @@ def test_converted_templates_leak_as_they_did():
         "repaired.onnx", "hair_color", labels="labels.csv", verify="ids", enrolled="repaired-templates.npz"
     )
     old = faceaudit.Result.load("infer-templates.json")
-    assert new.findings[0].inference.confusion == old.findings[0].inference.confusion
+    assert new.findings[0].detail.confusion == old.findings[0].detail.confusion
 
 
 def test_a_half_finished_redaction_resumes(caplog, monkeypatch):

@@ -110,7 +110,7 @@ def test_embedding_access_counts_every_attack_and_needs_templates(recorded, scen
 def test_a_threshold_passes_only_under_a_cap_and_shows_its_cost(recorded):
     free, capped = (recorded(access="match:.90", max_leakage=0.6, max_queries=cap) for cap in (None, 20))
     assert (free.verdict, capped.verdict) == ("inconclusive", "pass")
-    assert max(finding.inference.queries for finding in capped.findings) == 20
+    assert max(finding.detail.queries for finding in capped.findings) == 20
     assert "held to 20 queries" in " ".join(faceaudit.report(capped).render().split())
     *_, label, match = capped.restrictions
     assert match.view == "match:0.9" and match.strangers_named < 0.5 * label.strangers_named

@@ -1,5 +1,6 @@
 """`faceaudit redact`."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,16 +44,21 @@ def command(own: Options, runtime: Runtime) -> int:
 
 
 def _tell(redaction: Redaction, folder: Path, out: Path, method: str) -> None:
+    from faceaudit.regions.kinds import REGION_KINDS
+    from faceaudit.regions.track import by_track
+
     held = redaction.held_back
     written = [picture for picture in redaction.pictures if picture.output]
-    faces = {
-        (p.source, face if face.track is None else face.track): face.kept for p in written for face in p.faces
-    }
-    kept = sum(faces.values())
+    regions = [keys[0] for picture in written for keys in by_track(picture.regions)]
+    kept = sum(region.kept for region in regions)
+    covered = Counter(REGION_KINDS[region.kind].plural for region in regions if not region.kept)
     files = "files" if any(picture.size for picture in written) else "pictures"
+    kinds = (
+        f" ({', '.join(f'{count} {word}' for word, count in covered.items())})" if len(covered) > 1 else ""
+    )
     say(
-        f"Wrote {len(written)} of {len(redaction.pictures)} {files} to {out}, with {len(faces) - kept} regions redacted"
-        + (f" and {kept} kept visible." if kept else ".")
+        f"Wrote {len(written)} of {len(redaction.pictures)} {files} to {out}, with {covered.total()} regions redacted"
+        + (f"{kinds} and {kept} kept visible." if kept else f"{kinds}.")
     )
     if held:
         say(f"\nHeld back ({len(held)}):")

@@ -57,7 +57,7 @@ class Options(AuditOptions, RedactionOptions):
 
 def command(own: Options, files: ResultFiles, model: ModelOptions, runtime: Runtime) -> int:
     """Measure how many redacted faces can still be named."""
-    from faceaudit.audits.reidentification.redact_test import redact_test
+    from faceaudit.audits.reidentification.audit import redact_test
 
     with destinations(files, own.per_photo):
         result = redact_test(**keywords(own, model, runtime))

@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
-from faceaudit.audits.attributes.scoring.answers import SHARPNESS, shares
-from faceaudit.audits.attributes.scoring.kernel import RIDGE
 from faceaudit.defences.accuracy import accepts_lost, recognition
 from faceaudit.defences.fitting import Fit
 from faceaudit.models.transport import applied
 from faceaudit.recognition.gallery import Gallery, unit
-from faceaudit.recognition.matching import standardised
+from faceaudit.recognition.matching import KERNEL_RIDGE, SHARPNESS, shares, standardised
 from faceaudit.results.findings import Recognition, Setting
-from faceaudit.workflows.repair.embedded import EmbeddedPeople
 
 _SHARES = (1, 0.75, 0.625, 0.5625, 0.5, 0.4375, 0.375, 0.25)  # of the projection's width
 _CLASSIFIER_SHARES = (1, 0.75, 0.5)  # its training photos are too easy to show what fewer would cost
@@ -24,7 +21,8 @@ _MOST_PEOPLE, _ROUNDS = 2000, 3
 
 
 def choose(
-    embedded: EmbeddedPeople,
+    practice: tuple[np.ndarray, np.ndarray],
+    classes: tuple[np.ndarray, np.ndarray] | None,
     fit: Fit,
     width: int,
     rows: np.ndarray,
@@ -33,22 +31,23 @@ def choose(
 ) -> tuple[Setting, list[Setting]]:
     """The setting that leaks least among those that keep recognition, and all that were tried.
 
+    `practice` and a classifier's `classes` are embeddings and whose they are.
     `rows` and `values` are those of the strangers who are kept for this, and `truths` the classes' values.
     """
-    tried, allowed, before = [], [], _recognised(*embedded.practice)
+    tried, allowed, before = [], [], _recognised(*practice)
     for dimensions in dict.fromkeys(
-        max(2, round(width * x)) for x in (_CLASSIFIER_SHARES if embedded.classifies else _SHARES)
+        max(2, round(width * x)) for x in (_CLASSIFIER_SHARES if classes else _SHARES)
     ):
         weights = fit.transport(dimensions)
         mapped = applied(weights, rows)
-        if embedded.classifies:
-            templates = Gallery.enrol(applied(weights, embedded.members), embedded.person).templates
+        if classes:
+            templates = Gallery.enrol(applied(weights, classes[0]), classes[1]).templates
             leaks = [
                 _of_classes(mapped, own, templates, truth) for own, truth in zip(values, truths, strict=True)
             ]
         else:
             leaks = [_of_each_other(mapped[own >= 0], own[own >= 0]) for own in values]
-        after = _recognised(applied(weights, embedded.practice[0]), embedded.practice[1])
+        after = _recognised(applied(weights, practice[0]), practice[1])
         tried.append(setting := Setting(dimensions=dimensions, leakage=max(leaks), rank1=after.rank1))
         slack = _OF_ERRORS * (1 - before.rank1)
         if (
@@ -79,7 +78,7 @@ def _of_each_other(rows: np.ndarray, values: np.ndarray) -> float:
     """The kernel attack on each stranger by all the others. Ridge regression gives that in closed form."""
     counts = np.bincount(values)
     targets = np.eye(len(counts))[values] - counts / len(values)
-    inverse = np.linalg.inv(np.square(rows @ rows.T) + RIDGE * np.eye(len(rows)))
+    inverse = np.linalg.inv(np.square(rows @ rows.T) + KERNEL_RIDGE * np.eye(len(rows)))
     return _separation((targets - inverse @ targets / inverse.diagonal()[:, None]).T, values)
 
 

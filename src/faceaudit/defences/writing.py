@@ -45,7 +45,7 @@ def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> R
     """`classes` is given for a classifier."""
     name = model.input.name
     advice = "Give its weights, or an ONNX graph that ends in a linear layer."
-    if model.format == "onnx":
+    if model.is_onnx:
         graph = read_graph(model.network.path)
         if not classes or model.headless:
             return Repairable(as_embedder(model), False, graph)
@@ -56,7 +56,7 @@ def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> R
         onnx.save(features, scratch / "features.onnx")
         loaded = load_model(scratch / "features.onnx", ModelOptions(), features=True)
         return Repairable(replace(loaded, input=model.input), True, graph)
-    if not hasattr(model.network, "named_modules") or model.format == "exported":
+    if not model.has_layers:
         raise InputError(f"The features of {name} cannot be reached, as its layers are hidden. {advice}")
     from faceaudit.models.heads import head_name, own_copy
 
@@ -71,7 +71,7 @@ def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> R
 
         embedder = replace(model, network=own_copy(model.network), headless=True, class_names=None)
         embedder.network.set_submodule(last, nn.Identity())
-    if not _is_onnx(out) and not (model.architecture and model.format in ("checkpoint", "safetensors")):
+    if not _is_onnx(out) and not model.is_rebuildable:
         raise InputError(
             f"{name} cannot be built again from weights alone. Give --out a name that ends in .onnx."
         )

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -30,6 +31,7 @@ class AnswerCache:
         self._path.touch(0o600)
         self._lock = threading.Lock()
         self._database = sqlite3.connect(self._path, check_same_thread=False)
+        weakref.finalize(self, self._database.close)
         self._database.executescript(
             "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS answers (input BLOB PRIMARY KEY, row BLOB)"
         )

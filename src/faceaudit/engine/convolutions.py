@@ -5,14 +5,12 @@ Eager torch lays each weight out anew for every batch, and passes over the outpu
 
 import operator
 from collections import Counter
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor, fx, nn
 from torch.nn import functional
-
-from faceaudit.engine import winograd
 
 
 class FusedConvolution(nn.Module):
@@ -24,14 +22,8 @@ class FusedConvolution(nn.Module):
         self._bias = None if layer.bias is None else layer.bias.detach()
         self._geometry: tuple[Any, ...] = layer.padding, layer.stride, layer.dilation, layer.groups
         self._rectified = rectified
-        self._suits_winograd = winograd.suits(layer)
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        if self._suits_winograd and all(side in winograd.SIDES for side in x.shape[2:]):
-            output = winograd.convolve(x, self._winograd_weight)
-            return self._finished(
-                output if self._bias is None else output.add_(self._bias[:, None, None]), residual
-            )
         convolve = torch.ops.mkldnn._convolution_pointwise
         given = self._packed(x), self._bias, *self._geometry
         if residual is None:
@@ -40,11 +32,8 @@ class FusedConvolution(nn.Module):
             return convolve.binary(
                 x, residual, *given, "add", None, "relu" if self._rectified else None, [], ""
             )
-        return self._finished(convolve(x, *given, "none", [], ""), residual)
-
-    @cached_property
-    def _winograd_weight(self) -> Tensor:
-        return winograd.transformed(self._weight.to_dense())
+        output = convolve(x, *given, "none", [], "") + residual
+        return output.relu_() if self._rectified else output
 
     def _packed(self, x: Tensor) -> Tensor:
         """The weight in oneDNN's layout, which depends on the input's shape. It replaces the plain one."""
@@ -53,10 +42,6 @@ class FusedConvolution(nn.Module):
                 weight, *self._geometry, x.shape
             )
         return weight
-
-    def _finished(self, output: Tensor, residual: Tensor | None) -> Tensor:
-        output = output if residual is None else output + residual
-        return output.relu_() if self._rectified else output
 
     def _fits(self, x: Tensor, residual: Tensor) -> bool:
         """Whether it has the output's shape, so that the sum broadcasts nothing."""

@@ -79,7 +79,7 @@ class Engine:
         area = math.prod(preprocessing.size)
         streams = self.backend.streams
         least = _SMALL_BATCH if area <= _SMALL_PIXELS else 1
-        if self.model.format == "served":
+        if self.model.is_remote:
             budget, least = 0, _SERVED_BATCH
         size = self._stated or min(
             max(budget // area, least), self._fitting.size, -(-len(pictures) // streams)
@@ -162,11 +162,11 @@ class Engine:
 
 
 def _backend(model: Model, runtime: Runtime) -> Backend:
-    if model.format == "onnx":
+    if model.is_onnx:
         from faceaudit.engine.onnx_backend import OnnxBackend
 
         return OnnxBackend(model, runtime)
-    if model.format == "served":
+    if model.is_remote:
         from faceaudit.engine.served_backend import ServedBackend
 
         return ServedBackend(model)

@@ -51,7 +51,7 @@ class TorchBackend:
             self.network = _movable(model, self.torch_device).float().to(self.torch_device)
             with suppress(NotImplementedError):  # an exported program has one mode only
                 self.network.eval()
-            if model.format != "exported":
+            if model.has_layers:
                 self.dtype = runtime.reduced_dtype()
                 self._tune()
         self.reduced = self.dtype is not None

@@ -9,7 +9,7 @@ from faceaudit.data.decoding import opened
 from faceaudit.data.files import name_key
 from faceaudit.data.pictures import list_pictures
 from faceaudit.errors import InputError
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import Face
 
 # A region's name to a boolean map of shape (height, width). Each pixel is in exactly one.
 type Regions = dict[str, np.ndarray]

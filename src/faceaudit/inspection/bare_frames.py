@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from faceaudit.data.video import Video
-from faceaudit.inspection.inspected import SURE, is_among
+from faceaudit.inspection.inspected import LEAST_FACE_SCORE, is_among
 from faceaudit.inspection.untouched import looks_clear, shows_through
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import Face, Region, faces_among
 from faceaudit.regions.track import TOLERANCE, Track
 
 _EXHAUSTIVE_EVERY = 2.0  # seconds between searches each way up and at twice the scale
@@ -32,7 +32,11 @@ class BareFaceSearch:
     def at(self, seconds: float, pixels: np.ndarray, original: np.ndarray | None) -> list[Face]:
         found = self._detected(seconds, pixels)
         if original is None:
-            bare = [face for face in found if (face.score or 0) >= SURE and looks_clear(pixels, face.box)]
+            bare = [
+                face
+                for face in found
+                if (face.score or 0) >= LEAST_FACE_SCORE and looks_clear(pixels, face.box)
+            ]
         else:
             faces = self._with_tracked(seconds, found)
             bare = [face for face in faces if shows_through(original, pixels, face)]
@@ -54,12 +58,19 @@ class BareFaceSearch:
         starts, ends = self._spans.T
         showing = np.flatnonzero((starts - TOLERANCE <= seconds) & (seconds <= ends + TOLERANCE))
         tracks = [self._tracks[index] for index in showing.tolist()]
-        faces = [face for face in found if (face.score or 0) >= SURE or is_on(face, seconds, tracks)]
+        faces = [
+            face for face in found if (face.score or 0) >= LEAST_FACE_SCORE or is_on(face, seconds, tracks)
+        ]
         keys = (
-            key for track in tracks for key in track.keys if abs((key.seconds or 0) - seconds) <= TOLERANCE
+            key
+            for track in tracks
+            for key in faces_among(track.keys)
+            if abs((key.seconds or 0) - seconds) <= TOLERANCE
         )
-        return faces + [key for key in keys if (key.score or 0) >= SURE and not is_among(key, faces)]
+        return faces + [
+            key for key in keys if (key.score or 0) >= LEAST_FACE_SCORE and not is_among(key, faces)
+        ]
 
 
-def is_on(face: Face, seconds: float, tracks: Iterable[Track]) -> bool:
+def is_on(face: Region, seconds: float, tracks: Iterable[Track]) -> bool:
     return is_among(face, (Face(track.box(seconds)) for track in tracks if track.shows(seconds)))

@@ -11,10 +11,11 @@ from faceaudit.inspection.metadata.examine import Examination
 from faceaudit.inspection.metadata.names import KnownNames
 from faceaudit.inspection.reviewed import Reviewed
 from faceaudit.regions.faces.locate import FaceSource
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import overlap
+from faceaudit.regions.region import Face, Region
 
-SURE = 0.7  # a detector's score from which a face counts as one
+LEAST_FACE_SCORE = 0.7  # a detector's score from which a face counts as one
 NARROWEST_ATTACKED = 12  # pixels; a recogniser can tell no smaller faces apart
 SOUND = "sound"
 
@@ -50,5 +51,5 @@ class Inspector:
     files: int
 
 
-def is_among(face: Face, others: Iterable[Face]) -> bool:
+def is_among(face: Region, others: Iterable[Region]) -> bool:
     return any(overlap(face.box, other.box) > 0.4 for other in others)

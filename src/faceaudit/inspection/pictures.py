@@ -8,8 +8,8 @@ import numpy as np
 from faceaudit.data.pictures import read_picture
 from faceaudit.inspection import originals as pairing
 from faceaudit.inspection.inspected import (
+    LEAST_FACE_SCORE,
     NARROWEST_ATTACKED,
-    SURE,
     FaceCounts,
     Inspected,
     Inspector,
@@ -26,8 +26,9 @@ from faceaudit.regions.crops import resized
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
 from faceaudit.regions.faces.locate import face_at, locate
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import central_box
+from faceaudit.regions.region import Face
 
 
 def inspect_picture(path: Path, original: Path | None, owner: str | None, inspector: Inspector) -> Inspected:
@@ -39,8 +40,8 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
     faces = list(locate(path, clear, source, owner, detected).faces)
     boxes = faces if source.table else boxes
     kept = [face for face in boxes if face.kept]
-    stated = [face for face in boxes if not face.kept and (face.score or 1) >= SURE]
-    sure = [face for face in detected if (face.score or 0) >= SURE]
+    stated = [face for face in boxes if not face.kept and (face.score or 1) >= LEAST_FACE_SCORE]
+    sure = [face for face in detected if (face.score or 0) >= LEAST_FACE_SCORE]
     to_cover = [face for face in sure if not is_among(face, kept) or is_among(face, stated)]
     if not faces and source.mode == "detect" and not inspector.everyone:
         faces = [Face(central_box(*size), owner)]  # a good redaction hides the face from the detector too
@@ -87,8 +88,8 @@ def _laid_over(
     clear = read_picture(original)
     height, width = released.shape[:2]
     placement = pairing.placement(clear, released)
-    reviewed = inspector.reviewed.boxes(original) if placement is None else None
-    boxes = [face.moved(width / clear.shape[1], height / clear.shape[0]) for face in reviewed or ()]
+    reviewed = inspector.reviewed.faces(original) if placement is None else []
+    boxes = [face.moved(width / clear.shape[1], height / clear.shape[0]) for face in reviewed]
     return pairing.placed(clear, placement, (width, height)), placement, boxes
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from faceaudit.audits.reidentification.crops import Pictures
 from faceaudit.data.files import fingerprint
 from faceaudit.data.pictures import is_video, read_picture
 from faceaudit.errors import some
@@ -18,6 +17,7 @@ from faceaudit.inspection.other_files import OtherFiles
 from faceaudit.inspection.reviewed import Reviewed
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.frames import Frame
+from faceaudit.regions.pictures import Pictures
 from faceaudit.results.findings import Control, Exposure, ReleaseSummary
 
 _STRIP = "Save the pictures again without metadata; `faceaudit redact` does."

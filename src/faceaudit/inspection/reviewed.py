@@ -8,7 +8,7 @@ from pathlib import Path
 from faceaudit.errors import InputError
 from faceaudit.options import PathLike
 from faceaudit.regions.boxes import BoxTable, read_boxes
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import Face, faces_among
 from faceaudit.regions.review_folder import RedactionRecord, ReviewFolder
 from faceaudit.regions.track import as_tracks
 
@@ -21,9 +21,10 @@ class Reviewed:
     table: BoxTable | None = None
     record: RedactionRecord | None = None
 
-    def boxes(self, original: Path | None) -> list[Face] | None:
-        vouches = original and self.table and not self.table.is_outdated(original)
-        return self.table.faces.get(original) if vouches and self.table and original else None
+    def faces(self, original: Path | None) -> list[Face]:
+        if not (original and self.table) or self.table.is_outdated(original):
+            return []
+        return faces_among(self.table.regions.get(original, ()))
 
     def checks(self, originals: Sequence[Path]) -> tuple[int, int, int]:
         """The files that were checked by eye, the random sample among them, and those in it with a missed face.
@@ -36,7 +37,7 @@ class Reviewed:
         ordered = sorted(originals, key=lambda path: min(table.versions.get(path, [""])))
         sample = list(takewhile(lambda path: path in checked and path in table.versions, ordered))
         drawn = (
-            any(track.best.score is None for track in as_tracks(table.faces.get(path, ()), 1.0))
+            any(track.best.origin != "detected" for track in as_tracks(self.faces(path), 1.0))
             for path in sample
         )
         return len(checked), len(sample), sum(drawn)

@@ -5,8 +5,8 @@ import numpy as np
 
 from faceaudit.regions.crops import cropped, resized
 from faceaudit.regions.faces.align import usual_landmarks
-from faceaudit.regions.frames import Face
 from faceaudit.regions.geometry import Box, grown
+from faceaudit.regions.region import Face
 
 _NARROWEST = 16  # pixels across the eyes; a smaller face looks much the same blurred or not
 _NARROWEST_IN_PARTS = 40  # pixels across the face; the parts of a smaller one match by chance

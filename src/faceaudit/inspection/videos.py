@@ -12,8 +12,8 @@ from faceaudit.execution.threads import cores, prefetch
 from faceaudit.inspection import originals as pairing
 from faceaudit.inspection.bare_frames import BareFaceSearch, is_on
 from faceaudit.inspection.inspected import (
+    LEAST_FACE_SCORE,
     NARROWEST_ATTACKED,
-    SURE,
     FaceCounts,
     Inspected,
     Inspector,
@@ -23,8 +23,9 @@ from faceaudit.inspection.metadata.video_fields import examine_frame, examine_vi
 from faceaudit.regions.crops import resized
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import central_box
+from faceaudit.regions.region import Face, faces_among
 from faceaudit.regions.track import TOLERANCE, Track, as_tracks
 from faceaudit.regions.track_frames import TrackCutter, sure_tracks
 
@@ -76,10 +77,10 @@ def _tracks(video: Video, before: Video | None, inspector: Inspector) -> tuple[l
         return [Track([key.moved(across, down) for key in track.keys]) for track in tracks]
 
     if table:
-        tracks = listed = as_tracks(table.faces.get(video.path, ()), end)
+        tracks = listed = as_tracks(faces_among(table.regions.get(video.path, ())), end)
     else:
-        listed = scaled(as_tracks(inspector.reviewed.boxes(before.path if before else None) or (), end))
-        seen = sure_tracks(before or video, detector, SURE if before else 0.0) if detector else []
+        listed = scaled(as_tracks(inspector.reviewed.faces(before.path if before else None), end))
+        seen = sure_tracks(before or video, detector, LEAST_FACE_SCORE if before else 0.0) if detector else []
         tracks = scaled(seen) or listed
     kept = [track for track in listed if track.kept]
     return [track for track in tracks if not is_on(track.best, track.best.seconds or 0, kept)], kept

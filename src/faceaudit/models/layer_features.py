@@ -31,5 +31,5 @@ class _LayerFeatures(nn.Module):
 
 def with_layer_features(model: Model, reduced: torch.dtype | None) -> Model:
     """Any model but one of the DINO family stays as it is."""
-    is_dino = model.format == "transformers" and model.network.config.model_type.startswith("dino")
+    is_dino = getattr(getattr(model.network, "config", None), "model_type", "").startswith("dino")
     return replace(model, network=_LayerFeatures(model.network.base_model, reduced)) if is_dino else model

@@ -121,6 +121,6 @@ def _recognise_archive(path: Path) -> str:
 def load(path: PathLike) -> Any:
     """The `nn.Module` in a safetensors file from `train` or `repair`, ready to run or to export to ONNX."""
     model = load_model(path, ModelOptions())
-    if model.format == "onnx":
+    if model.is_onnx:
         raise InputError(f"{path} is an ONNX graph. Run it with ONNX Runtime.")
     return model.network

@@ -66,9 +66,35 @@ class Model:
         return self.usual.get("align", "arcface")
 
     @property
+    def is_onnx(self) -> bool:
+        return self.format == "onnx"
+
+    @property
+    def is_remote(self) -> bool:
+        return self.format == "served"
+
+    @property
     def is_graph(self) -> bool:
-        """Whether it declares its input's shape and type, and takes no other."""
-        return self.format in ("onnx", "served")
+        """Whether it declares its input's shape and type, and takes no other. Any thread may run such a model."""
+        return self.is_onnx or self.is_remote
+
+    @property
+    def has_layers(self) -> bool:
+        """Whether it is a torch module whose layers can be reached, changed and trained."""
+        return hasattr(self.network, "named_modules") and self.program is None
+
+    @property
+    def is_rebuildable(self) -> bool:
+        """Whether the name of its architecture is enough to build it again."""
+        return bool(self.architecture) and self.format in ("checkpoint", "safetensors")
+
+    @property
+    def can_start_training(self) -> bool:
+        return self.is_rebuildable or self.format == "timm"
+
+    @property
+    def is_trained(self) -> bool:
+        return self.format != "random"
 
     @property
     def assumed(self) -> list[str]:

@@ -121,7 +121,7 @@ def _layer(operator: str, given: NodeAttributes, weights: list[Tensor], of_rows:
 
 def as_torch(model: Model) -> Model:
     """An ONNX model with its graph as a module, if that gives the same outputs. Any other model stays as it is."""
-    if model.format != "onnx" or model.network.input.grey:
+    if not model.is_onnx or model.network.input.grey:
         return model
     graph = model.network
     size = graph.input.size if all(graph.input.size) else (112, 112)

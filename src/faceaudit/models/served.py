@@ -99,7 +99,7 @@ class Endpoint:
     def infer(self, inputs: np.ndarray) -> dict[str, np.ndarray]:
         """Each output of numbers, by its name."""
         shape = inputs.shape if self._batched else inputs.shape[1:]
-        tensor = self._declared.model_dump() | {"shape": shape, "data": []}
+        tensor: dict[str, Any] = self._declared.model_dump() | {"shape": shape, "data": []}
         # Pixels take few values, and spelling each once is faster than spelling them all.
         levels, places = np.unique(inputs.ravel(), return_inverse=True)
         words = np.array([b",%.7g" % level for level in levels.tolist()])

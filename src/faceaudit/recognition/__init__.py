@@ -1,1 +1,1 @@
-"""Telling who or what a picture shows, as pure functions on arrays: written once for both audits."""
+"""Telling whom or what a picture shows: the recogniser, and the maths of matching and ranking."""

@@ -1,19 +1,20 @@
 """Which of several preprocessings makes a model recognise its people best, from as few photos as will tell."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from faceaudit.data.pictures import Picture
 from faceaudit.engine.inference import Engine, ModelFailure
 from faceaudit.execution.threads import on_streams
 from faceaudit.models.model import Preprocessing
-from faceaudit.targets.verify import Verification
 
-type Run = Callable[[list[Path]], np.ndarray]
+type Run = Callable[[list[Any]], np.ndarray]
 # Given how to run photos, some photos and their classes: their scores, and the column that is right for each.
-type Matcher = Callable[[Run, list[Path], np.ndarray], tuple[np.ndarray, np.ndarray]]
+type Matcher = Callable[[Run, list[Any], np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 # Photos in each round, and by how many standard errors a candidate must lead to win in it.
 _ROUNDS = {4: np.inf, 8: 5.0, 16: 3.5, 32: 3.0, 64: 2.5, 128: 2.0}
@@ -24,13 +25,15 @@ _FEW_CLASSES = 8
 class SuccessiveHalving:
     """A photo's margin is how many standard deviations its own class stands above the others."""
 
-    def __init__(self, engine: Engine, verification: Verification, match: Matcher, aligns: bool) -> None:
-        self._engine = engine
-        self._verification = verification
+    def __init__(
+        self, engine: Engine, photos: Sequence[Picture], classes: np.ndarray, match: Matcher, aligns: bool
+    ) -> None:
+        self.engine = engine
+        self._photos, self._classes = photos, classes
         self._match = match
-        self._aligns = aligns
-        self._outputs: dict[tuple[Preprocessing, Path], np.ndarray] = {}
-        self._at_once = 4 if engine.model.format == "served" else 1  # there, the time goes into waiting
+        self.aligns = aligns
+        self._outputs: dict[tuple[Preprocessing, object], np.ndarray] = {}
+        self._at_once = 4 if engine.model.is_remote else 1  # there, the time goes into waiting
         self.measure = cache(self._measure)
 
     def winner(self, incumbent: Preprocessing, candidates: Iterable[Preprocessing]) -> Preprocessing:
@@ -57,13 +60,14 @@ class SuccessiveHalving:
         # A few photos can agree by luck.
         return float(gaps.mean()), float(np.sqrt((gaps.var() + 0.25 / len(gaps)) / max(1, len(gaps) - 1)))
 
-    def keep(self, photos: list[Path]) -> None:
-        self._engine.reader.keep(photos, self._engine.model.preprocessing.size, self._aligns)
+    def keep(self, photos: Iterable[Picture]) -> None:
+        files = [photo for photo in photos if isinstance(photo, Path)]
+        self.engine.reader.keep(files, self.engine.model.preprocessing.size, self.aligns)
 
     def _measure(self, preprocessing: Preprocessing, photos: int) -> np.ndarray:
         """Shape (2, photos): each one's margin, and whether its own class is first."""
-        shown = self._verification.photos[:photos]
-        classes = self._verification.classes[:photos]
+        shown = list(self._photos[:photos])
+        classes = self._classes[:photos]
         try:
             scores, right = self._match(partial(self._run, preprocessing), shown, classes)
         except ModelFailure:
@@ -75,9 +79,10 @@ class SuccessiveHalving:
         margins = (own - others.mean(axis=1)) / np.maximum(spread, 1e-30)
         return np.stack([margins.clip(-10, 20), own > others.max(axis=1)]).astype(np.float64)
 
-    def _run(self, preprocessing: Preprocessing, photos: list[Path]) -> np.ndarray:
-        if fresh := [photo for photo in dict.fromkeys(photos) if (preprocessing, photo) not in self._outputs]:
-            self.keep(fresh)
-            rows = self._engine.run(fresh, preprocessing=preprocessing)
-            self._outputs |= {(preprocessing, photo): row for photo, row in zip(fresh, rows, strict=True)}
-        return np.stack([self._outputs[preprocessing, photo] for photo in photos])
+    def _run(self, preprocessing: Preprocessing, photos: list[Picture]) -> np.ndarray:
+        keys = [(preprocessing, photo if isinstance(photo, Path) else id(photo)) for photo in photos]
+        if fresh := {key: photo for key, photo in zip(keys, photos, strict=True) if key not in self._outputs}:
+            self.keep(fresh.values())
+            rows = self.engine.run(list(fresh.values()), preprocessing=preprocessing)
+            self._outputs |= zip(fresh, rows, strict=True)
+        return np.stack([self._outputs[key] for key in keys])

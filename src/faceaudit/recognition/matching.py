@@ -6,6 +6,15 @@ import numpy as np
 
 from faceaudit.recognition.gallery import Gallery, unit
 
+# How sharply a picture is assigned to the classes that it resembles most, per standard deviation.
+SHARPNESS = 3.0
+KERNEL_RIDGE = 0.3  # of kernel ridge regression on embeddings
+
+
+def shares(evidence: np.ndarray) -> np.ndarray:
+    """Each class's evidence, shape (values, classes), as shares of its total."""
+    return evidence / np.maximum(evidence.sum(axis=0), 1e-30)
+
 
 def standardised(pictures: np.ndarray) -> np.ndarray:
     """Rows whose dot products are Pearson's correlations. A flat picture correlates with nothing."""

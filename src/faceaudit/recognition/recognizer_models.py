@@ -1,4 +1,4 @@
-"""The face recognisers that attack a release, group its people and find those who consented."""
+"""The models that a `Recognizer` is made of: the hub's, or those that the user names."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,14 +17,14 @@ _RECOGNIZER_REMEDY = f"Download {SFACE[1]} where there is a network, and give it
 
 
 @dataclass(frozen=True)
-class Recognizers:
+class RecognizerModels:
     models: dict[str, Model]
     obstacle: str = ""  # why there is none
 
     @classmethod
     def of(
         cls, given: ModelSource | Sequence[ModelSource] | None, options: ModelOptions, quick: bool
-    ) -> Recognizers:
+    ) -> RecognizerModels:
         listed = isinstance(given, Sequence) and not isinstance(given, str)
         sources = [] if given is None else cast(Sequence[ModelSource], given if listed else [given])
         if not sources and quick:
@@ -43,14 +43,10 @@ class Recognizers:
             models[f"{name}#{len(models) + 1}" if name in models else name] = model
         return cls(models)
 
-    def batched(self) -> Recognizers:
+    def batched(self) -> RecognizerModels:
         """As a torch module, a graph that was exported for one picture runs in batches, and can be trained."""
         if not self.models:
             return self
         from faceaudit.models.onnx_module import as_torch
 
         return replace(self, models={name: as_torch(model) for name, model in self.models.items()})
-
-
-def can_be_trained(model: Model) -> bool:
-    return hasattr(model.network, "parameters") and model.format != "exported"

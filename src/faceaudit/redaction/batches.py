@@ -1,6 +1,7 @@
 """Redacting and writing one process's batches."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,17 +12,18 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from faceaudit.data.files import opening
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, progress
 from faceaudit.execution.threads import cores, prefetch
 from faceaudit.redaction.destination import Destination
-from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, redacted
+from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, cover, redacted
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import FaceFinder, Located, find_all, frame_to_cover
+from faceaudit.redaction.regions_to_cover import Located, RegionFinder, find_all, frame_to_cover
 from faceaudit.redaction.resume import Batch, Journal, RedactedPicture
 from faceaudit.regions.frames import Frame
-from faceaudit.review.page import browsers_show
+from faceaudit.regions.region import FACE, faces_among
 
 _SAVING = {
     "JPEG": {"quality": 95},
@@ -29,6 +31,7 @@ _SAVING = {
     "WEBP": {"quality": 95, "method": 2},
     "AVIF": {"quality": 90},
 }
+_SHOWN = (b"\x89PNG", b"RIFF", b"GIF8", b"BM")
 
 type _Done = tuple[RedactedPicture, bool]  # and whether it could be read
 type _Found = dict[Path, tuple[Located, Frame]]
@@ -38,7 +41,7 @@ type _Found = dict[Path, tuple[Located, Frame]]
 class BatchRedactor:
     destination: Destination
     journal: Journal
-    finder: FaceFinder
+    finder: RegionFinder
     method: Method
     redactor: Redactor
 
@@ -88,18 +91,28 @@ class BatchRedactor:
             located = found[path][0] if path in found else self.finder.find(path, pixels)
         except (InputError, OSError) as error:
             return RedactedPicture(path, None, problem=str(error)), False
-        if not browsers_show(path):
+        if not _browsers_show(path):
             self.destination.write(self.destination.copy_of(path), encoded(pixels, ".jpg"), private=True)
         if located.problem:
-            return RedactedPicture(path, None, located.faces, located.problem, located.near), True
+            return RedactedPicture(path, None, located.regions, located.problem, located.near), True
         frame = found[path][1] if path in found else frame_to_cover(path, located, pixels)
-        self.destination.write(
-            output, encoded(redacted(frame, pixels, redact_patch, self.redactor.mask), output.suffix)
-        )
-        doubtful = located.faces and all(face.doubtful for face in located.faces)
-        return RedactedPicture(
-            path, output, located.faces, "only doubtful faces" if doubtful else "", located.near
-        ), True
+        mask = self.redactor.mask
+        pixels = redacted(frame, pixels, redact_patch, mask)
+        for region in located.regions:
+            if region.kind != FACE and not region.kept:
+                cover(pixels, region.box, mask.of(region.kind), self.method.on(region.kind).filtered)
+        self.destination.write(output, encoded(pixels, output.suffix))
+        faces = faces_among(located.regions)
+        doubt = "only doubtful faces" if faces and all(face.doubtful for face in faces) else ""
+        return RedactedPicture(path, output, located.regions, doubt, located.near), True
+
+
+def _browsers_show(path: Path) -> bool:
+    """Upright, as we do. They agree on an orientation only in a JPEG."""
+    start = opening(path)
+    return start.startswith(b"\xff\xd8") or (
+        start.startswith(_SHOWN) and not re.search(b"eXIf|EXIF|Raw profile", path.read_bytes())
+    )
 
 
 def encoded(pixels: np.ndarray, suffix: str) -> bytes:

@@ -1,9 +1,8 @@
 """`--keep-people`: the faces of people who agreed to be seen. Whoever is in doubt is covered."""
 
-import threading
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,21 +10,19 @@ import numpy as np
 from faceaudit.data.files import fingerprint
 from faceaudit.data.people import read_people
 from faceaudit.data.pictures import read_shrunken
-from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import prefetch
 from faceaudit.models.model import Model
-from faceaudit.recognition.gallery import Gallery, impostor_threshold, unit
-from faceaudit.redaction.recognizer_input import PEOPLE, with_best_preprocessing
+from faceaudit.recognition.gallery import Gallery, impostor_threshold
+from faceaudit.recognition.recognizer import LARGEST_SIDE, PEOPLE, Recognizer
 from faceaudit.regions.faces.align import aligned
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at, main_face
-from faceaudit.regions.frames import Face
 from faceaudit.regions.geometry import area, grown
+from faceaudit.regions.region import Face, Region, faces_among
 
-_SIDE = 160
-_NARROWEST, _SURE = 24, 0.6  # a face's width in pixels, and the detector's score
+_NARROWEST, _RECOGNISABLE = 24, 0.6  # a face's width in pixels, and the detector's score
 _SAMPLE = 150  # pictures, whose faces show how alike different people are to this recogniser
 _DEVIATIONS = 6.2  # different people's cosines have a long upper tail
 _LEAST_COSINE = 0.6
@@ -35,22 +32,21 @@ _ENOUGH_PAIRS = 100
 
 @dataclass(frozen=True, eq=False)
 class Consent:
-    engine: Engine
+    recognizer: Recognizer
     detector: FaceDetector
     templates: np.ndarray
     threshold: float
     identity: str  # changes with whatever decides a match
-    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def cosines(self, pixels: np.ndarray, face: Face) -> np.ndarray | None:
         """To each person who agreed. None if the face is too small or unclear to tell."""
         if (crop := _aligned_crop(pixels, face, self.detector)) is None:
             return None
-        with self._lock if self.engine.model.format != "onnx" else nullcontext():
-            return _embedded(self.engine, crop[None])[0] @ self.templates.T
+        return self.recognizer.embed(crop[None], mirrored=True)[0] @ self.templates.T
 
-    def marked(self, pixels: np.ndarray, faces: Sequence[Face]) -> list[Face]:
+    def marked(self, pixels: np.ndarray, regions: Sequence[Region]) -> list[Region]:
         """Nobody is in one picture twice, so each person keeps only the face that is most like them."""
+        faces = faces_among(regions)
         judged = {face: own for face in faces if (own := self.cosines(pixels, face)) is not None}
         best = np.max(list(judged.values()), axis=0) if judged else np.zeros(0)
         matched = [
@@ -62,7 +58,7 @@ class Consent:
             for one in faces
             if one.doubtful and not one.keep and any(_within(one, face) for face in matched)
         ]
-        return [replace(face, keep="matched") if face in matched or face in parts else face for face in faces]
+        return [replace(one, keep="matched") if one in matched or one in parts else one for one in regions]
 
 
 def read_consent(
@@ -74,7 +70,7 @@ def read_consent(
     def reference(photo: Path) -> np.ndarray:
         pixels = read_shrunken(photo, 1600)
         faces = sorted(
-            (face for face in detector.detect(pixels) if (face.score or 0) >= _SURE),
+            (face for face in detector.detect(pixels) if (face.score or 0) >= _RECOGNISABLE),
             key=lambda f: -area(f.box),
         )
         main = main_face(pixels, detector) if faces else None
@@ -101,24 +97,18 @@ def read_consent(
     sample = [crop for crops in prefetch(faces_in, others[:: len(others) // _SAMPLE + 1]) for crop in crops]
     trial = np.stack([*known[np.unique(person, return_index=True)[1]], *sample])[:PEOPLE]
     trial = np.concatenate([trial, trial[:, ::-1]]) if len(trial) < 3 else trial
-    engine = with_best_preprocessing(model, trial, None, runtime)
-    rows = _embedded(engine, known)
+    recognizer = Recognizer.fitted(model, trial, None, runtime)
+    rows = recognizer.embed(known, mirrored=True)
     templates = Gallery(rows, person).templates
     pairs = (rows @ templates.T)[person[:, None] != np.arange(len(templates))]
-    pairs = np.concatenate(
-        [pairs, (_embedded(engine, np.stack(sample)) @ templates.T).ravel() if sample else []]
-    )
+    if sample:
+        pairs = np.append(pairs, recognizer.embed(np.stack(sample), mirrored=True) @ templates.T)
     least = _LEAST_COSINE if len(pairs) >= _ENOUGH_PAIRS else _LEAST_UNCALIBRATED
     threshold = round(
         max(least, impostor_threshold(pairs, _DEVIATIONS) if len(pairs) >= _ENOUGH_PAIRS / 5 else 0), 3
     )
-    return Consent(
-        engine, detector, templates, threshold, f"{fingerprint(owners)} {model.input.sha256} {threshold}"
-    )
-
-
-def _embedded(engine: Engine, crops: np.ndarray) -> np.ndarray:
-    return unit(engine.run(list(crops)) + engine.run(list(crops[:, :, ::-1])))
+    identity = f"{fingerprint(owners)} {model.input.sha256} {threshold}"
+    return Consent(recognizer, detector, templates, threshold, identity)
 
 
 def _aligned_crop(pixels: np.ndarray, face: Face, detector: FaceDetector) -> np.ndarray | None:
@@ -126,8 +116,8 @@ def _aligned_crop(pixels: np.ndarray, face: Face, detector: FaceDetector) -> np.
         return None
     seen = face if face.landmarks is not None else face_at(pixels, face.box, detector)
     return (
-        aligned(pixels, np.asarray(seen.landmarks), (_SIDE, _SIDE))
-        if seen and (seen.score or 0) >= _SURE
+        aligned(pixels, np.asarray(seen.landmarks), (LARGEST_SIDE, LARGEST_SIDE))
+        if seen and (seen.score or 0) >= _RECOGNISABLE
         else None
     )
 

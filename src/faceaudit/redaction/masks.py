@@ -6,6 +6,7 @@ import numpy as np
 
 from faceaudit.errors import InputError
 from faceaudit.regions.geometry import Box, Window, grown, window
+from faceaudit.regions.kinds import REGION_KINDS
 
 # What the head adds to the face's box on the left, top, right and bottom, as shares of that box.
 _REGIONS = {"face": (0.0, 0.0, 0.0, 0.0), "head": (0.35, 0.5, 0.35, 0.15)}
@@ -26,6 +27,11 @@ class Mask:
                 raise InputError(f"--{option} is `{'` or `'.join(known)}`, not `{given}`.")
         if not 0 <= self.margin <= 3:
             raise InputError(f"--margin is a share of the face from 0 to 3, such as 0.25, not {self.margin}.")
+
+    def of(self, kind: str) -> Mask:
+        """The one that regions of this kind get."""
+        margin = REGION_KINDS[kind].margin
+        return self if margin is None else Mask(margin=margin)
 
     def box(self, face: Box) -> Box:
         return grown(face, *(self.margin + side for side in _REGIONS[self.region]))

@@ -1,6 +1,6 @@
-"""The faces that `redact` covers: every one that a detector suspects, or that a table lists."""
+"""The regions that `redact` covers: every one that a detector suspects, or that a table lists."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,10 +15,11 @@ from faceaudit.options import PathLike
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.boxes import BoxTable
-from faceaudit.regions.faces.detect import FaceDetector, check_threshold
+from faceaudit.regions.faces.detect import check_threshold
 from faceaudit.regions.faces.locate import FaceSource
-from faceaudit.regions.faces.turns import detect_any_way_up
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
+from faceaudit.regions.kinds import REGION_KINDS, Detector
+from faceaudit.regions.region import FACE, Face, Region, faces_among
 
 if TYPE_CHECKING:
     from faceaudit.redaction.consent import Consent
@@ -44,19 +45,19 @@ def check_sizes(table: BoxTable, outputs: dict[Path, Path]) -> None:
 
 @dataclass(frozen=True)
 class Located:
-    """A picture with a `problem` is held back. Its `faces` are then only suggestions."""
+    """A picture with a `problem` is held back. Its `regions` are then only suggestions."""
 
-    faces: Sequence[Face] = ()
-    near: Sequence[Face] = ()  # what scored a little under the threshold
+    regions: Sequence[Region] = ()
+    near: Sequence[Region] = ()  # what scored a little under the threshold
     problem: str = ""
 
 
 @dataclass(frozen=True)
-class FaceFinder:
+class RegionFinder:
     """A table's word stands for the files that it lists. If `redact` wrote it, new and changed files are searched."""
 
     table: BoxTable | None
-    detector: FaceDetector | None  # it also reports near misses
+    detectors: Mapping[str, Detector]  # by kind, if any file is searched; they also report near misses
     threshold: float
     mask: Mask
     consent: Consent | None = None
@@ -79,54 +80,57 @@ class FaceFinder:
                 "name would leave that face visible, so correct or remove those rows."
             )
         needed = table is None or (table.versions and (detector or not table.listed.issuperset(paths)))
-        return cls(table, FaceDetector(detector, _NEAR * threshold) if needed else None, threshold, mask)
+        kinds = REGION_KINDS.items() if needed else ()
+        return cls(
+            table, {name: kind.detector(detector, _NEAR * threshold) for name, kind in kinds}, threshold, mask
+        )
+
+    @property
+    def face_model(self) -> Path | None:
+        return getattr(self.detectors.get(FACE), "path", None)
 
     def is_listed(self, path: Path) -> bool:
         """Whether the table decides."""
         return bool(self.table and (path in self.table.listed or not self.table.versions))
 
     def find(self, path: Path, pixels: np.ndarray) -> Located:
+        height, width = pixels.shape[:2]
         if not (self.table and self.is_listed(path)):
             found = self._detected(pixels)
         elif self.table.is_outdated(path):
-            fresh = self._detected(pixels) if self.detector else Located()
-            drawn = [
-                face for face in self.table.faces.get(path, ()) if face.score is None or not self.detector
-            ]
-            inside = [
-                replace(f, keep="")
-                for f in drawn
-                if f.box[0] < pixels.shape[1] and f.box[1] < pixels.shape[0]
-            ]
-            return Located([*fresh.faces, *inside], fresh.near, CHANGED)
-        elif (listed := self.table.of(path, pixels.shape[1], pixels.shape[0])) is None:
+            fresh = self._detected(pixels) if self.detectors else Located()
+            earlier = self.table.regions.get(path, ())
+            drawn = [one for one in earlier if one.origin != "detected" or not self.detectors]
+            inside = [replace(one, keep="") for one in drawn if one.box[0] < width and one.box[1] < height]
+            return Located([*fresh.regions, *inside], fresh.near, CHANGED)
+        elif (listed := self.table.of(path, width, height)) is None:
             return Located(problem="no box in the table")
         else:
-            found = Located([replace(face, keep="") if face.keep == "matched" else face for face in listed])
-        return replace(found, faces=self.consent.marked(pixels, found.faces)) if self.consent else found
+            found = Located(unmatched(listed))
+        return replace(found, regions=self.consent.marked(pixels, found.regions)) if self.consent else found
 
     def _detected(self, pixels: np.ndarray) -> Located:
-        assert self.detector
-        faces: tuple[list[Face], list[Face]] = [], []
-        for seen in detect_any_way_up(self.detector, pixels):
+        covered: list[Region] = []
+        near: list[Region] = []
+        for seen in (one for detector in self.detectors.values() for one in detector.find(pixels)):
+            box = self.mask.upright_box(seen.box, seen.turns) if isinstance(seen, Face) else seen.box
             # Rounded as the table of boxes will be, so that it gives the same pictures when it is fed back.
-            x1, y1, x2, y2 = (
-                np.round(self.mask.upright_box(seen.box, seen.turns))
-                .clip(0, pixels.shape[1::-1] * 2)
-                .tolist()
-            )
+            x1, y1, x2, y2 = np.round(box).clip(0, pixels.shape[1::-1] * 2).tolist()
             if min(x2 - x1, y2 - y1) > 1:
-                faces[(seen.score or 0) < self.threshold].append(
-                    Face((x1, y1, x2, y2), score=round(seen.score or 0, 2), landmarks=seen.landmarks)
-                )
-        covered, near = faces[0], faces[1][:_MOST_NEAR]
-        if any((face.score or 0) >= _LEAST_BEST_SCORE for face in covered):
-            return Located(covered, near)
+                rounded = replace(seen, box=(x1, y1, x2, y2), score=round(seen.score or 0, 2))
+                (near if (seen.score or 0) < self.threshold else covered).append(rounded)
+        if any((face.score or 0) >= _LEAST_BEST_SCORE for face in faces_among(covered)):
+            return Located(covered, near[:_MOST_NEAR])
         return Located((), [*covered, *near][:_MOST_NEAR], "no face found")
 
 
+def unmatched(regions: Iterable[Region]) -> list[Region]:
+    """Without what --keep-people said of them in an earlier run."""
+    return [replace(region, keep="") if region.keep == "matched" else region for region in regions]
+
+
 def find_all(
-    paths: Sequence[Path], finder: FaceFinder, method: Method, folder: Path
+    paths: Sequence[Path], finder: RegionFinder, method: Method, folder: Path
 ) -> tuple[dict[Path, tuple[Located, Frame]], list[str]]:
     """Every face to cover, for a method that needs the whole set, and any note. k-same must also know who is who."""
 
@@ -165,4 +169,8 @@ def find_all(
 
 
 def frame_to_cover(path: Path, found: Located, pixels: np.ndarray) -> Frame:
-    return Frame(path, [face for face in found.faces if not face.kept], (pixels.shape[1], pixels.shape[0]))
+    return Frame(
+        path,
+        [face for face in faces_among(found.regions) if not face.kept],
+        (pixels.shape[1], pixels.shape[0]),
+    )

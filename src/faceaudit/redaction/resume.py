@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,9 +14,9 @@ from faceaudit.data.files import fingerprint
 from faceaudit.data.output import atomic
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import FaceFinder
-from faceaudit.regions.frames import Face, Keep
+from faceaudit.redaction.regions_to_cover import RegionFinder
 from faceaudit.regions.geometry import Box
+from faceaudit.regions.region import FACE, Face, Keep, Origin, Region, faces_among, new_region
 
 _PER_BATCH = 20
 
@@ -25,11 +25,15 @@ _PER_BATCH = 20
 class RedactedPicture:
     source: Path
     output: Path | None  # None if it was held back
-    faces: Sequence[Face] = ()
+    regions: Sequence[Region] = ()
     problem: str = ""  # why it was held back, or why it deserves a close look
-    near: Sequence[Face] = ()
+    near: Sequence[Region] = ()
     stills: Sequence[float] = ()  # the times of a video's frames that the review page shows
     size: tuple[int, int] | None = None  # of a video's frames
+
+    @property
+    def faces(self) -> list[Face]:
+        return faces_among(self.regions)
 
 
 @dataclass(frozen=True)
@@ -47,19 +51,23 @@ def in_batches(outputs: dict[Path, Path]) -> list[Batch]:
 
 
 @dataclass(frozen=True)
-class _StoredFace:
+class _StoredRegion:
     box: Box
     person: str | None
     score: float | None
     keep: Keep = ""
     near: bool = False
+    kind: str = FACE
+    origin: Origin = "detected"
 
 
 # A batch's stamp, and for each picture whether it was written, its faces and its problem.
-_RECORD = TypeAdapter(tuple[str, list[tuple[bool, list[_StoredFace], str]]])
+_RECORD = TypeAdapter(tuple[str, list[tuple[bool, list[_StoredRegion], str]]])
 
 
-def settings_digest(method: Method, redactor: Redactor, finder: FaceFinder, pictures: Sequence[Path]) -> str:
+def settings_digest(
+    method: Method, redactor: Redactor, finder: RegionFinder, pictures: Sequence[Path]
+) -> str:
     """Of all that decides the pixels, which includes the release of faceaudit."""
     settings = (
         version("faceaudit"),
@@ -67,10 +75,11 @@ def settings_digest(method: Method, redactor: Redactor, finder: FaceFinder, pict
         redactor.mask,
         redactor.runtime.seed,
         finder.threshold,
-        fingerprint(given.path for given in (finder.table, finder.detector) if given),
+        fingerprint(filter(None, (finder.table.path if finder.table else None, finder.face_model))),
         finder.consent.identity if finder.consent else None,
         redactor.inpainter.source.identity() if method.kind.draws else None,
         file_states(pictures) if method.kind.averages else None,  # their faces are mixed into every picture
+        *sorted(finder.detectors.keys() - {FACE}),
     )
     return hashlib.sha256(ascii(settings).encode()).hexdigest()
 
@@ -86,8 +95,8 @@ class Journal:
             (
                 picture.output is not None,
                 [
-                    _StoredFace(f.box, f.person, f.score, f.keep, f in picture.near)
-                    for f in (*picture.faces, *picture.near)
+                    _StoredRegion(f.box, f.person, f.score, f.keep, f in picture.near, f.kind, f.origin)
+                    for f in (*picture.regions, *picture.near)
                 ],
                 picture.problem,
             )
@@ -103,13 +112,9 @@ class Journal:
             if stamp == self._stamp(batch):
                 return [
                     RedactedPicture(
-                        source,
-                        output if written else None,
-                        _faces(faces, False),
-                        problem,
-                        _faces(faces, True),
+                        source, output if written else None, _regions(own), problem, _regions(own, True)
                     )
-                    for (source, output), (written, faces, problem) in zip(
+                    for (source, output), (written, own, problem) in zip(
                         batch.outputs.items(), rows, strict=True
                     )
                 ]
@@ -123,8 +128,18 @@ class Journal:
         return hashlib.sha256(ascii((self.settings, files)).encode()).hexdigest()
 
 
-def _faces(stored: Sequence[_StoredFace], near: bool) -> list[Face]:
-    return [Face(one.box, one.person, score=one.score, keep=one.keep) for one in stored if one.near == near]
+def _regions(stored: Sequence[_StoredRegion], near: bool = False) -> list[Region]:
+    return [
+        replace(
+            new_region(one.kind, one.box),
+            person=one.person,
+            score=one.score,
+            keep=one.keep,
+            origin=one.origin,
+        )
+        for one in stored
+        if one.near == near
+    ]
 
 
 def file_states(files: Sequence[Path]) -> list[tuple[str, int, int]]:

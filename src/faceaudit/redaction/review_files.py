@@ -1,26 +1,48 @@
-"""Writing the review folder: the table of boxes, the map of names, the record and the page."""
+"""Writing the review folder: the table of boxes, the map of names and the record."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 from faceaudit.data.files import fingerprint, name_within
 from faceaudit.data.output import write_table
 from faceaudit.execution.threads import prefetch
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import CHANGED, FaceFinder
+from faceaudit.redaction.regions_to_cover import CHANGED, RegionFinder
 from faceaudit.redaction.resume import RedactedPicture
 from faceaudit.regions.box_rows import CORNERS, FINGERPRINT, NO_FACE
 from faceaudit.regions.boxes import version_of
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import Face
 from faceaudit.regions.review_folder import NAME_COLUMNS, RedactionRecord
-from faceaudit.review.page import COLUMNS, ReviewItem, write_page
+
+COLUMNS = (
+    "file",
+    *CORNERS,
+    "person",
+    "score",
+    "note",
+    FINGERPRINT,
+    "keep",
+    "checked",
+    "track",
+    "seconds",
+    "kind",
+)
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    picture: RedactedPicture
+    name: str  # within the source folder
+    stated: str  # the fingerprint in the table
+    version: str  # the file's own
+    checked: bool
 
 
 def write_review(
-    destination: Destination, pictures: Sequence[RedactedPicture], finder: FaceFinder, method: Method
-) -> None:
+    destination: Destination, pictures: Sequence[RedactedPicture], finder: RegionFinder, method: Method
+) -> list[ReviewItem]:
     def now(picture: RedactedPicture) -> str:
         with suppress(OSError):
             return version_of(picture.source)
@@ -50,7 +72,7 @@ def write_review(
         pairs = sorted((entry.picture.output.name, entry.name) for entry in entries if entry.picture.output)
         with destination.writing(destination.private.names, private=True) as draft:
             write_table(draft, NAME_COLUMNS, pairs, private=True)
-    detector = fingerprint([finder.detector.path]) if finder.detector else earlier and earlier.detector
+    detector = fingerprint([finder.face_model]) if finder.face_model else earlier and earlier.detector
     record = RedactionRecord(
         method=method.text,
         **asdict(finder.mask),
@@ -61,7 +83,7 @@ def write_review(
         },
     )
     destination.write(destination.private.record, record.model_dump_json().encode(), private=True)
-    write_page(destination, entries, finder.mask)
+    return entries
 
 
 def _rows(entry: ReviewItem) -> Iterator[dict[str, object]]:
@@ -72,13 +94,13 @@ def _rows(entry: ReviewItem) -> Iterator[dict[str, object]]:
         FINGERPRINT: entry.stated,
         "checked": "yes" if entry.checked else "",
     }
-    if not picture.faces:
+    if not picture.regions:
         yield shared | {"x1": NO_FACE if picture.output else ""}
-    for face in picture.faces:
-        row = shared | {name: f"{corner:g}" for name, corner in zip(CORNERS, face.box, strict=True)}
-        row |= {"person": face.person or "", "keep": face.keep}
-        if face.score is not None:
-            row["score"] = f"{face.score:.2f}"
-        if face.seconds is not None:
-            row |= {"track": face.track, "seconds": f"{face.seconds:.3f}"}
+    for region in picture.regions:
+        row = shared | {name: f"{corner:g}" for name, corner in zip(CORNERS, region.box, strict=True)}
+        row |= {"person": region.person or "", "keep": region.keep, "kind": region.kind}
+        if region.score is not None:
+            row["score"] = f"{region.score:.2f}"
+        if region.seconds is not None:
+            row |= {"track": region.track, "seconds": f"{region.seconds:.3f}"}
         yield row

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from faceaudit.data.photo_labels import FILE_COLUMNS, PERSON_COLUMNS
 from faceaudit.data.tables import TextTable, is_blank, read_table
 from faceaudit.errors import InputError
 from faceaudit.regions.coco import is_json, read_coco
-from faceaudit.regions.frames import Face, Keep
 from faceaudit.regions.geometry import Box
+from faceaudit.regions.kinds import REGION_KINDS
+from faceaudit.regions.region import FACE, Keep, Origin, Region, new_region
 
 CORNERS = ("x1", "y1", "x2", "y2")
 NO_FACE = "none"  # under x1, it says that somebody looked and the picture shows no face
@@ -30,7 +32,7 @@ _YES, _NO = ("yes", "y", "true", "1", "1.0", "x", "keep"), ("no", "n", "false", 
 @dataclass(frozen=True)
 class BoxRow:
     file: str
-    faces: list[Face] | None  # its one face, none for `NO_FACE`, and None if it is blank
+    regions: list[Region] | None  # its one region, none for `NO_FACE`, and None if it is blank
     names_person: bool
     version: str  # its fingerprint, if it has one
     checked: bool
@@ -53,21 +55,19 @@ def read_rows(path: Path) -> tuple[TextTable, list[BoxRow]]:
     ]
     columns = {
         name: cells(name)
-        for name in ("score", "keep", "track", "seconds", FINGERPRINT, "checked", "drawn_on")
+        for name in ("kind", "score", "keep", "track", "seconds", FINGERPRINT, "checked", "drawn_on")
     }
 
     def row(index: int) -> BoxRow:
         own = {name: column[index] for name, column in columns.items()}
         box = [column[index] for column in corners]
-        faces: list[Face] | None = [] if box[0].casefold() == NO_FACE else None
-        if faces is None and any(box):
-            track, seconds = _moment(own["track"], own["seconds"])
-            face = Face(_box(box), people[index] or None, score=_score(own["score"]), keep=_keep(own["keep"]))
-            faces = [replace(face, track=track, seconds=seconds)]
         version = own[FINGERPRINT].lower() if own[FINGERPRINT].lower().startswith("sha256:") else ""
+        regions: list[Region] | None = [] if box[0].casefold() == NO_FACE else None
+        if regions is None and any(box):
+            regions = [replace(_region(_box(box), own, bool(version)), person=people[index] or None)]
         return BoxRow(
             files[index],
-            faces,
+            regions,
             bool(people[index]),
             version,
             own["checked"].casefold() in _YES,
@@ -81,6 +81,17 @@ def read_rows(path: Path) -> tuple[TextTable, list[BoxRow]]:
         except InputError as error:
             raise InputError(f"{path}, {'annotation' if coco else 'line'} {line}: {error}") from error
     return table, rows
+
+
+def _region(box: Box, cells: Mapping[str, str], ours: bool) -> Region:
+    """A row of no known kind is a face."""
+    kind, score = cells["kind"].casefold(), _score(cells["score"])
+    track, seconds = _moment(cells["track"], cells["seconds"])
+    origin: Origin = "imported" if not ours else "drawn" if score is None else "detected"
+    region = new_region(kind if kind in REGION_KINDS else FACE, box)
+    return replace(
+        region, score=score, keep=_keep(cells["keep"]), origin=origin, track=track, seconds=seconds
+    )
 
 
 def _box(cells: list[str]) -> Box:

@@ -1,4 +1,4 @@
-"""Tables of face boxes: `file,x1,y1,x2,y2` and, if known, `person`."""
+"""Tables of boxes: `file,x1,y1,x2,y2` and, if known, `person`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,17 +12,15 @@ from faceaudit.data.tables import TextTable
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import prefetch
 from faceaudit.regions.box_rows import BoxRow, read_rows
-from faceaudit.regions.frames import Face
-
-_NO = ("no", "n", "false", "0")
+from faceaudit.regions.region import Region
 
 
 @dataclass(frozen=True)
 class BoxTable:
-    """Boxes in pixels of the upright picture. A picture whose rows are blank is not among `faces`."""
+    """Boxes in pixels of the upright picture. A picture whose rows are blank is not among `regions`."""
 
     path: Path
-    faces: dict[Path, list[Face]]
+    regions: dict[Path, list[Region]]
     names_people: bool
     unmatched: list[str]  # the files with a box that are in none of the folders
     versions: dict[Path, set[str]]
@@ -34,20 +32,20 @@ class BoxTable:
         """Any row may vouch for the picture, since added rows are often copies of another picture's."""
         return picture in self.versions and version_of(picture) not in self.versions[picture]
 
-    def of(self, picture: Path, width: int, height: int) -> list[Face] | None:
-        faces = self.faces.get(picture)
+    def of(self, picture: Path, width: int, height: int) -> list[Region] | None:
+        regions = self.regions.get(picture)
         if self.sizes.get(picture, "") not in ("", f"{width}×{height}"):
             raise InputError(
                 f"The boxes in {self.path} were drawn on {self.sizes[picture]} pixels, but {picture} is "
                 f"{width}×{height} when upright. Give pixels of the upright picture."
             )
-        for x1, y1, x2, y2 in (face.box for face in faces or ()):
+        for x1, y1, x2, y2 in (region.box for region in regions or ()):
             if x1 >= width or y1 >= height or x2 <= 0 or y2 <= 0:
                 raise InputError(
-                    f"{self.path} puts a face at {x1:g},{y1:g},{x2:g},{y2:g}, outside {picture}, which is "
+                    f"{self.path} puts a box at {x1:g},{y1:g},{x2:g},{y2:g}, outside {picture}, which is "
                     f"{width}×{height} when upright. Give pixels of the upright picture."
                 )
-        return faces
+        return regions
 
 
 def version_of(picture: Path) -> str:
@@ -64,21 +62,23 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
         raise InputError(
             f"No picture that {path} names, such as {rows[0].file}, is in {folders[0]}. Check the paths."
         )
-    faces: dict[Path, dict[object, Face]] = {}
+    regions: dict[Path, dict[object, Region]] = {}
     versions: dict[Path, set[str]] = {}
     for row, picture in pairs:
         if row.version:
             versions.setdefault(picture, set()).add(row.version)
-        if row.faces is not None:
-            known = faces.setdefault(picture, {})
-            for face in row.faces:
-                if known.setdefault(key := (face.box, face.track, face.seconds), face).kept:
-                    known[key] = face  # of two rows that disagree, the one that covers counts
+        if row.regions is not None:
+            known = regions.setdefault(picture, {})
+            for region in row.regions:
+                if known.setdefault(
+                    key := (region.kind, region.box, region.track, region.seconds), region
+                ).kept:
+                    known[key] = region  # of two rows that disagree, the one that covers counts
     found = {row.file for row, _ in pairs}
-    lost = (row.file for row in rows if row.faces and row.file not in found and row.version not in gone)
+    lost = (row.file for row in rows if row.regions and row.file not in found and row.version not in gone)
     return BoxTable(
         path,
-        faces={picture: list(known.values()) for picture, known in faces.items()},
+        regions={picture: list(known.values()) for picture, known in regions.items()},
         names_people=any(row.names_person for row in rows),
         unmatched=list(dict.fromkeys(lost)),
         versions=versions,

@@ -3,58 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from faceaudit.data.pictures import read_picture
 from faceaudit.regions.crops import resized
-from faceaudit.regions.geometry import Box
+from faceaudit.regions.region import Face
 
-# `matched` is the word of --keep-people, which every run renews. `yes` and `no` are a reviewer's, and outrank it.
-type Keep = Literal["", "yes", "no", "matched"]
 # No attacker looks at a face wider than this, so larger ones are worked on in a shrunken copy.
 _FACE_WIDTH = 160
 _KEPT_BYTES = 400 * 2**20  # per folder; beyond it, pictures are read again when needed
-
-
-@dataclass(frozen=True, eq=False)
-class Face:
-    """In pixels; the box may reach past the picture's edge. A stranger has no `person`."""
-
-    box: Box
-    person: str | None = None
-    detected: Box | None = None  # where a detector saw this face, which a central box may miss
-    score: float | None = None
-    # (5, 2) as x, y: two eyes, the nose, two corners of the mouth; leftmost first.
-    landmarks: np.ndarray | None = field(default=None, repr=False)
-    turns: int = 0  # the quarter turns anticlockwise that would set it upright
-    keep: Keep = ""
-    # In a video, this is one keyframe of a track, whose box moves evenly to the next.
-    track: int | None = None
-    seconds: float | None = None
-
-    @property
-    def kept(self) -> bool:
-        """Whether it is to stay visible."""
-        return self.keep in ("yes", "matched")
-
-    @property
-    def doubtful(self) -> bool:
-        """Whether a detector found it, but it may well be no face."""
-        return self.score is not None and self.score < 0.5
-
-    def moved(self, across: float, down: float, left: float = 0.0, top: float = 0.0) -> Face:
-        """The face in a picture that is scaled by these factors, and then shifted."""
-
-        def box(old: Box) -> Box:
-            return old[0] * across + left, old[1] * down + top, old[2] * across + left, old[3] * down + top
-
-        landmarks = None if self.landmarks is None else self.landmarks * (across, down) + (left, top)
-        return replace(
-            self, box=box(self.box), detected=self.detected and box(self.detected), landmarks=landmarks
-        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,11 @@ def grown(box: Box, left: float, top: float, right: float, bottom: float) -> Box
     return x1 - left * (x2 - x1), y1 - top * (y2 - y1), x2 + right * (x2 - x1), y2 + bottom * (y2 - y1)
 
 
+def moved(box: Box, across: float, down: float, left: float, top: float) -> Box:
+    """Scaled by these factors, and then shifted."""
+    return box[0] * across + left, box[1] * down + top, box[2] * across + left, box[3] * down + top
+
+
 def square(box: Box, factor: float) -> Box:
     """The square around a box's centre whose side is `factor` times the box's longer one."""
     x1, y1, x2, y2 = box

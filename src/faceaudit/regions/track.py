@@ -1,4 +1,4 @@
-"""One face through the frames of a video."""
+"""One region through the frames of a video."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -7,29 +7,33 @@ from functools import cached_property
 
 import numpy as np
 
-from faceaudit.regions.frames import Face
 from faceaudit.regions.geometry import Box
+from faceaudit.regions.region import Region
 
 TOLERANCE = 0.001  # seconds; tables give times to that
-EXTENSION = 0.35  # seconds by which a track reaches past where its face was seen
+EXTENSION = 0.35  # seconds by which a track reaches past where its region was seen
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
     """Its box moves evenly from each of its keyframes, which are in order of time, to the next."""
 
-    keys: Sequence[Face]
+    keys: Sequence[Region]
 
     @cached_property
     def times(self) -> np.ndarray:
         return np.array([key.seconds for key in self.keys], float)
 
     @property
+    def kind(self) -> str:
+        return self.keys[0].kind
+
+    @property
     def kept(self) -> bool:
         return all(key.kept for key in self.keys)
 
     @property
-    def best(self) -> Face:
+    def best(self) -> Region:
         return max(self.keys, key=lambda key: key.score or 0)
 
     def shows(self, seconds: float) -> bool:
@@ -47,13 +51,18 @@ class Track:
         return x1, y1, x2, y2
 
 
-def as_tracks(faces: Iterable[Face], end: float) -> list[Track]:
+def by_track(regions: Iterable[Region]) -> list[list[Region]]:
+    """The keyframes of each track. A picture's region is by itself."""
+    grouped: dict[object, list[Region]] = {}
+    for region in regions:
+        grouped.setdefault(region if region.track is None else (region.kind, region.track), []).append(region)
+    return list(grouped.values())
+
+
+def as_tracks(regions: Iterable[Region], end: float) -> list[Track]:
     """From a table's rows. One with no time stands for the whole video, and a lone keyframe for a moment around it."""
-    grouped: dict[object, list[Face]] = {}
-    for face in faces:
-        grouped.setdefault(face if face.track is None else face.track, []).append(face)
     tracks = []
-    for number, keys in enumerate(grouped.values()):
+    for number, keys in enumerate(by_track(regions)):
         if len(keys) == 1:
             at = keys[0].seconds
             span = (0.0, end) if at is None else (max(0.0, at - EXTENSION), at + EXTENSION)

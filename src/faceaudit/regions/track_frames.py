@@ -9,9 +9,11 @@ from faceaudit.data.video import Video, read_video
 from faceaudit.errors import InputError
 from faceaudit.regions.crops import cropped
 from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.faces.turns import TurningDetector
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import area
 from faceaudit.regions.merging import merged
+from faceaudit.regions.region import FACE, Face
 from faceaudit.regions.track import TOLERANCE, Track
 from faceaudit.regions.tracker import find_tracks
 from faceaudit.regions.video_search import Sightings, search_video
@@ -69,7 +71,7 @@ class TrackCutter:
         small = round(side * min(1.0, _FACE_WIDTH / (sized[2] - sized[0])))
         around = (left, top, left + side, top + side)
         scale = small / side
-        face = Face(box, self._person, box, self._track.best.score).moved(
+        face = Face(box, self._person, box, score=self._track.best.score).moved(
             scale, scale, -left * scale, -top * scale
         )
         clear = None if original is None else cropped(original, around, small)
@@ -86,12 +88,10 @@ class TrackCutter:
 
 def sure_tracks(video: Video, detector: FaceDetector, least: float = 0.0) -> list[Track]:
     """Those that were seen at that score, the longest and largest first."""
-    low = FaceDetector(detector.path, _LOW_SCORE)
+    low = {FACE: TurningDetector(detector.path, _LOW_SCORE)}
     seen = Sightings.joined([search_video(video, chunk, low) for chunk in video.chunks])
     tracks = [
-        t
-        for t in find_tracks(seen.rows, seen.cuts, float(video.times[-1]), _LOW_SCORE)
-        if (t.best.score or 0) >= least
+        t for t in find_tracks(seen, float(video.times[-1]), _LOW_SCORE) if (t.best.score or 0) >= least
     ]
     return sorted(tracks, key=lambda track: -(np.ptp(track.times) + 0.1) * area(track.best.box))
 

@@ -1,35 +1,36 @@
-"""From faces seen in single frames to tracks, which cover the frames between and a little beyond."""
+"""From regions seen in single frames to tracks, which cover the frames between and a little beyond."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import Region, new_region
 from faceaudit.regions.track import EXTENSION, TOLERANCE, Track
+from faceaudit.regions.video_search import Sightings
 
 _GAP, _DOUBTFUL_GAP = 1.5, 0.5  # the longest that a track may go unseen, in seconds
 _DOUBT = 0.2  # of a face's size, by which the least sure box is widened
 _NOTABLE_GAP = 0.45  # seconds; the middle of a longer one gets a wider box
 _SMOOTHING = 0.25  # seconds to each side
 _SLACK = 0.04  # of a face's size, by which a steadied box may stray from what was seen
-_SURE, _OFTEN, _OFTEN_SCORE = 0.5, 3, 0.22
+_STRONG, _OFTEN, _OFTEN_SCORE = 0.5, 3, 0.22
 
 
-def find_tracks(rows: np.ndarray, cuts: np.ndarray, end: float, threshold: float) -> list[Track]:
-    """`rows` and `cuts` are as in `Sightings`. What scores under `threshold` is ignored, and a low one keeps more."""
+def find_tracks(sightings: Sightings, end: float, threshold: float) -> list[Track]:
+    """What scores under `threshold` is ignored, and a low one keeps more."""
     tracks: list[Track] = []
-    sure = min(_SURE, 4.2 * threshold)
+    strong = min(_STRONG, 4.2 * threshold)
     often = min(_OFTEN_SCORE, 2.5 * threshold)
-    rows = rows[rows[:, 5] >= threshold]
-    for first, last in zip([0.0, *cuts[:, 1]], [*cuts[:, 0], end], strict=True):
-        shot = rows[
-            np.searchsorted(rows[:, 0], first - TOLERANCE) : np.searchsorted(rows[:, 0], last + TOLERANCE)
-        ]
-        for seen in _rejoined(_linked(shot)):
-            if seen[:, 5].max() >= sure or np.sum(seen[:, 5] >= often) >= _OFTEN:
-                tracks.append(Track(_keyframes(seen, first, last, len(tracks))))
+    for kind, every in sightings.rows.items():
+        rows = every[every[:, 5] >= threshold]
+        for first, last in zip([0.0, *sightings.cuts[:, 1]], [*sightings.cuts[:, 0], end], strict=True):
+            shot = rows[slice(*np.searchsorted(rows[:, 0], [first - TOLERANCE, last + TOLERANCE]))]
+            for seen in _rejoined(_linked(shot)):
+                if seen[:, 5].max() >= strong or np.sum(seen[:, 5] >= often) >= _OFTEN:
+                    tracks.append(Track(_keyframes(kind, seen, first, last, len(tracks))))
     return tracks
 
 
@@ -37,12 +38,12 @@ class _Growing:
     def __init__(self, row: np.ndarray) -> None:
         self.rows = [row]
         self.velocity = np.zeros(2)
-        self.patience = _GAP if row[5] >= _SURE else _DOUBTFUL_GAP
+        self.patience = _GAP if row[5] >= _STRONG else _DOUBTFUL_GAP
 
     def add(self, row: np.ndarray) -> None:
         earlier = self.rows[-min(2, len(self.rows))]
         self.velocity = (_centres(row) - _centres(earlier)) / (row[0] - earlier[0])
-        self.patience = max(self.patience, _GAP * (row[5] >= _SURE))
+        self.patience = max(self.patience, _GAP * (row[5] >= _STRONG))
         self.rows.append(row)
 
 
@@ -53,7 +54,7 @@ def _linked(rows: np.ndarray) -> list[np.ndarray]:
     for now in np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1) if len(rows) else ():
         done += [np.array(one.rows) for one in alive if now[0, 0] - one.rows[-1][0] > one.patience]
         alive = [one for one in alive if now[0, 0] - one.rows[-1][0] <= one.patience]
-        for group in (now[now[:, 5] >= _SURE], now[now[:, 5] < _SURE]):
+        for group in (now[now[:, 5] >= _STRONG], now[now[:, 5] < _STRONG]):
             waiting = [one for one in alive if one.rows[-1][0] < now[0, 0]]
             taken = set()
             if waiting and len(group):
@@ -74,7 +75,7 @@ def _rejoined(parts: list[np.ndarray]) -> list[np.ndarray]:
     free = np.ones(len(parts), bool)
     for index, part in enumerate(parts):
         near = np.arange(*np.searchsorted(ends[:, 0], [part[0, 0] - _GAP, part[0, 0] - TOLERANCE]))
-        if len(near := near[free[near]]) and len(part) > 1 and part[:, 5].max() >= _SURE:
+        if len(near := near[free[near]]) and len(part) > 1 and part[:, 5].max() >= _STRONG:
             misfits = _misfits(part[:1], _velocity(part[:4])[None], ends[near])[0]
             if misfits.min() < 1:
                 free[earlier := near[misfits.argmin()]] = False
@@ -99,10 +100,10 @@ def _matches(misfits: np.ndarray) -> list[tuple[int, int]]:
     return [(int(row), int(column)) for row, column in pairs if misfits[row, column] < 1]
 
 
-def _keyframes(seen: np.ndarray, first: float, last: float, number: int) -> list[Face]:
+def _keyframes(kind: str, seen: np.ndarray, first: float, last: float, number: int) -> list[Region]:
     """The extensions and the middles of gaps have no score."""
     # The less sure the detector is of a face, the less sure it is of its edges.
-    seen = seen + np.outer(_DOUBT * _sizes(seen) * (1 - seen[:, 5] / _SURE).clip(0), [0, -1, -1, 1, 1, 0])
+    seen = seen + np.outer(_DOUBT * _sizes(seen) * (1 - seen[:, 5] / _STRONG).clip(0), [0, -1, -1, 1, 1, 0])
     steady = _steadied(seen)
     keys = [(row[0], row[1:5], row[5]) for row in steady[_corners(steady)]]
     for before, after in (
@@ -125,8 +126,10 @@ def _keyframes(seen: np.ndarray, first: float, last: float, number: int) -> list
                 )
             )
     return [
-        Face(
-            (math.floor(x1), math.floor(y1), math.ceil(max(x2, x1 + 2)), math.ceil(max(y2, y1 + 2))),
+        replace(
+            new_region(
+                kind, (math.floor(x1), math.floor(y1), math.ceil(max(x2, x1 + 2)), math.ceil(max(y2, y1 + 2)))
+            ),
             score=None if score is None else round(float(score), 2),
             track=number,
             seconds=round(float(seconds), 3),

@@ -1,8 +1,9 @@
-"""Searching a video for faces: often enough for the motion in it, and on both sides of every cut."""
+"""Searching a video: often enough for the motion in it, and on both sides of every cut."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,54 +11,64 @@ import numpy as np
 
 from faceaudit.data.video import Chunk, Timed, Video
 from faceaudit.execution.threads import cores, prefetch
-from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.regions.faces.turns import detect_any_way_up, detect_turned
-from faceaudit.regions.frames import Face
-from faceaudit.regions.pyramid import Pyramid
+from faceaudit.regions.faces.turns import UNMISTAKABLE
+from faceaudit.regions.kinds import Detector
+from faceaudit.regions.region import FACE, Region, faces_among
 
 _INTERVAL = 0.115  # seconds between searches while little moves
 _TURNS_INTERVAL = 3.0  # between searches each way up
 _MOVED = 14  # grey levels by which a thumbnail has changed, on average, when it is searched sooner
 _STILL = 6  # and in no cell, when it is searched later
 _CUT, _CUT_LIKENESS = 18, 0.55
-_SURE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Sightings:
-    rows: np.ndarray  # (faces, 6): seconds, the box and the score, in order of time
+    rows: dict[
+        str, np.ndarray
+    ]  # by kind, shape (regions, 6): seconds, the box and the score, in order of time
     cuts: np.ndarray  # (cuts, 2): the times of the frames before and after
 
     @classmethod
     def joined(cls, parts: Sequence[Sightings]) -> Sightings:
-        return cls(
-            np.concatenate([part.rows for part in parts]), np.concatenate([part.cuts for part in parts])
-        )
+        rows = {kind: np.concatenate([part.rows[kind] for part in parts]) for kind in parts[0].rows}
+        return cls(rows, np.concatenate([part.cuts for part in parts]))
+
+    def save(self, path: Path) -> None:
+        arrays: dict[str, Any] = {"cuts": self.cuts, **self.rows}
+        with path.open("wb") as file:
+            np.savez(file, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Sightings:
+        with np.load(path) as stored:
+            return cls({kind: stored[kind] for kind in stored if kind != "cuts"}, stored["cuts"])
 
 
 def search_video(
-    video: Video, chunk: Chunk, detector: FaceDetector, advance: Callable[[], None] = lambda: None
+    video: Video, chunk: Chunk, detectors: Mapping[str, Detector], advance: Callable[[], None] = lambda: None
 ) -> Sightings:
     cuts: list[tuple[float, float]] = []
 
-    def planned() -> Iterator[tuple[Timed, set[int], list[Face] | None]]:
+    def planned() -> Iterator[tuple[Timed, set[int], dict[str, Sequence[Region]]]]:
         """A video that lies on its side with no tag shows it in the first frame that has a sure face."""
         turns = {0}
         for timed, each_way in _due(video.frames(chunk), cuts.append, advance):
-            faces = detect_any_way_up(detector, video.rgb(timed[1])) if each_way else None
-            if faces and (faces[0].score or 0) >= _SURE:
+            found = {FACE: detectors[FACE].find(video.rgb(timed[1]))} if each_way else {}
+            if (faces := faces_among(found.get(FACE, ()))) and (faces[0].score or 0) >= UNMISTAKABLE:
                 turns = {0, faces[0].turns}
-            yield timed, turns, faces
+            yield timed, turns, found
 
-    def search(plan: tuple[Timed, set[int], list[Face] | None]) -> np.ndarray:
-        (seconds, frame), turns, faces = plan
-        if faces is None:
-            pyramid = Pyramid.of(video.rgb(frame))
-            faces = [face for turn in sorted(turns) for face in detect_turned(detector, pyramid, turn)]
-        return np.reshape([(seconds, *face.box, face.score or 0) for face in faces], (-1, 6))
+    def search(plan: tuple[Timed, set[int], dict[str, Sequence[Region]]]) -> list[tuple[str, list[float]]]:
+        (seconds, frame), turns, found = plan
+        if due := detectors.keys() - found.keys():
+            pixels = video.rgb(frame)
+            found |= {kind: detectors[kind].find(pixels, turns) for kind in due}
+        return [(kind, [seconds, *one.box, one.score or 0]) for kind in found for one in found[kind]]
 
-    rows = list(prefetch(search, planned(), 2 * cores()))
-    return Sightings(np.concatenate([np.empty((0, 6)), *rows]), np.reshape(cuts, (-1, 2)))
+    seen = [row for rows in prefetch(search, planned(), 2 * cores()) for row in rows]
+    rows = {kind: np.reshape([row for own, row in seen if own == kind], (-1, 6)) for kind in detectors}
+    return Sightings(rows, np.reshape(cuts, (-1, 2)))
 
 
 def _due(

@@ -1,10 +1,11 @@
 """A report's content, apart from any format. All strings are plain text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from faceaudit.results.result import Verdict
+from faceaudit.results.result import Result, Verdict
+from faceaudit.results.verdict import Assessment, Ruling
 
 VERDICT_WORDS: dict[Verdict | None, str] = {
     "pass": "PASS",
@@ -69,6 +70,31 @@ class Section:
     @property
     def tone(self) -> Verdict | None:
         return "inconclusive" if self.waived else self.verdict
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What one kind of audit adds to its report. `sentence` is given the ruling that decides."""
+
+    sentence: Callable[[Result, Ruling | None], str]
+    summary: Callable[[Result, Assessment], list[Block]] = lambda result, assessment: []
+    detail: Callable[[Result, Assessment], list[Block]] = lambda result, assessment: []
+    advice: Callable[[Result, Assessment], list[str]] = lambda result, assessment: []
+    notes: Callable[[Result], list[str]] = lambda result: []
+    background: Callable[[Result], list[Block]] = lambda result: []
+    charts: str | None = None  # `module:function` that draws them, imported only for HTML
+    # For the glossary: words that it always explains, and those for the views and attacks that occur.
+    terms: Mapping[str, str] = field(default_factory=dict)
+    views: Mapping[str, str] = field(default_factory=dict)
+    attacks: Mapping[str, str] = field(default_factory=dict)
+
+
+def scope_blocks(attacker: list[str], untested: list[str], law: list[str]) -> list[Block]:
+    return [
+        Bullets("Which attacker was assumed", attacker),
+        Bullets("What was not tested", untested),
+        Bullets("How this relates to data protection law", law),
+    ]
 
 
 def filled(*blocks: Block) -> list[Block]:

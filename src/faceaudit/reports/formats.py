@@ -19,7 +19,7 @@ FORMATS = {
 # How a saved report begins, in any format.
 START = (
     r"(.*<title>|## | )(PASS BY WAIVER|PASS|FAIL|INCONCLUSIVE|NOT GATED)[: ] +"
-    r"((Model|Redaction) audit of |\d+ audits: )"
+    r"([\w -]+ audit of |\d+ audits: )"
     r'|<\?xml.*<testsuites name="faceaudit"'
 )
 

@@ -1,20 +1,25 @@
-"""From results to a report's content. What differs between the two audits is in their own modules."""
+"""From results to a report's content. Each audit adds its own `Outline`."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from faceaudit.errors import some
-from faceaudit.reports import model_audit, picture_audit
 from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled
 from faceaudit.reports.glossary import CHOOSING_A_LIMIT, explained_words
 from faceaudit.reports.wording import audited_name, interval, percent, signed
 from faceaudit.results.findings import Control
-from faceaudit.results.kinds import AUDIT_KINDS, all_controls
+from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result, Verdict
-from faceaudit.results.values import value_leakages
-from faceaudit.results.verdict import Assessment, Ruling, assess, out_of_scope, worst_case, worst_verdict
+from faceaudit.results.verdict import (
+    Assessment,
+    Ruling,
+    all_controls,
+    assess,
+    out_of_scope,
+    worst_case,
+    worst_verdict,
+)
 
-_AUDITS = {"infer": model_audit, "redact-test": picture_audit}
 _TONES: dict[str, Verdict | None] = {
     "held": "pass",
     "failed": "fail",
@@ -78,8 +83,8 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
 
 
 def _section(result: Result, assessment: Assessment, name: str) -> Section:
-    audit = _AUDITS[result.kind]
-    kind = AUDIT_KINDS[result.kind]
+    kind = audit_kind(result.kind)
+    audit = kind.outline
     shown = assessment.shown
     deciding = [r for r in shown if r.gated and r.counted == assessment.verdict] or shown
     leading = max(deciding, key=lambda r: r.worst.leakage.value if r.worst.leakage else -2, default=None)
@@ -123,7 +128,7 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
         filled(Bullets("What to do next", steps)),
         [
             *audit.background(result),
-            explained_words(result),
+            explained_words(result, audit),
             CHOOSING_A_LIMIT,
             *filled(_controls(result), *_provenance(result)),
         ],
@@ -219,9 +224,7 @@ def _remedies(result: Result, assessment: Assessment) -> list[str]:
     steps = [control.remedy for control in assessment.blockers if control.remedy]
     unsettled = [r for r in assessment.rulings if r.gated and r.counted == "inconclusive" and not r.blockers]
     highs = [worst.high for ruling in unsettled if (worst := worst_case(ruling.findings))]
-    highs += [
-        one.leakage.value for r in unsettled for finding in r.findings for one in value_leakages(finding)
-    ]
+    highs += [leakage.value for ruling in unsettled for _, leakage in ruling.groups]
     if highs:
         steps.append(
             f"Audit more people to narrow the interval. As it is, no limit under {max(highs) + 0.005:.2f} can pass."

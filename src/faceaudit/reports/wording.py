@@ -4,16 +4,6 @@ from faceaudit.results.access import read_access
 from faceaudit.results.findings import Interval
 from faceaudit.results.result import Result
 
-_PHRASES = {
-    "hair_color": "the hair colour of {}",
-    "racial_appearance": "the racial appearance of {}",
-    "eyeglasses": "for {} whether they wear eyeglasses",
-}
-
-
-def attribute_of(attribute: str, people: str) -> str:
-    return _PHRASES[attribute].format(people) if attribute in _PHRASES else f"the {attribute} of {people}"
-
 
 def in_ten(share: float) -> str:
     """`about 9 in 10`, with 100 for shares that would otherwise round to none or all."""

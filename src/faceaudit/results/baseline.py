@@ -1,16 +1,14 @@
 """Holding a release to the one before it."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from faceaudit.errors import InputError, some
-from faceaudit.results.findings import NEGATED, OUTSIDE, Finding
+from faceaudit.results.attack_id import OUTSIDE, AttackId
+from faceaudit.results.findings import Finding
 from faceaudit.results.gate import Reference
-from faceaudit.results.kinds import AUDIT_KINDS
+from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import grouped, worst_case
-
-_MORE_CANDIDATES, _FEWER_PHOTOS = 1.1, 0.8  # times the baseline's
 
 
 def references(old: Result, name: str, new: Result | None = None) -> list[Reference]:
@@ -33,7 +31,7 @@ def references(old: Result, name: str, new: Result | None = None) -> list[Refere
         same = later.get((subject, view)) == own
         shared = [] if same else sorted(own & later.get((subject, view), own))
         worst = worst_case(
-            [finding for finding in ruling.findings if same or finding.attack.removesuffix(NEGATED) in shared]
+            [finding for finding in ruling.findings if same or finding.attack.unsigned in shared]
         )
         if worst is None:
             raise InputError(
@@ -49,13 +47,8 @@ def references(old: Result, name: str, new: Result | None = None) -> list[Refere
 
 def repeating(old: Result) -> dict[str, object]:
     """The options under which an audit is comparable with this one, where the defaults may not be."""
-    protocol = old.audited.protocol
-    faces = {"faces": protocol["faces"]} if protocol.get("faces") in ("centre", "detect") else {}
-    return {"thorough": bool(protocol.get("thorough")), **faces}
-
-
-def _ran_backbone(result: Result) -> bool:
-    return any(c.name == "strongest-attackers" and c.status == "held" for c in result.controls)
+    protocol, repeated = old.audited.protocol, audit_kind(old.kind).repeated
+    return {key: protocol[key] for key in repeated if protocol.get(key) in repeated[key]}
 
 
 def check_comparable(new: Result, old: Result, name: str) -> None:
@@ -70,9 +63,9 @@ def check_comparable(new: Result, old: Result, name: str) -> None:
 def _differences(new: Result, old: Result) -> list[str]:
     if new.kind != old.kind:
         return [f"it is from `{new.kind}` and the baseline from `{old.kind}`"]
-    ours, theirs = (AUDIT_KINDS[new.kind].protocol | result.audited.protocol for result in (new, old))
-    # These only add attacks. Those that ran are compared in their place.
-    names = sorted((ours.keys() | theirs.keys()) - {"thorough", "detector", "recognizers"})
+    kind = audit_kind(new.kind)
+    ours, theirs = ({**kind.protocol, **result.audited.protocol} for result in (new, old))
+    names = sorted((ours.keys() | theirs.keys()).difference(kind.additive))
     found = [
         f"{name} is {ours.get(name)}, but was {theirs.get(name)}"
         for name in names
@@ -89,46 +82,15 @@ def _differences(new: Result, old: Result) -> list[str]:
     found = [
         f"other pictures or tuples make up the {role}" for role in sets if sets[role] != earlier.get(role)
     ]
-    if new.kind == "redact-test":
-        return [*found, *_weaker_attacker(new, old)]
+    if kind.weaker:
+        return [*found, *kind.weaker(new, old)]
     dropped = {attack for key in now for attack in _attacks(before[key]) - _attacks(now[key])}
+    dropped = {attack for attack in dropped if attack.name not in kind.retired}
     return [*found, f"only the baseline ran {some(sorted(dropped))} (see --thorough)"] if dropped else found
 
 
-def _weaker_attacker(new: Result, old: Result) -> Iterator[str]:
-    """What would make the same redaction read lower."""
-    now, before = new.audited.settings, old.audited.settings
-    if before.get("command") not in (None, now.get("command")):
-        yield f"the baseline's attacker ran the tool {before['command']} (see --command)"
-    if _ran_backbone(old) and now.get("backbone") != before.get("backbone"):
-        yield f"--backbone is {now.get('backbone') or 'the default'}, but was {before.get('backbone') or 'the default'}"
-    if old.audited.protocol.get("detector") and not new.audited.protocol.get("detector"):
-        yield "the baseline's attacker had a face detector (see --detector)"
-    if any(i.role == "recognizer" for i in old.audited.inputs) and not new.audited.protocol.get(
-        "recognizers"
-    ):
-        yield "the baseline's attacker had a face recogniser (see --recognizer)"
-    if old.audited.protocol.get("thorough") and not new.audited.protocol.get("thorough"):
-        yield "the baseline's attacker trained longer (see --thorough)"
-    for role in ("backbone", "recognizer"):
-        ours, theirs = ({i.sha256 for i in result.audited.inputs if i.role == role} for result in (new, old))
-        if ours and theirs - ours:
-            yield f"the {role} has other weights"
-    people, earlier = (round(1 / result.findings[0].chance) for result in (new, old))
-    photos, then = (
-        sum(i.files for i in result.audited.inputs if i.role == "gallery") for result in (new, old)
-    )
-    if people > _MORE_CANDIDATES * earlier:
-        yield f"the gallery has {people} people, and among the baseline's {earlier} naming was easier"
-    elif photos / people < _FEWER_PHOTOS * then / earlier:
-        yield f"the gallery has {photos / people:.1f} photos of each person, but had {then / earlier:.1f}"
-
-
-def _attacks(findings: list[Finding]) -> set[str]:
-    """Every attack also runs negated, and is listed so only where that does better."""
-    return {
-        finding.attack.removesuffix(NEGATED) for finding in findings if not finding.attack.endswith(OUTSIDE)
-    }
+def _attacks(findings: list[Finding]) -> set[AttackId]:
+    return {finding.attack.unsigned for finding in findings if OUTSIDE not in finding.attack.variants}
 
 
 def _gated(result: Result) -> dict[tuple[str, str], list[Finding]]:

@@ -1,13 +1,23 @@
-"""What an audit found. Both audits yield the same `Finding`, so the gate is written once."""
+"""What an audit found. Every audit yields the same `Finding`, so the gate is written once."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, Self
 
+from pydantic import (
+    GetJsonSchemaHandler,
+    SerializeAsAny,
+    SerializerFunctionWrapHandler,
+    TypeAdapter,
+    model_serializer,
+    model_validator,
+)
+
+from faceaudit.results.attack_id import AttackId
+from faceaudit.results.kinds import AUDIT_KINDS, audit_kind
 from faceaudit.results.record import Record
 
 # `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
 type ControlStatus = Literal["held", "weak", "failed", "not-run"]
-NEGATED = "-negated"  # ends the name of an attack that answers with its least likely value
-OUTSIDE = "-outside-fit"  # ends the name of an attack on a repair that was fitted without the people attacked
 FALSE_MATCH_RATES = (1e-3, 1e-4)
 
 
@@ -26,50 +36,65 @@ class Point(Record):
     accuracy: float
 
 
-class ValueScore(Record):
-    value: str
-    people: int
-    precision: float
-    recall: float
-    f1: float
+class Detail(Record):
+    """What one kind of audit says of an attack, beside its leakage."""
 
+    KEY: ClassVar[str]  # under which a stored finding holds it
 
-class Inference(Record):
-    """How an attack on an attribute did. Without labels, only the first three fields are known."""
+    @classmethod
+    def of(cls, finding: Finding) -> Self | None:
+        return finding.detail if isinstance(finding.detail, cls) else None
 
-    queries: int
-    inferred: dict[str, int]  # classes per inferred value, and last those left undecided by a tie, if any
-    stability: float | None  # share of classes on which two halves of the attack set agree
-    scores: list[ValueScore] = []
-    confusion: list[list[int]] = []  # rows are true values and columns inferred ones, as in `inferred`
-    by_tuples: list[Point] = []
-
-
-class Identification(Record):
-    """How an attack on redacted pictures did."""
-
-    adversary: Literal["naive", "parrot", "restoring"]
-    probes: int
-    rank5: float
-    margin: float  # mean lead of the true person's score over the best other one
-    unredacted: float | None  # rank-1 of the same attacker on the clear probes
-    by_rank: list[Point] = []
-    by_candidates: list[Point] = []
+    def groups(self) -> Iterator[tuple[str, Interval]]:
+        """The leakage of each group of people that the attack sets apart, which an average can hide."""
+        return iter(())
 
 
 class Finding(Record):
     """One attack on one subject in one view. Those three are a unique key."""
 
     subject: str
-    attack: str
+    attack: AttackId
     view: str
     gated: bool
     people: int
     accuracy: float | None
     chance: float
     leakage: Interval | None
-    inference: Inference | None = None
-    identification: Identification | None = None
+    detail: SerializeAsAny[Detail] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_stored(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or "detail" in given:
+            return given
+        types = _detail_types()
+        details = [types[key].model_validate(given[key]) for key in types if given.get(key) is not None]
+        if len(details) > 1:
+            raise ValueError("a finding holds the details of several audits")
+        return {key: given[key] for key in given if key not in types} | {"detail": next(iter(details), None)}
+
+    @model_serializer(mode="wrap")
+    def _to_stored(self, plain: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        stored = plain(self)
+        detail = stored.pop("detail", None)
+        return stored | {key: detail if kind.of(self) else None for key, kind in _detail_types().items()}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = handler(core)
+        fields = handler.resolve_ref_schema(schema)["properties"]
+        del fields["detail"]
+        for key, kind in _detail_types().items():
+            fields[key] = {
+                "anyOf": [handler(TypeAdapter(kind).core_schema), {"type": "null"}],
+                "default": None,
+            }
+        return schema
+
+
+def _detail_types() -> dict[str, type[Detail]]:
+    return {kind.detail.KEY: kind.detail for kind in map(audit_kind, AUDIT_KINDS)}
 
 
 class Control(Record):

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from faceaudit.errors import InputError
+from faceaudit.results.attack_id import AttackId
 from faceaudit.results.findings import Interval
 from faceaudit.results.record import Record
 
@@ -36,7 +37,7 @@ class Reference(Record):
     subject: str
     view: str
     leakage: Interval
-    attacks: list[str] = []  # those to compare on, if the two audits did not run the same
+    attacks: list[AttackId] = []  # those to compare on, if the two audits did not run the same
     rise: Interval | None = None  # where the two were compared person by person
     audited: str | None = None  # the name, hash and time of the baseline's audit
     sha256: str | None = None

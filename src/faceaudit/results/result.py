@@ -27,10 +27,11 @@ from faceaudit.results.findings import (
     Utility,
 )
 from faceaudit.results.gate import Gate
+from faceaudit.results.kinds import AUDIT_KINDS
 from faceaudit.results.record import Record
 
 FORMAT_VERSION = 1
-START = r'\s*\{\s*"format_version":\s*\d+,\s*"kind":\s*"(infer|redact-test)",\s*"verdict"'  # how a saved result begins
+START = r'\s*\{\s*"format_version":\s*\d+,\s*"kind":\s*"[\w-]+",\s*"verdict"'  # how a saved result begins
 type Verdict = Literal["pass", "fail", "inconclusive"]
 EXIT_CODES: dict[Verdict | None, int] = {"pass": 0, None: 0, "fail": 1, "inconclusive": 3}
 
@@ -72,7 +73,7 @@ class Audited(Record):
 
 class Result(Record):
     format_version: Literal[1] = 1
-    kind: Literal["infer", "redact-test"]
+    kind: str = Field(json_schema_extra={"enum": [*AUDIT_KINDS]})
     verdict: Verdict | None = None
     gate: Gate = Field(default_factory=Gate)
     findings: list[Finding]
@@ -87,7 +88,9 @@ class Result(Record):
     audited: Audited
 
     @model_validator(mode="after")
-    def _findings_are_unique(self) -> Self:
+    def _is_consistent(self) -> Self:
+        if self.kind not in AUDIT_KINDS:
+            raise ValueError(f"this release has no audit `{self.kind}`")
         if len({(f.subject, f.attack, f.view) for f in self.findings}) < len(self.findings):
             raise ValueError("two findings share their subject, attack and view")
         return self
@@ -100,7 +103,8 @@ class Result(Record):
     def subject(self) -> Input | None:
         """What it is about: the model's file, or the pictures' folder."""
         roles = ("model", "outputs", "released", "probes", "gallery")
-        return next((given for role in roles for given in self.audited.inputs if given.role == role), None)
+        known = [given for role in roles for given in self.audited.inputs if given.role == role]
+        return next(iter(known or self.audited.inputs), None)
 
     def by_subject_and_view(self) -> dict[tuple[str, str], list[Finding]]:
         """The attacks among which the worst decides."""

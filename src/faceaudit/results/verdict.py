@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
 from faceaudit.errors import InputError, some
-from faceaudit.results.findings import NEGATED, Control, Finding, Interval
+from faceaudit.results.findings import Control, Finding, Interval
 from faceaudit.results.gate import Gate, Limit, Waiver
-from faceaudit.results.kinds import AUDIT_KINDS, all_controls
+from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result, Verdict
-from faceaudit.results.values import value_leakages
 
 _SEVERITY: list[Verdict | None] = ["pass", None, "inconclusive", "fail"]
 # With few people no rise is ever beyond noise, and that must not count as "no worse".
@@ -41,6 +40,11 @@ class Ruling:
         return [finding for finding in self.findings if finding.view == self.view]
 
     @property
+    def groups(self) -> list[tuple[str, Interval]]:
+        """The leakage of each group of people, under each attack."""
+        return [group for finding in self.findings if finding.detail for group in finding.detail.groups()]
+
+    @property
     def counted(self) -> Verdict | None:
         """A waiver accepts a measured risk. It does not excuse a broken measurement."""
         return ("inconclusive" if self.blockers else "pass") if self.waiver else self.verdict
@@ -51,6 +55,7 @@ class Assessment:
     verdict: Verdict | None
     rulings: list[Ruling]
     blockers: list[Control]  # the controls that stand in the way of a pass
+    shown: list[Ruling]  # those that lead a report
 
     @property
     def gated(self) -> list[Ruling]:
@@ -61,11 +66,6 @@ class Assessment:
         return self.verdict == "pass" and any(
             ruling.waiver and ruling.verdict != "pass" for ruling in self.gated
         )
-
-    @property
-    def shown(self) -> list[Ruling]:
-        """Those that lead a report: every tested method, but only the gated level of access to a model."""
-        return [ruling for ruling in self.rulings if ruling.gated or not ruling.worst.inference]
 
 
 def judge(result: Result, gate: Gate) -> Result:
@@ -115,7 +115,20 @@ def assess(result: Result, today: date | None = None) -> Assessment:
         verdicts = ["inconclusive" if blockers else None]
     if result.gate.is_set and not any(ruling.gated for ruling in rulings):
         verdicts.append("inconclusive")  # a limit that holds nothing has not been passed
-    return Assessment("fail" if result.exposures else worst_verdict(verdicts), rulings, blockers)
+    shown = [ruling for ruling in rulings if ruling.gated or audit_kind(result.kind).shows_ungated]
+    return Assessment("fail" if result.exposures else worst_verdict(verdicts), rulings, blockers, shown)
+
+
+def all_controls(result: Result) -> list[Control]:
+    """The result's own, and one that was not run for each that is required and missing."""
+    present = {(control.name, control.subject, control.view) for control in result.controls}
+    summary = "The result lacks this control."
+    remedy = "Run the audit again with this release of faceaudit."
+    return result.controls + [
+        Control(name=name, subject=subject, view=view, status="not-run", summary=summary, remedy=remedy)
+        for name, subject, view in dict.fromkeys(audit_kind(result.kind).required(result))
+        if not present & {(name, s, v) for s in (subject, None) for v in (view, None)}
+    ]
 
 
 def _blocks(
@@ -132,7 +145,7 @@ def _blocks(
 
 def grouped(result: Result) -> list[Ruling]:
     """Each subject and view with the attacks that count there, not yet judged."""
-    breadth = AUDIT_KINDS[result.kind].breadth
+    breadth = audit_kind(result.kind).breadth
     groups = result.by_subject_and_view()
     rulings = []
     for (subject, view), own in groups.items():
@@ -168,7 +181,7 @@ def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) 
         w for w in gate.waivers if w.subject == subject and w.view in (None, view) and today <= w.until
     )
     now = (
-        worst_case([finding for finding in ruling.findings if finding.attack.removesuffix(NEGATED) in shared])
+        worst_case([finding for finding in ruling.findings if finding.attack.unsigned in shared])
         if shared
         else worst
     )
@@ -193,15 +206,15 @@ def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
     limit, rise = ruling.limit, ruling.rise
     if worst is None:
         return "inconclusive", "leakage was not measured"
-    values = [one for finding in ruling.findings for one in value_leakages(finding)]
-    surest = max(values, key=lambda one: one.leakage.low, default=None)
-    highest = max(values, key=lambda one: one.leakage.value, default=None)
+    groups = ruling.groups or [("", worst)]
+    surest_group, surest = max(groups, key=lambda group: group[1].low)
+    highest_group, highest = max(groups, key=lambda group: group[1].value)
     if limit is not None and worst.low > limit:
         return "fail", f"leakage is at least {worst.low:.2f}, over the limit of {limit:g}"
-    if limit is not None and surest and surest.leakage.low > limit:
+    if limit is not None and surest.low > limit:
         return (
             "fail",
-            f"for `{surest.value}` leakage is at least {surest.leakage.low:.2f}, over the limit of {limit:g}",
+            f"for `{surest_group}` leakage is at least {surest.low:.2f}, over the limit of {limit:g}",
         )
     if rise and rise.low > 0:
         return "fail", f"leakage rose by {rise.value:.2f} over the baseline, which is more than noise"
@@ -209,10 +222,10 @@ def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
         return "inconclusive", f"a control does not hold: {some(control.name for control in ruling.blockers)}"
     if not all(finding.leakage for finding in ruling.findings):
         return "inconclusive", "the leakage of an attack was not measured"
-    if limit is not None and highest and highest.leakage.value > limit >= worst.high:
+    if limit is not None and highest.value > limit >= worst.high:
         return (
             "inconclusive",
-            f"for `{highest.value}` leakage is about {highest.leakage.value:.2f}, over the limit of {limit:g}",
+            f"for `{highest_group}` leakage is about {highest.value:.2f}, over the limit of {limit:g}",
         )
     if limit is not None and worst.high > limit:
         return (

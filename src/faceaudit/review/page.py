@@ -5,38 +5,18 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
-from faceaudit.data.files import name_within, opening
+from faceaudit.data.files import name_within
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.masks import Mask
-from faceaudit.redaction.resume import RedactedPicture
-from faceaudit.regions.box_rows import CORNERS, FINGERPRINT
-from faceaudit.regions.frames import Face
+from faceaudit.redaction.review_files import COLUMNS, ReviewItem
+from faceaudit.regions.region import Region
+from faceaudit.regions.track import by_track
 
-COLUMNS = ("file", *CORNERS, "person", "score", "note", FINGERPRINT, "keep", "checked", "track", "seconds")
 _FIXED = ("review.html", "review-style.css", "review-edits.js", "review-view.js")
-_SHOWN = (b"\x89PNG", b"RIFF", b"GIF8", b"BM")
-
-
-@dataclass(frozen=True)
-class ReviewItem:
-    picture: RedactedPicture
-    name: str  # within the source folder
-    stated: str  # the fingerprint in the table
-    version: str  # the file's own
-    checked: bool
-
-
-def browsers_show(path: Path) -> bool:
-    """Upright, as we do. They agree on an orientation only in a JPEG."""
-    start = opening(path)
-    return start.startswith(b"\xff\xd8") or (
-        start.startswith(_SHOWN) and not re.search(b"eXIf|EXIF|Raw profile", path.read_bytes())
-    )
 
 
 def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Mask) -> None:
@@ -62,7 +42,7 @@ def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Ma
             "stated": entry.stated,
             "version": entry.version,
             "checked": entry.checked,
-            "tracks": _tracks(picture.faces),
+            "tracks": _tracks(picture.regions),
             "near": [face.box for face in picture.near],
         }
 
@@ -84,18 +64,16 @@ def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Ma
             (destination.review / "originals" / name).unlink()
 
 
-def _tracks(faces: Sequence[Face]) -> list[dict[str, object]]:
+def _tracks(regions: Sequence[Region]) -> list[dict[str, object]]:
     """A picture's box is a track with one keyframe and no time."""
-    grouped: dict[object, list[Face]] = {}
-    for face in faces:
-        grouped.setdefault(face if face.track is None else face.track, []).append(face)
     return [
         {
+            "kind": own[0].kind,
             "keep": own[0].keep,
             "person": own[0].person or "",
-            "keys": [(face.seconds, *face.box, face.score) for face in own],
+            "keys": [(key.seconds, *key.box, key.score) for key in own],
         }
-        for own in grouped.values()
+        for own in by_track(regions)
     ]
 
 

@@ -65,7 +65,7 @@ function place(track, time, box) {
 
 function addTrack(file, time, box) {
   const times = time === null ? [null] : [...new Set([Math.max(0, time - 2 * EXTENSION), time, time + 2 * EXTENSION])];
-  const track = { keep: "", person: "", keys: times.map((when) => [when, ...box, null]) };
+  const track = { kind: "face", keep: "", person: "", keys: times.map((when) => [when, ...box, null]) };
   file.tracks.push(track);
   return track;
 }
@@ -99,9 +99,9 @@ function table() {
   const rows = [release.columns];
   for (const file of release.files) {
     const shared = { file: file.name, fingerprint: file.checked ? file.version : file.stated, checked: file.checked ? "yes" : "" };
-    const found = liveTracks(file).flatMap(({ keys, keep, person }, index) =>
+    const found = liveTracks(file).flatMap(({ keys, keep, person, kind }, index) =>
       keys.map(([time, x1, y1, x2, y2, score]) => ({
-        x1: Math.floor(x1), y1: Math.floor(y1), x2: Math.ceil(x2), y2: Math.ceil(y2), score: score?.toFixed(2), keep, person,
+        x1: Math.floor(x1), y1: Math.floor(y1), x2: Math.ceil(x2), y2: Math.ceil(y2), score: score?.toFixed(2), keep, person, kind,
         track: time === null ? "" : index, seconds: time?.toFixed(3),
       })));
     // With no box left, a picture is released only on somebody's word that it shows no face.

@@ -16,10 +16,11 @@ from faceaudit.execution.threads import prefetch
 from faceaudit.models.model import Model
 from faceaudit.recognition.halving import Run
 from faceaudit.recognition.pixel_classifier import THUMBNAIL
+from faceaudit.recognition.preprocessing import usable_sizes
 from faceaudit.results.findings import Control
 from faceaudit.targets import controls
 from faceaudit.targets.outputs import EMBEDDING_REMEDY, as_logits
-from faceaudit.targets.search import Found, find_preprocessing, own_sizes, usable_sizes
+from faceaudit.targets.search import Found, find_preprocessing, own_sizes
 from faceaudit.targets.target import Target
 from faceaudit.targets.verify import identify_classes
 

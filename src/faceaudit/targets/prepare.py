@@ -13,11 +13,12 @@ from faceaudit.models.class_head import ClassHead, read_head, shards_of
 from faceaudit.models.loading import as_embedder, load_model, with_options
 from faceaudit.models.model import Model, is_served
 from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.recognition.preprocessing import usable_sizes
 from faceaudit.results.result import Input
 from faceaudit.targets.enrolled import EnrolledPhotos, read_enrolled
 from faceaudit.targets.local import LocalTarget, assumptions, classifier_target
 from faceaudit.targets.recorded import RecordedOutputs, RecordedTarget
-from faceaudit.targets.search import find_preprocessing, usable_sizes
+from faceaudit.targets.search import find_preprocessing
 from faceaudit.targets.target import Target
 from faceaudit.targets.templates import StoredTemplates, head_templates, read_templates
 from faceaudit.targets.verify import identify_classes

@@ -78,7 +78,7 @@ def train_classifier(
             f"{model.architecture} cannot take {size[1]}×{size[0]} pictures ({failure}). Set --size."
         )
     grows = recipe.thrifty and not _refusal(network, _scaled(size, _GROWTH[0]))
-    if recipe.thrifty and model.format != "random" and not recipe.robust:
+    if recipe.thrifty and model.is_trained and not recipe.robust:
         _freeze_first_layers(network)
     # Batch norm needs two pictures in a batch, and every process needs one.
     least, pictures = max(2, processes()), len(examples.classes)

@@ -27,8 +27,7 @@ def start_network(start: str, classes: int) -> Model:
         given = Input(role="model", name=start, sha256=None, files=0)
         return Model(builder(start)(num_classes=classes), given, "random", start)
     model = load_model(start, ModelOptions())
-    rebuildable = model.format in ("timm", "safetensors", "checkpoint")
-    name = head_name(model.network) if rebuildable and not model.headless else None
+    name = head_name(model.network) if model.can_start_training and not model.headless else None
     if name is None:
         raise InputError(
             f"Training cannot start from {start}. Give a torchvision or timm classifier's weights, a timm id "

@@ -55,7 +55,7 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
         if not (folder / "faceaudit.toml").exists():  # it is there to be edited
             write_text(folder / "faceaudit.toml", _SETTINGS)
         from faceaudit.audits.attributes.audit import infer
-        from faceaudit.audits.reidentification.redact_test import redact_test
+        from faceaudit.audits.reidentification.audit import redact_test
         from faceaudit.workflows.repair.repair import repair
         from faceaudit.workflows.train import train
 

@@ -18,10 +18,11 @@ from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.k_same import DEFAULT_K
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import FaceFinder, check_sizes
+from faceaudit.redaction.regions_to_cover import RegionFinder, check_sizes
 from faceaudit.redaction.resume import Journal, RedactedPicture, in_batches, settings_digest
 from faceaudit.redaction.review_files import write_review
 from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.review.page import write_page
 
 if TYPE_CHECKING:
     from faceaudit.redaction.consent import Consent
@@ -80,7 +81,7 @@ def redact(
         notes.append(
             f"The corrections in {faces} were kept. To search every picture again, move that table away."
         )
-    finder = FaceFinder.of(faces, runtime.detector, threshold, source, paths, redactor.mask)
+    finder = RegionFinder.of(faces, runtime.detector, threshold, source, paths, redactor.mask)
     if keep_people:
         finder = replace(finder, consent=_consent(Path(keep_people), recognizer, paths, runtime))
     fed_back = bool(finder.table) and destination.boxes.exists() and destination.boxes.samefile(faces)
@@ -109,7 +110,7 @@ def redact(
                 said.append(
                     f"{withdrawn} earlier outputs have no original now, and were moved to {destination.withdrawn}."
                 )
-            write_review(destination, pictures, finder, chosen)
+            write_page(destination, write_review(destination, pictures, finder, chosen), redactor.mask)
             journal.discard()
         gather([])
     notes += said
@@ -135,7 +136,7 @@ def _checked(text: str) -> Method:
 
 
 def _check_video_method(method: Method) -> None:
-    if method.kind.replaces:
+    if not method.kind.on_track:
         raise InputError(
             f"{method.name} cannot redact a video: a new face in each frame would flicker, and many frames together "
             "would give the old one away. Use black-box, blur or pixelate, or move the videos to another folder."
@@ -144,10 +145,10 @@ def _check_video_method(method: Method) -> None:
 
 
 def _consent(folder: Path, recognizer: PathLike | None, paths: Sequence[Path], runtime: Runtime) -> Consent:
-    from faceaudit.recognition.recognizer_models import Recognizers
+    from faceaudit.recognition.recognizer_models import RecognizerModels
     from faceaudit.redaction.consent import read_consent
 
-    found = Recognizers.of(recognizer, ModelOptions(), quick=False)
+    found = RecognizerModels.of(recognizer, ModelOptions(), quick=False)
     if not found.models:
         raise InputError(f"--keep-people needs a face recogniser. {found.obstacle}")
     pictures = [path for path in paths if not is_video(path)]

@@ -4,17 +4,17 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-import faceaudit
 from faceaudit.data.toml import read_toml
 from faceaudit.errors import InputError
 from faceaudit.results.gate import Gate, Limit, MaxLeakage, Waiver
+from faceaudit.results.kinds import AUDIT_KINDS, audit_kind
 from faceaudit.results.result import Result, is_result
 
-_AUDITS = ("infer", "redact_test")
 # Keys of an audit's table beside the keywords of its function.
 _OWN_KEYS = {
     "max_leakage": MaxLeakage,
@@ -37,27 +37,29 @@ class PlannedAudit:
 
 def read_settings(path: Path) -> list[PlannedAudit]:
     """Every audit in the file, checked. Its paths are relative to the file's folder."""
+    kinds = {kind.replace("-", "_"): kind for kind in AUDIT_KINDS}
     stored = _keyed(
-        read_toml(path, "Put Windows paths in 'single quotes'."), ["max_leakage", *_AUDITS], str(path)
+        read_toml(path, "Put Windows paths in 'single quotes'."), ["max_leakage", *kinds], str(path)
     )
     limit = _checked(stored.get("max_leakage"), MaxLeakage | None, f"{path}: max_leakage")
     planned = []
-    for kind in _AUDITS:
-        tables = stored.get(kind, [])
+    for key, kind in kinds.items():
+        tables = stored.get(key, [])
         for number, table in enumerate(tables if isinstance(tables, list) else [tables], start=1):
-            name = f"{path}, [[{kind.replace('_', '-')}]] number {number}"
-            planned.append(_plan(name, getattr(faceaudit, kind), table, limit, path.parent))
+            name = f"{path}, [[{kind}]] number {number}"
+            planned.append(_plan(name, resolve_name(audit_kind(kind).function), table, limit, path.parent))
     if not planned:
-        raise InputError(f"{path} holds no audit. Add an [[infer]] or a [[redact-test]] table.")
+        raise InputError(
+            f"{path} holds no audit. Add a table: {' or '.join(f'[[{k}]]' for k in AUDIT_KINDS)}."
+        )
     return planned
 
 
 def _plan(
     name: str, run: Callable[..., Result], table: object, shared_limit: float | None, folder: Path
 ) -> PlannedAudit:
-    types = {
-        key: hint for key, hint in get_type_hints(run).items() if key not in ("return", "gate")
-    } | _OWN_KEYS
+    own = {key: hint for key, hint in get_type_hints(run).items() if key not in ("return", "gate")}
+    types = own | _OWN_KEYS
     given = _keyed(table, types, name)
     for key, record in (("limit", Limit), ("waiver", Waiver)):
         entries = given.get(key, [])
@@ -76,9 +78,7 @@ def _plan(
             f"{name} has no limit and no baseline, so it could never fail. Add max_leakage or baseline."
         )
     # The previous model is the audit's own business.
-    stored = "baseline" in keywords and (
-        is_result(folder / keywords["baseline"]) or run is not faceaudit.infer
-    )
+    stored = "baseline" in keywords and (is_result(folder / keywords["baseline"]) or "baseline" not in own)
     baseline = Path(keywords.pop("baseline")) if stored else None
     json = Path(keywords.pop("json")) if "json" in keywords else None
     return PlannedAudit(name, run, keywords, gate, baseline, json)

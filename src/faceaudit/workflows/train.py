@@ -85,7 +85,7 @@ def train(
     with on_main(locked_output(out)), torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = start_network(arch, len(groups))
-        if model.format == "random" and arch != "small-cnn":
+        if not model.is_trained and arch != "small-cnn":
             note(
                 f"{arch} starts from random weights. A pretrained start, such as {DEFAULT_START}, needs "
                 "far fewer photos."

@@ -135,11 +135,11 @@ def test_thorough_adds_queries_and_changes_nothing_else(scene, honest):
     result = scene.audit(thorough=True, verify=None)
     assert accuracies(honest).items() < accuracies(result).items()
     added = next(finding for finding in result.findings if finding.attack == "smoothed-posterior-augmented")
-    assert (added.inference.queries, added.accuracy > 0.9) == (800, True)
+    assert (added.detail.queries, added.accuracy > 0.9) == (800, True)
 
 
 def test_the_ablations_are_part_of_the_result(honest):
-    curve, (found,) = honest.findings[0].inference.by_tuples, honest.attack_sets
+    curve, (found,) = honest.findings[0].detail.by_tuples, honest.attack_sets
     assert [point.x for point in curve] == [1, 3, 10, 30, 100]
     assert curve[0].accuracy < curve[-1].accuracy == honest.findings[0].accuracy
     assert found.best_tuples[0].accuracy > found.worst_tuples[0].accuracy
@@ -219,7 +219,7 @@ def test_noise_is_not_blamed_on_the_order_of_rows(scene, recording, tmp_path, sp
 
 def test_a_class_that_no_answer_names_is_undecided(scene, tmp_path):
     result = scene.audit(access="label", tuples="10", verify=None, per_class=tmp_path / "p.csv")
-    inference = next(finding.inference for finding in result.findings if finding.gated)
+    inference = next(finding.detail for finding in result.findings if finding.gated)
     assert inference.inferred["undecided"] == sum(row[-1] for row in inference.confusion) >= 100
     assert (tmp_path / "p.csv").read_text().count(",undecided,") == inference.inferred["undecided"]
     assert "undecided" in report(result).render() and "undecided" in report(result).render("html")

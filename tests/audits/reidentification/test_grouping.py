@@ -6,7 +6,8 @@ import pytest
 
 import faceaudit
 from faceaudit.audits.reidentification.grouping import _evened
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
+from faceaudit.regions.region import Face
 from tests.people import best, control, write_event
 
 

@@ -9,7 +9,7 @@ from torch import nn
 import faceaudit
 from faceaudit.audits.reidentification.attackers import fusion
 from faceaudit.audits.reidentification.attackers.adapted import Adaptation
-from faceaudit.audits.reidentification.redact_test import redact_test
+from faceaudit.audits.reidentification.audit import redact_test
 from faceaudit.errors import InputError
 from faceaudit.models.hub import REVISIONS
 from faceaudit.models.options import ModelOptions
@@ -194,10 +194,10 @@ def test_the_default_recogniser_is_pinned(networks_given, tmp_path, monkeypatch)
     place.mkdir(parents=True)
     file = shutil.copyfile(networks_given["recognizer"], place / recognizers.SFACE[1])
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    refused = recognizers.Recognizers.of(None, ModelOptions(), quick=False)
+    refused = recognizers.RecognizerModels.of(None, ModelOptions(), quick=False)
     assert not refused.models and "SHA-256 differs" in refused.obstacle
     monkeypatch.setattr(recognizers, "SFACE_SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
-    (model,) = recognizers.Recognizers.of(None, ModelOptions(), quick=False).batched().models.values()
+    (model,) = recognizers.RecognizerModels.of(None, ModelOptions(), quick=False).batched().models.values()
     assert (
         model.preprocessing.std == (1 / 255,) * 3
         and recognizers.can_be_trained(model)
@@ -225,4 +225,4 @@ def test_our_own_release_reads_as_its_method_does(tmp_path, detector, method, ma
 
 def test_an_empty_name_does_not_stand_for_the_default_recogniser():
     with pytest.raises(InputError):
-        recognizers.Recognizers.of("", ModelOptions(), quick=True)
+        recognizers.RecognizerModels.of("", ModelOptions(), quick=True)

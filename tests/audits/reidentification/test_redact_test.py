@@ -5,7 +5,7 @@ import stat
 import numpy as np
 import pytest
 
-from faceaudit.audits.reidentification.redact_test import redact_test
+from faceaudit.audits.reidentification.audit import redact_test
 from tests.people import best, control, nosed, portrait, write, write_people
 
 
@@ -23,7 +23,7 @@ def test_every_method_is_compared_and_none_is_gated(compared):
         "k-same-eigen",
     ]
     assert compared.verdict is None and not any(f.gated for f in compared.findings)
-    assert {f.identification.adversary for f in compared.findings} == {"naive", "parrot", "restoring"}
+    assert {f.detail.adversary for f in compared.findings} == {"naive", "parrot", "restoring"}
     assert "person-" not in compared.to_json()
 
 
@@ -31,7 +31,7 @@ def test_the_face_view_orders_the_methods_as_theory_does(compared):
     assert best(compared, "blur", "face") == best(compared, "pixelate", "face") == 1
     assert best(compared, "black-box", "face") == pytest.approx(1 / 20)
     assert max(best(compared, method, "face") for method in ("k-same", "k-same-eigen")) <= 1 / 5 + 1e-9
-    assert all(f.identification.unredacted == 1 for f in compared.findings if f.view == "face")
+    assert all(f.detail.unredacted == 1 for f in compared.findings if f.view == "face")
 
 
 def test_hair_fails_a_black_box_and_no_edge_reaches_its_face_view(tmp_path):
@@ -101,7 +101,7 @@ def test_a_table_serves_group_photos_with_strangers(gallery, tmp_path):
         gallery=gallery, probes=tmp_path / "groups", faces=tmp_path / "boxes.csv", method="blur"
     )
     assert best(result, "blur", "face") == 1
-    assert result.findings[0].identification.probes == 20
+    assert result.findings[0].detail.probes == 20
 
 
 def test_a_detector_follows_faces_that_the_central_box_misses(tmp_path, detector):

@@ -3,7 +3,8 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.audits.reidentification.split import held_out
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
+from faceaudit.regions.region import Face
 from tests.people import portrait
 
 

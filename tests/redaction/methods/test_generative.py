@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from faceaudit.audits.reidentification.redact_test import redact_test
+from faceaudit.audits.reidentification.audit import redact_test
 from faceaudit.data.pictures import read_picture
 from faceaudit.workflows.redact import redact
 from tests.diffusion.tiny import tiny_pipeline

@@ -12,7 +12,8 @@ from faceaudit.redaction.methods.filters import blur, pixelate
 from faceaudit.redaction.methods.redactor import Redactor, redacted
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.faces.locate import FaceSource
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
+from faceaudit.regions.region import Face
 
 covers = st.builds(
     Mask, st.sampled_from(["face", "head"]), st.sampled_from(["rectangle", "ellipse"]), st.floats(0, 1)

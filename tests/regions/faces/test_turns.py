@@ -4,7 +4,7 @@ import pytest
 from faceaudit.redaction.masks import Mask
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
 from faceaudit.regions.faces.turns import detect_any_way_up
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import Face
 
 
 class UprightOnly:

@@ -44,7 +44,7 @@ class Queried:
         attacks = attacks_for(view, bool(self.queries.others), self.trial.labelled)
         planned = [(attack, self.queries.capped(self.cap)) for attack in attacks]
         if self.widened:
-            again = [replace(a, name=f"{a.name}-augmented") for a in attacks if a.augmented]
+            again = [replace(a, name=a.name.having("augmented")) for a in attacks if a.augmented]
             planned += [(attack, self.widened.capped(self.cap)) for attack in again]
         return planned
 

@@ -54,5 +54,5 @@ def _worst_scores(measured: Measured, attribute: Queried) -> np.ndarray:
         attribute.trial.scores(one, queries)
         for attack, queries in attribute.attacks(worst.view)
         for one in (attack, attack.negated())
-        if one and one.name == worst.attack
+        if one.name == worst.attack
     )

@@ -8,24 +8,31 @@ from typing import NamedTuple
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, Crops, TrainingSet
 from faceaudit.audits.reidentification.attackers.features import SIDE
 from faceaudit.audits.reidentification.attackers.table import FUSED, QUICK, Attacker, tightest
-from faceaudit.audits.reidentification.crops import VIEWS, Crop, Pictures, crops_for
+from faceaudit.audits.reidentification.crops import VIEWS, crops_for
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
 from faceaudit.execution.progress import progress
 from faceaudit.recognition.ranks import Ranks
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.faces.locate import FaceSource
+from faceaudit.regions.pictures import Crop, Pictures
+from faceaudit.results.attack_id import AttackId
 
 
 class Attempt(NamedTuple):
     view: str
     attacker: Attacker
-    suffix: str  # the crop's, and that of the way in which a track is attacked
+    variants: tuple[str, ...]  # the crop's, and that of the way in which a track is attacked
     surroundings: bool = False  # with a replaced face blacked out
 
     @property
-    def name(self) -> str:
-        return self.attacker.name + self.suffix + ("-surroundings" if self.surroundings else "")
+    def id(self) -> AttackId:
+        return self.attacker.id.having(*self.variants, *["surroundings"] * self.surroundings)
+
+    @property
+    def matching(self) -> tuple[object, ...]:
+        """What it shares with its control."""
+        return self.view, self.attacker.matcher, self.attacker.recognizer, self.variants
 
 
 type Outcomes = dict[Attempt, Ranks]
@@ -90,7 +97,7 @@ class Attacked:
 
 
 def strongest(outcomes: Outcomes, view: str) -> tuple[str, Ranks]:
-    attacks = [(attempt.name, ranks) for attempt, ranks in outcomes.items() if attempt.view == view]
+    attacks = [(attempt.id, ranks) for attempt, ranks in outcomes.items() if attempt.view == view]
     return max(attacks, key=lambda attack: attack[1].accuracy)
 
 
@@ -166,7 +173,7 @@ class Matching:
                 for view in (view for view in crop.views if view in self._split.views):
                     ways = self._split.ranks(scores, view)
                     outcomes |= {
-                        Attempt(view, attacker, crop.suffix + way): ranks for way, ranks in ways.items()
+                        Attempt(view, attacker, crop.variants + way): ranks for way, ranks in ways.items()
                     }
         return outcomes
 

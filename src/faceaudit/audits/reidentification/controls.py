@@ -8,8 +8,9 @@ from faceaudit.audits.reidentification.attack import Outcomes, strongest
 from faceaudit.audits.reidentification.crops import VIEWS
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
 from faceaudit.redaction.masks import Mask
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import grown
+from faceaudit.regions.region import Face
 from faceaudit.results.findings import Control, Interval
 
 _FIND_FACES = "Use --faces detect, --faces FILE for a table of boxes, or --faces whole for tight crops."
@@ -114,7 +115,7 @@ def recognizers(outcomes: Outcomes, names: Sequence[str], obstacle: str, aligned
     found = []
     for name in names:
         best = max(
-            (r for a, r in outcomes.items() if a.attacker.matcher == f"recognizer:{name}"),
+            (r for a, r in outcomes.items() if a.attacker.recognizer == name),
             key=lambda r: r.accuracy,
         )
         leakage = (best.accuracy - 1 / best.people) / (1 - 1 / best.people)

@@ -1,60 +1,31 @@
 """The ways in which attackers cut a person out of a picture."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from faceaudit.execution.threads import prefetch
 from faceaudit.inspection.untouched import looks_clear
+from faceaudit.recognition.recognizer import PEOPLE, relit
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor, redacted
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.recognizer_input import PEOPLE, relit
 from faceaudit.regions.crops import cropped, resized
 from faceaudit.regions.faces.align import aligned, usual_landmarks
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import FaceSource, face_at
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import square
+from faceaudit.regions.pictures import Crop, Pictures
+from faceaudit.regions.region import Face
 
 VIEWS = ("face", "scene")
 _EROSION = 0.04
 _SAMPLE = 100
 _OUT_OF_PLACE = 0.2  # of a detected face's width
-_SURE = 0.85  # a detector's score under which a redacted face's landmarks are no use
+_LANDMARKS_USABLE = 0.85  # a detector's score under which a redacted face's landmarks are no use
 _IN_PLACE = 0.035  # of the box's width, by which the eyes stray in pictures that are aligned already
-
-
-@dataclass(frozen=True)
-class Crop:
-    views: tuple[str, ...]  # both, where the face is the whole picture
-    suffix: str  # added to the names of the attacks that use it
-    cut: Callable[[np.ndarray, Face, int], np.ndarray]  # pixels, face and side to a square picture
-
-
-@dataclass(frozen=True, eq=False)
-class Pictures:
-    """Frames as somebody gets to see them. They are made on demand, so that only small crops stay in memory."""
-
-    frames: Sequence[Frame]
-    shown: Callable[[Frame], np.ndarray] = Frame.pixels
-    follows_boxes: bool = False  # it can also show a frame whose faces have been moved
-
-    def cut(self, crops: Sequence[Crop], side: int) -> list[np.ndarray]:
-        """Per crop, uint8 of shape (named faces, side, side, 3)."""
-        starts = np.cumsum([0] + [len(frame.named) for frame in self.frames]).tolist()
-        arrays = [np.empty((starts[-1], side, side, 3), np.uint8) for _ in crops]
-
-        def fill(first: int) -> None:
-            for frame, start in zip(self.frames[first : first + 16], starts[first:], strict=False):
-                pixels = self.shown(frame)
-                for row, face in enumerate(frame.named, start):
-                    for crop, array in zip(crops, arrays, strict=True):
-                        array[row] = crop.cut(pixels, face, side)
-
-        list(prefetch(fill, range(0, len(self.frames), 16)))
-        return arrays
 
 
 def crops_for(mask: Mask, source: FaceSource, gallery: Sequence[Frame]) -> list[Crop]:
@@ -65,12 +36,12 @@ def crops_for(mask: Mask, source: FaceSource, gallery: Sequence[Frame]) -> list[
         return resized(pixels[window] if inside.all() else pixels[window] * inside[..., None], (side, side))
 
     if source.mode == "whole" and mask.shape == "rectangle":
-        crops = [Crop(VIEWS, "", masked)]
+        crops = [Crop(VIEWS, (), masked)]
     else:
-        whole = Crop(("scene",), "", lambda pixels, face, side: resized(pixels, (side, side)))
-        crops = [Crop(("face",), "", masked), whole]
+        whole = Crop(("scene",), (), lambda pixels, face, side: resized(pixels, (side, side)))
+        crops = [Crop(("face",), (), masked), whole]
     if source.table or source.detector:
-        crops.append(Crop(("scene",), "-head", _head))
+        crops.append(Crop(("scene",), ("head",), _head))
     if source.detector:
         align = _aligner(source.detector, gallery)
 
@@ -80,14 +51,8 @@ def crops_for(mask: Mask, source: FaceSource, gallery: Sequence[Frame]) -> list[
             alone[window] = pixels[window] * inside[..., None]
             return align(alone, face, side)
 
-        crops += [] if crops[0].views == VIEWS else [Crop(("face",), "-aligned", masked_and_aligned)]
-        crops.append(
-            Crop(
-                crops[0].views if crops[0].views == VIEWS else ("scene",),
-                "-aligned",
-                align,
-            )
-        )
+        crops += [] if crops[0].views == VIEWS else [Crop(("face",), ("aligned",), masked_and_aligned)]
+        crops.append(Crop(VIEWS if crops[0].views == VIEWS else ("scene",), ("aligned",), align))
     return crops
 
 
@@ -126,7 +91,7 @@ def _aligner(
             if np.linalg.norm((placed - landmarks)[:2], axis=1).mean() < _OUT_OF_PLACE * (box[2] - box[0]):
                 return aligned(pixels, placed, (side, side))
         if seen := face_at(pixels, box, detector):
-            trust = 1.0 if looks_clear(pixels, seen.box) else 0.5 * ((seen.score or 0) >= _SURE)
+            trust = 1.0 if looks_clear(pixels, seen.box) else 0.5 * ((seen.score or 0) >= _LANDMARKS_USABLE)
             landmarks += trust * (np.asarray(seen.landmarks) - landmarks)
         return aligned(pixels, landmarks, (side, side))
 

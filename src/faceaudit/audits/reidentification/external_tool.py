@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from faceaudit.audits.reidentification.crops import Pictures, as_redacted
+from faceaudit.audits.reidentification.crops import as_redacted
 from faceaudit.audits.reidentification.recognised_method import on_detected
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
@@ -24,6 +24,7 @@ from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.crops import resized
 from faceaudit.regions.frames import Frame
+from faceaudit.regions.pictures import Pictures
 from faceaudit.results.findings import Control
 
 _SECONDS_PER_PICTURE = 600

@@ -1,4 +1,4 @@
-"""From the attackers' ranks to a result's findings, controls and notes."""
+"""The last step: from the attackers' ranks to a result's findings, controls and notes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,9 +8,10 @@ import numpy as np
 
 from faceaudit.audits.reidentification import controls, notes
 from faceaudit.audits.reidentification.attack import Attacked, Attempt, Experiment, Outcomes, Subject
+from faceaudit.audits.reidentification.detail import Identification
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
 from faceaudit.audits.reidentification.utility import measure_utility
-from faceaudit.results.findings import Finding, Identification, Linking
+from faceaudit.results.findings import Finding, Linking
 from faceaudit.results.result import Result
 
 
@@ -88,35 +89,32 @@ def _best_for_each(outcomes: Outcomes, split: GalleryProbeSplit) -> Outcomes:
         name: np.where(again, getattr(first, name), getattr(second, name))
         for name in ("ahead", "tied", "margin")
     }
-    either = replace(attempt.attacker, adversary="parrot", matcher="best-for-each")
-    return {Attempt("face", either, ""): replace(first, **parts)}
+    either = replace(attempt.attacker, adversary="parrot", matcher="best-for-each", recognizer=None)
+    return {Attempt("face", either, ()): replace(first, **parts)}
 
 
 def _findings(
     subject: Subject, everything: Mapping[Subject, Attacked], experiment: Experiment
 ) -> list[Finding]:
     attacked = with_surroundings(subject, everything, experiment)
-    clear = {
-        (attempt.view, attempt.attacker.matcher, attempt.suffix): ranks.accuracy
-        for attempt, ranks in experiment.unredacted.items()
-    }
+    clear = {attempt.matching: ranks.accuracy for attempt, ranks in experiment.unredacted.items()}
     outcomes = attacked.outcomes | _best_for_each(attacked.outcomes, experiment.split)
     findings = [
         Finding(
             subject=subject.name,
-            attack=attempt.name,
+            attack=attempt.id,
             view=attempt.view,
             gated=subject.gated,
             people=len(set(ranks.person.tolist())),
             accuracy=ranks.accuracy,
             chance=1 / ranks.people,
             leakage=ranks.leakage(attacked.tried ** (1 if attempt in attacked.outcomes else 2)),
-            identification=Identification(
+            detail=Identification(
                 adversary=attempt.attacker.adversary,
                 probes=len(ranks.person),
                 rank5=ranks.hits(5).mean(),
                 margin=float(ranks.margin.mean()),
-                unredacted=clear.get((attempt.view, attempt.attacker.matcher, attempt.suffix)),
+                unredacted=clear.get(attempt.matching),
                 by_rank=ranks.by_rank(),
                 by_candidates=ranks.by_candidates(),
             ),

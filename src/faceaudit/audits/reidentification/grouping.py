@@ -11,15 +11,14 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from faceaudit.audits.reidentification import split
-from faceaudit.audits.reidentification.attackers.recognizer import LARGEST_SIDE
-from faceaudit.audits.reidentification.crops import Crop, Pictures
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
 from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.threads import prefetch
 from faceaudit.models.model import Model
 from faceaudit.recognition.gallery import Gallery, impostor_threshold, unit
-from faceaudit.redaction.recognizer_input import PEOPLE, relit, with_best_preprocessing
+from faceaudit.recognition.recognizer import LARGEST_SIDE, PEOPLE, Recognizer, relit
 from faceaudit.regions.frames import Frame
+from faceaudit.regions.pictures import Crop, Pictures
 from faceaudit.results.findings import Control
 
 MOST_FACES = 6000  # grouping takes memory by their square
@@ -36,9 +35,10 @@ def grouped_by_face(
     (crops,) = clear.cut([crop], LARGEST_SIDE)
     faces = [(frame, face) for frame in clear.frames for face in frame.named]
     widest = np.argsort([(face.box[0] - face.box[2]) / frame.scale for frame, face in faces], kind="stable")
-    engine = with_best_preprocessing(model, crops[widest[:PEOPLE]], None, runtime)
-    rows = unit(engine.run(list(crops), "Grouping the faces"))
-    rows = unit(rows - rows.mean(axis=0) * (len(rows) > 50 and np.linalg.norm(rows.mean(axis=0)) > 0.5))
+    recognizer = Recognizer.fitted(model, crops[widest[:PEOPLE]], None, runtime)
+    embedded = recognizer.embed(crops, label="Grouping the faces")
+    mean = embedded.mean(axis=0)
+    rows = unit(embedded - mean * (len(embedded) > 50 and np.linalg.norm(mean) > 0.5))
     cosines = rows @ rows.T
     bar = max(_LEAST_COSINE, impostor_threshold(squareform(cosines[:1500, :1500], checks=False), _DEVIATIONS))
     pictures = np.unique([f"{frame.path} {frame.seconds}" for frame, _ in faces], return_inverse=True)[1]
@@ -50,10 +50,8 @@ def grouped_by_face(
     groups = fcluster(linkage(squareform(distances, checks=False), "average"), 1 - min(bar, 0.95), "distance")
     # The groups are the recogniser's own, so it would name them whether or not it knew faces.
     tried = widest[:100]
-    again = unit(engine.run(list(relit(crops[tried]))))
-    own = Gallery.enrol(
-        unit(engine.run(list(crops[tried]))), np.arange(len(tried)), centred=True
-    ).by_template(again)
+    enrolled = Gallery.enrol(embedded[tried], np.arange(len(tried)), centred=True)
+    own = enrolled.by_template(recognizer.embed(relit(crops[tried])))
     matched = float(np.mean(groups[tried][own.argmax(axis=1)] == groups[tried]))
     control = Control(
         name="grouping",

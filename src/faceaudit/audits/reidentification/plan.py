@@ -1,4 +1,4 @@
-"""Which subjects face which attackers, and when there is no need to go on."""
+"""The fourth step: which subjects face which attackers, and when there is no need to go on."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,19 +9,16 @@ from faceaudit.audits.reidentification import controls, notes
 from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subject, attack_all
 from faceaudit.audits.reidentification.attackers import table
 from faceaudit.audits.reidentification.attackers.backbone import Backbone
-from faceaudit.audits.reidentification.attackers.recognizer import LARGEST_SIDE
 from faceaudit.audits.reidentification.crops import crop_pairs
 from faceaudit.audits.reidentification.escalation import escalate
 from faceaudit.audits.reidentification.findings import with_attacks, with_context
-from faceaudit.audits.reidentification.inputs import Prepared
-from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.progress import note
 from faceaudit.execution.threads import cores
-from faceaudit.recognition.recognizer_models import Recognizers, can_be_trained
-from faceaudit.redaction.recognizer_input import with_best_preprocessing
+from faceaudit.recognition.recognizer import LARGEST_SIDE, Recognizer
+from faceaudit.recognition.recognizer_models import RecognizerModels
 from faceaudit.results.gate import Gate
-from faceaudit.results.result import Audited, Result
+from faceaudit.results.result import Result
 from faceaudit.results.verdict import Ruling, assess, meets_limits
 
 _STOPPED = "It had clearly failed, so the costlier attackers were left out. Without a limit, they all run."
@@ -30,7 +27,7 @@ _COMPARED = "Name it with --method, and it faces them all."
 
 @dataclass(frozen=True)
 class Effort:
-    recognizers: Recognizers
+    recognizers: RecognizerModels
     backbone: Backbone
     runtime: Runtime
     quick: bool
@@ -38,46 +35,37 @@ class Effort:
     stops_early: bool
 
 
-class AttackPlan:
-    def __init__(self, prepared: Prepared, effort: Effort, gate: Gate) -> None:
-        self._prepared = prepared
-        self._effort = effort
-        self._gate = gate
-        self.engines: dict[str, Engine] = {}
-        if (experiment := prepared.experiment) and effort.recognizers.models:
-            crop = experiment.crops[-1 if experiment.source.detector else 0]
-            pairs = crop_pairs(experiment.split.gallery, crop, LARGEST_SIDE)
-            for name, model in effort.recognizers.models.items():
-                self.engines[name] = with_best_preprocessing(model, *pairs, effort.runtime)
-        self._frozen = [
-            one for name, engine in self.engines.items() for one in table.recognizing(name, engine)
-        ]
+def fitted_recognizers(experiment: Experiment, effort: Effort) -> dict[str, Recognizer]:
+    if not effort.recognizers.models:
+        return {}
+    crop = experiment.crops[-1 if experiment.source.detector else 0]
+    pairs = crop_pairs(experiment.split.gallery, crop, LARGEST_SIDE)
+    return {
+        name: Recognizer.fitted(model, *pairs, effort.runtime)
+        for name, model in effort.recognizers.models.items()
+    }
 
-    def run(self, audited: Audited) -> tuple[Result, dict[Subject, Attacked]]:
-        prepared = self._prepared
-        effort = self._effort
-        subjects = self._prepared.subjects
-        result = Result(
-            kind="redact-test",
-            findings=[],
-            controls=prepared.controls,
-            exposures=prepared.release.exposures() if prepared.release else [],
-            release=prepared.summary,
-            notes=prepared.notes,
-            audited=audited,
-            gate=self._gate,
-        )
-        if prepared.experiment is None:
-            return result, {}
+
+class AttackPlan:
+    def __init__(
+        self, subjects: list[Subject], recognizers: dict[str, Recognizer], effort: Effort, gate: Gate
+    ) -> None:
+        self._subjects, self._recognizers = subjects, recognizers
+        self._effort, self._gate = effort, gate
+        self._frozen = [one for name, own in recognizers.items() for one in table.recognizing(name, own)]
+
+    def run(self, experiment: Experiment, result: Result) -> tuple[Result, dict[Subject, Attacked]]:
+        """The result with its findings, and the ranks behind them."""
+        effort, subjects = self._effort, self._subjects
         first = [one for one in self._frozen if effort.quick or one.cost <= table.Cost.PROBES]
-        experiment = replace(prepared.experiment, attackers=[*table.QUICK, *first])
+        experiment = replace(experiment, attackers=[*table.QUICK, *first])
         if self._gate.is_set:
             note(notes.smallest_limit(experiment.split))
         attacked = attack_all(experiment, subjects)
         result = with_context(result, experiment, subjects)
         found = controls.recognizers(
             experiment.unredacted,
-            list(self.engines),
+            list(self._recognizers),
             effort.recognizers.obstacle,
             bool(experiment.source.detector),
         )
@@ -92,7 +80,7 @@ class AttackPlan:
         self, result: Result, experiment: Experiment, attacked: dict[Subject, Attacked]
     ) -> tuple[dict[Subject, Attacked], dict[Subject, str]]:
         """All outcomes, and what kept each subject from facing every attacker."""
-        effort, subjects = self._effort, self._prepared.subjects
+        effort, subjects = self._effort, self._subjects
         obstacles = dict.fromkeys(subjects, _COMPARED)
 
         def rulings(subject: Subject) -> list[Ruling]:
@@ -112,7 +100,7 @@ class AttackPlan:
         for subject in gated or sorted(subjects, key=lambda subject: -ssim.get(subject.name, 0)):
             # A comparison goes on only with the most useful method that may meet the limit, or if it is thorough.
             wanted = subject.gated or (effort.thorough and not (subject.method and subject.method.size))
-            if not wanted and not (self.engines and within_limits(subject)):
+            if not wanted and not (self._recognizers and within_limits(subject)):
                 continue
             if has_failed(subject):
                 obstacles[subject] = _STOPPED
@@ -134,10 +122,10 @@ class AttackPlan:
     def _costly(self) -> tuple[list[table.Attacker], str]:
         """The attackers after the first pass, and what keeps any from running."""
         effort, general = self._effort, self._effort.backbone.loaded
-        trainable = {name: engine for name, engine in self.engines.items() if can_be_trained(engine.model)}
+        trainable = {name: own for name, own in self._recognizers.items() if own.model.has_layers}
         costly = [one for one in self._frozen if one.cost > table.Cost.PROBES]
-        for name, engine in trainable.items():
-            costly += table.adapting(name, engine, effort.runtime, effort.thorough)
+        for name, own in trainable.items():
+            costly += table.adapting(name, own, effort.runtime, effort.thorough)
         obstacles = [general] if isinstance(general, str) else []
         if not trainable:
             obstacles.append(
@@ -147,13 +135,13 @@ class AttackPlan:
 
     @cached_property
     def _surroundings(self) -> table.Attacker:
-        return table.on_surroundings(cast(Engine, self._effort.backbone.loaded))
+        return table.on_surroundings(cast(Recognizer, self._effort.backbone.loaded))
 
     def _announce(self, experiment: Experiment, subject: Subject) -> None:
         faces = len(experiment.split.gallery_person) + len(experiment.split.probe_person)
-        seconds = (faces * 0.03 + (100 if self.engines else 0) * (4 if self._effort.thorough else 1)) / min(
-            cores(), 8
-        )
+        seconds = (
+            faces * 0.03 + (100 if self._recognizers else 0) * (4 if self._effort.thorough else 1)
+        ) / min(cores(), 8)
         note(
             f"{subject.name} faces every attacker: about {math.ceil(seconds / 60)} min on a CPU. --quick is faster."
         )

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from faceaudit.audits.reidentification.crops import Pictures
 from faceaudit.execution.threads import prefetch
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor, redacted
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import Window, grown, window
+from faceaudit.regions.pictures import Pictures
 
 _SAMPLE, _FINALISTS = 8, 24  # every choice is tried on a third of the sample, and the best on all of it
 _MARGINS = (0.25, 0.0, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)

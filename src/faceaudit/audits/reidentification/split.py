@@ -42,9 +42,9 @@ class GalleryProbeSplit:
         """Which probes count in a view. A scene gives its own original away, whatever the redaction."""
         return ~self._once[self.probe_person] | (view == "face")
 
-    def ranks(self, scores: np.ndarray, view: str) -> dict[str, Ranks]:
-        """From the scores of `probe_frames`. Tracks are also attacked as a whole, under a suffix for each way."""
-        ways = {"": scores}
+    def ranks(self, scores: np.ndarray, view: str) -> dict[tuple[str, ...], Ranks]:
+        """From the scores of `probe_frames`. Tracks are also attacked as a whole, under a variant for each way."""
+        ways: dict[tuple[str, ...], np.ndarray] = {(): scores}
         sizes = np.array([1 + len(p.others) for p in self.probes for _ in p.named])
         if sizes.max() > 1:
             first = np.cumsum(sizes) - sizes
@@ -52,10 +52,10 @@ class GalleryProbeSplit:
             singles = np.maximum(sizes - 1, 1)
             pooled = (np.add.reduceat(scores, first) - scores[last] * (sizes > 1)[:, None]) / singles[:, None]
             ways = {
-                "": scores[first],
-                "-pooled": pooled,
-                "-merged": scores[last],
-                "-track": (pooled + scores[last]) / 2,
+                (): scores[first],
+                ("pooled",): pooled,
+                ("merged",): scores[last],
+                ("track",): (pooled + scores[last]) / 2,
             }
         if view == "face" or not self.seen_once:
             return {way: Ranks.of(own, self.probe_person) for way, own in ways.items()}

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from faceaudit.audits.reidentification.crops import Pictures
 from faceaudit.execution.threads import prefetch
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at
 from faceaudit.regions.frames import Frame
+from faceaudit.regions.pictures import Pictures
 from faceaudit.results.findings import Utility
 
 _MOST_PHOTOS = 300

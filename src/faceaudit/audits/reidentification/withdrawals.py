@@ -1,50 +1,54 @@
 """The list of pictures to withdraw. It is personal data, so it goes only to a file that was asked for."""
 
-from collections.abc import Iterator, Mapping
-from itertools import compress
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, compress
 from pathlib import Path
 
-from faceaudit.audits.reidentification.attack import Attacked, Subject, strongest
+from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subject, strongest
 from faceaudit.audits.reidentification.findings import with_surroundings
-from faceaudit.audits.reidentification.inputs import Prepared
 from faceaudit.data.output import write_table
-from faceaudit.regions.frames import Face
+from faceaudit.inspection.release import Release
+from faceaudit.regions.region import Face
 
 COLUMNS = ("file", "subject", "reason", "person", "view", "attack", "margin", "original", "box", "seconds")
 START = "file,subject,reason,person,view,attack,margin"  # how such a list begins
 
 
-def write_withdrawals(path: Path, prepared: Prepared, attacked: Mapping[Subject, Attacked]) -> None:
-    items = prepared.release.items if prepared.release else {}
+type Rows = Iterator[tuple[Path, dict[str, object]]]
+
+
+def write_withdrawals(path: Path, release: Release | None, named: Rows) -> None:
+    items = release.items if release else {}
     rows = (
         {
             "original": str(item.original) if (item := items.get(file)) and item.original else "",
             "file": str(file),
             **row,
         }
-        for file, row in _rows(prepared, attacked)
+        for file, row in chain(_faulty(release) if release else (), named)
     )
     write_table(path, COLUMNS, ([row.get(name, "") for name in COLUMNS] for row in rows), private=True)
 
 
-def _rows(
-    prepared: Prepared, attacked: Mapping[Subject, Attacked]
-) -> Iterator[tuple[Path, dict[str, object]]]:
-    """Exposed and unexamined files, then whoever each view's strongest attacker names, the surest first."""
-    if release := prepared.release:
-        unexamined = [
-            *(path for path, found in release.examined.items() if found.unexamined),
-            *release.others.unread,
-        ]
-        for path, reason in (*release.faults(), *((path, "unexamined") for path in unexamined)):
-            bare = release.items[path].bare if reason == "untouched-face" else ()
-            for place in [_place(face) for face in bare] or [{}]:
-                yield path, {"subject": "released", "reason": reason, **place}
-    if (experiment := prepared.experiment) is None:
-        return
+def _faulty(release: Release) -> Rows:
+    """Exposed and unexamined files."""
+    unexamined = [
+        *(path for path, found in release.examined.items() if found.unexamined),
+        *release.others.unread,
+    ]
+    for path, reason in (*release.faults(), *((path, "unexamined") for path in unexamined)):
+        bare = release.items[path].bare if reason == "untouched-face" else ()
+        for place in [_place(face) for face in bare] or [{}]:
+            yield path, {"subject": "released", "reason": reason, **place}
+
+
+def named_rows(
+    experiment: Experiment, subjects: Sequence[Subject], attacked: Mapping[Subject, Attacked]
+) -> Rows:
+    """Whoever each view's strongest attacker names, the surest first."""
     split = experiment.split
     faces = [(frame, face) for frame in split.probes for face in frame.named]
-    for subject in [subject for subject in prepared.subjects if subject.gated] or prepared.subjects:
+    for subject in [subject for subject in subjects if subject.gated] or subjects:
         named = [
             (float(margin), frame, {"person": face.person, "view": view, "attack": attack})
             for view in split.views
@@ -56,16 +60,8 @@ def _rows(
         ]
         for margin, frame, row in sorted(named, key=lambda found: -found[0]):
             when = "" if frame.seconds is None else f"{frame.seconds:.3f}"
-            yield (
-                frame.path,
-                {
-                    "subject": subject.name,
-                    "reason": "named",
-                    "margin": round(margin, 4),
-                    "seconds": when,
-                    **row,
-                },
-            )
+            sureness = {"margin": round(margin, 4), "seconds": when}
+            yield frame.path, {"subject": subject.name, "reason": "named", **sureness, **row}
 
 
 def _place(face: Face) -> dict[str, object]:

@@ -1,9 +1,13 @@
 """Methods that need only the face itself. `size` is in pixels of the file, which `patch` shows at `scale`."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 from faceaudit.regions.crops import resized
+
+type Filter = Callable[[np.ndarray, int | None, float], np.ndarray]
 
 _WIDEST_KERNEL = 63  # a wider blur leaves nothing that a shrunken copy cannot hold
 _BLOCKS_ACROSS = 8

@@ -9,8 +9,9 @@ from faceaudit.execution.progress import progress
 from faceaudit.redaction.methods.filters import black_box
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, redacted
 from faceaudit.regions.crops import resized
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import Window, square, window
+from faceaudit.regions.region import Face
 
 _CONTEXT = 1.6  # the model sees this many times the face, which frames it as a portrait
 _LEAST_CONTEXT = 1.15  # times the redacted region

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +10,9 @@ import numpy as np
 from faceaudit.engine.runtime import Runtime
 from faceaudit.options import PathLike
 from faceaudit.redaction.masks import Mask
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
+from faceaudit.regions.geometry import Box
+from faceaudit.regions.region import Face
 
 if TYPE_CHECKING:
     from faceaudit.diffusion.inpainting import Inpainter
@@ -38,7 +40,12 @@ def redacted(frame: Frame, pixels: np.ndarray, redact_patch: RedactPatch, mask: 
     """A copy of the pixels with every face redacted."""
     pixels = pixels.copy()
     for face in reversed(frame.faces):  # where boxes overlap, the first and surest ends on top
-        window, inside = mask.pixels(face.box, pixels.shape)
-        patch = redact_patch(frame, face, pixels[window])
-        pixels[window] = patch if inside.all() else np.where(inside[..., None], patch, pixels[window])
+        cover(pixels, face.box, mask, partial(redact_patch, frame, face))
     return pixels
+
+
+def cover(pixels: np.ndarray, box: Box, mask: Mask, change: Callable[[np.ndarray], np.ndarray]) -> None:
+    """In place, in a picture or in one plane of a frame."""
+    window, inside = mask.pixels(box, pixels.shape)
+    patch = change(pixels[window])
+    pixels[window] = patch if inside.all() else np.where(inside.T, patch.T, pixels[window].T).T

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from faceaudit.errors import InputError
 from faceaudit.redaction.methods import filters, generative, k_same
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
 from faceaudit.regions.frames import Frame
+from faceaudit.regions.kinds import REGION_KINDS
+from faceaudit.regions.region import FACE
 
 
 @dataclass(frozen=True)
@@ -17,15 +20,26 @@ class MethodKind:
     prepare: Callable[[Sequence[Frame], int | None, Redactor, int], RedactPatch]  # with a size and a seed
     size: str | None = None  # what the number after the colon is
     least: int = 1
-    replaces: bool = False  # it puts another face there, and must see all the pictures before it redacts any
+    filter: filters.Filter | None = (
+        None  # with none, it puts another face there, and must see all the pictures
+    )
+    # In video it is applied to each frame, or once for the whole track, or the track is filled. None refuses video.
+    on_track: Literal["each frame", "once", "fill"] | None = None
     averages: bool = False  # its size is a number of people, whose faces it mixes
     draws: bool = False  # it needs a diffusion model
     # The sizes of a sweep, given the usual width of a redacted region and the number of people.
     ladder: Callable[[float, int], list[int]] = lambda width, people: []
 
+    @property
+    def replaces(self) -> bool:
+        return self.filter is None
 
-def _each(change: Callable[[np.ndarray, int | None, float], np.ndarray]) -> Callable[..., RedactPatch]:
-    return lambda frames, size, redactor, seed: lambda frame, face, patch: change(patch, size, frame.scale)
+
+def _filtering(change: filters.Filter, **fields: Any) -> MethodKind:
+    def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed: int) -> RedactPatch:
+        return lambda frame, face, patch: change(patch, size, frame.scale)
+
+    return MethodKind(prepare, filter=change, **fields)
 
 
 def _kernels(width: float, people: int) -> list[int]:
@@ -41,14 +55,13 @@ def _groups(width: float, people: int) -> list[int]:
 
 
 KINDS = {
-    "blur": MethodKind(_each(filters.blur), "KERNEL", ladder=_kernels),
-    "pixelate": MethodKind(_each(filters.pixelate), "BLOCK", ladder=_blocks),
-    "black-box": MethodKind(_each(filters.black_box)),
-    "k-same": MethodKind(k_same.prepare, "K", 2, True, averages=True, ladder=_groups),
-    "k-same-eigen": MethodKind(
-        partial(k_same.prepare, eigen=True), "K", 2, True, averages=True, ladder=_groups
-    ),
-    "generative": MethodKind(generative.prepare, replaces=True, draws=True),
+    "blur": _filtering(filters.blur, size="KERNEL", on_track="each frame", ladder=_kernels),
+    # A mosaic that followed its face would show a new grid in each frame, and those add up to the face.
+    "pixelate": _filtering(filters.pixelate, size="BLOCK", on_track="once", ladder=_blocks),
+    "black-box": _filtering(filters.black_box, on_track="fill"),
+    "k-same": MethodKind(k_same.prepare, "K", 2, averages=True, ladder=_groups),
+    "k-same-eigen": MethodKind(partial(k_same.prepare, eigen=True), "K", 2, averages=True, ladder=_groups),
+    "generative": MethodKind(generative.prepare, draws=True),
 }
 # What is compared when no method is named: all that need no model.
 COMPARED = [name for name, kind in KINDS.items() if not kind.draws]
@@ -80,6 +93,16 @@ class Method:
     @property
     def kind(self) -> MethodKind:
         return KINDS[self.name]
+
+    def on(self, kind: str) -> Method:
+        """What covers regions of this kind in its place. Only a face can be replaced."""
+        suited = REGION_KINDS[kind].methods
+        suits = (suited is None or self.name in suited) and (kind == FACE or not self.kind.replaces)
+        return self if suits else Method.parse("black-box")
+
+    def filtered(self, patch: np.ndarray, scale: float = 1.0) -> np.ndarray:
+        assert self.kind.filter
+        return self.kind.filter(patch, self.size, scale)
 
     def prepare(self, frames: Sequence[Frame], redactor: Redactor, seed: int) -> RedactPatch:
         return self.kind.prepare(frames, self.size, redactor, seed)

@@ -9,19 +9,19 @@ import numpy as np
 from faceaudit.data.video import Timed, Video
 from faceaudit.execution.threads import cores, prefetch
 from faceaudit.redaction.consent import Consent
-from faceaudit.regions.frames import Face
+from faceaudit.regions.region import FACE, Face
 from faceaudit.regions.track import Track
 
 _CHECKED_EVERY = 0.5
-
-
 _STILL_THEM = 0.6  # of the threshold for a match
 
 
 def with_consent(video: Video, tracks: Sequence[Track], consent: Consent) -> list[Track]:
     """A track may pass from one person to another, so it is kept only if each clear look at it shows the same one."""
     looks = defaultdict(list)
-    for track in (track for track in tracks if not track.keys[0].keep and not track.best.doubtful):
+    for track in tracks:
+        if track.kind != FACE or track.keys[0].keep or track.best.doubtful:
+            continue
         seen = [
             key.seconds or 0.0 for key in track.keys if not key.doubtful and key.score
         ] or track.times.tolist()

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,11 +18,12 @@ from faceaudit.execution.distributed import gather, is_main, processes, rank
 from faceaudit.execution.progress import progress
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import CHANGED, FaceFinder
+from faceaudit.redaction.regions_to_cover import CHANGED, RegionFinder, unmatched
 from faceaudit.redaction.resume import Journal, RedactedPicture, file_states
 from faceaudit.redaction.video.consent import with_consent
 from faceaudit.redaction.video.review_frames import review_times
 from faceaudit.redaction.video.track_redactor import TrackRedactor
+from faceaudit.regions.region import FACE
 from faceaudit.regions.track import TOLERANCE, Track, as_tracks
 from faceaudit.regions.tracker import find_tracks
 from faceaudit.regions.video_search import Sightings, search_video
@@ -34,7 +35,7 @@ _STILL_SIDE = 1280
 class VideoRedactor:
     destination: Destination
     journal: Journal
-    finder: FaceFinder
+    finder: RegionFinder
     method: Method
     keep_audio: bool
 
@@ -57,11 +58,11 @@ class VideoRedactor:
         tracks, problem = self._tracks(video, together)
         stills = review_times(video, tracks)
         leads = is_main() or not together
-        faces = [key for track in tracks for key in track.keys]
+        keys = [key for track in tracks for key in track.keys]
         if problem:
             for seconds, frame in video.frames_at(stills if leads else ()):
                 self._write_still(video, seconds, frame)
-            return RedactedPicture(video.path, None, faces, problem, (), stills, video.size)
+            return RedactedPicture(video.path, None, keys, problem, (), stills, video.size)
         finished = self._work_file(video, "finished")
 
         def stamp() -> str:
@@ -77,7 +78,7 @@ class VideoRedactor:
                 write_text(finished, stamp())
                 for segment in segments:
                     segment.unlink()
-        return RedactedPicture(video.path, output, faces, "", (), stills, video.size)
+        return RedactedPicture(video.path, output, keys, "", (), stills, video.size)
 
     def _tracks(self, video: Video, together: bool) -> tuple[list[Track], str]:
         """And why the video is held back, if it is."""
@@ -85,17 +86,13 @@ class VideoRedactor:
         path = video.path
         end = float(video.times[-1])
         changed = bool(finder.table and finder.table.is_outdated(path))
-        if finder.table and finder.is_listed(path) and not (changed and finder.detector):
-            listed = [
-                replace(f, keep="") if f.keep == "matched" else f for f in finder.table.faces.get(path, ())
-            ]
-            tracks = as_tracks(listed, end)
-            problem = "" if path in finder.table.faces else "no box in the table"
+        if finder.table and finder.is_listed(path) and not (changed and finder.detectors):
+            tracks = as_tracks(unmatched(finder.table.regions.get(path, ())), end)
+            problem = "" if path in finder.table.regions else "no box in the table"
         else:
-            parts = self._each_chunk(video, together, "npz", "Searching", partial(self._search, video))
-            seen = Sightings.joined([Sightings(**np.load(part)) for part in parts])
-            tracks = find_tracks(seen.rows, seen.cuts, end, finder.threshold)
-            problem = "" if tracks else "no face found"
+            parts = self._each_chunk(video, together, "seen", "Searching", partial(self._search, video))
+            tracks = find_tracks(Sightings.joined(list(map(Sightings.load, parts))), end, finder.threshold)
+            problem = "" if any(track.kind == FACE for track in tracks) else "no face found"
         if finder.consent and not changed:
             tracks = with_consent(video, tracks, finder.consent)
         return tracks, CHANGED if changed else problem
@@ -128,8 +125,7 @@ class VideoRedactor:
         return files
 
     def _search(self, video: Video, chunk: Chunk, file: Path, advance: Callable[[], None]) -> None:
-        assert self.finder.detector
-        np.savez(file, **vars(search_video(video, chunk, self.finder.detector, advance)))
+        search_video(video, chunk, self.finder.detectors, advance).save(file)
 
     def _encode(
         self,

@@ -12,8 +12,8 @@ from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
 from faceaudit.options import PathLike
 from faceaudit.regions.faces.yunet import STRIDES, load_yunet
-from faceaudit.regions.frames import Face
 from faceaudit.regions.pyramid import Pyramid
+from faceaudit.regions.region import Face
 
 HUB_FILE = ("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx")
 THRESHOLD = 0.6

@@ -7,12 +7,14 @@ import numpy as np
 from faceaudit.regions.crops import resized
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.turns import detect_any_way_up, detect_turned
-from faceaudit.regions.frames import Face
 from faceaudit.regions.geometry import overlap
 from faceaudit.regions.pyramid import Pyramid, first_shrink
+from faceaudit.regions.region import Face
 
 _TILE, _OVERLAP = 1024, 128  # of the enlarged picture
-_SURE_ASKEW = 0.85  # for a face that lies otherwise than the surest; below it, most are knots, hands and ears
+_LEAST_ASKEW = (
+    0.85  # for a face that lies otherwise than the surest; below it, most are knots, hands and ears
+)
 _SMALL = 64  # pixels wide there; the first search sees larger faces well
 
 
@@ -33,4 +35,4 @@ def detect_exhaustively(detector: FaceDetector, pixels: np.ndarray) -> list[Face
                 same = [other for other in faces if overlap(face.box, other.box) > 0.3]
                 if all((other.score or 0) < (face.score or 0) for other in same):
                     faces = [other for other in faces if other not in same] + [face]
-    return [face for face in faces if face.turns == turns or (face.score or 0) >= _SURE_ASKEW]
+    return [face for face in faces if face.turns == turns or (face.score or 0) >= _LEAST_ASKEW]

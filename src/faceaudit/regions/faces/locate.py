@@ -15,8 +15,9 @@ from faceaudit.options import PathLike
 from faceaudit.regions.boxes import BoxTable, read_boxes
 from faceaudit.regions.crops import cropped
 from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.regions.frames import Face, Frame
+from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import Box, area, central_box, square
+from faceaudit.regions.region import Face, faces_among
 
 MODES = ("centre", "whole", "detect")
 _PORTRAIT_SIDE = 640  # a portrait's face is large, so a coarse copy finds it at a fraction of the cost
@@ -52,7 +53,7 @@ class FaceSource:
 
     def within(self, folder: Path) -> FaceSource:
         """A table may describe group photos only, and leave a gallery of portraits to the usual means."""
-        if self.table and not any(path.is_relative_to(folder) for path in self.table.faces):
+        if self.table and not any(path.is_relative_to(folder) for path in self.table.regions):
             return FaceSource("detect" if self.detector else "centre", self.detector)
         return self
 
@@ -70,7 +71,7 @@ def locate(
     """
     size = pixels.shape[1], pixels.shape[0]
     if source.table:
-        faces = source.table.of(path, *size) or []
+        faces = faces_among(source.table.of(path, *size) or [])
         if faces and not source.table.names_people:
             main = max(faces, key=lambda face: area(face.box))
             faces = [replace(face, person=person) if face is main else face for face in faces]

@@ -1,17 +1,25 @@
 """Finding faces whichever way up they are. Scans and stripped photos lie on their side with no tag to say so."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.regions.frames import Face
 from faceaudit.regions.geometry import overlap
 from faceaudit.regions.pyramid import Pyramid
+from faceaudit.regions.region import Face
 
-_SURE = 0.8  # a score that faces seldom get in the wrong turn, or things that are no face
+UNMISTAKABLE = 0.8  # a score that faces seldom get in the wrong turn, or things that are no face
 _SAME_FACE = 0.3  # intersection over union
+
+
+class TurningDetector(FaceDetector):
+    def find(self, pixels: np.ndarray, turns: Collection[int] | None = None) -> list[Face]:
+        if turns is None:
+            return detect_any_way_up(self, pixels)
+        pyramid = Pyramid.of(pixels)
+        return [face for turn in sorted(turns) for face in detect_turned(self, pyramid, turn)]
 
 
 def detect_any_way_up(detector: FaceDetector, pixels: np.ndarray, thorough: bool = False) -> list[Face]:
@@ -22,7 +30,7 @@ def detect_any_way_up(detector: FaceDetector, pixels: np.ndarray, thorough: bool
     """
     pyramid = Pyramid.of(pixels)
     found = [detector.detect_in(pyramid)]
-    quick = not thorough and any((face.score or 0) >= _SURE for face in found[0])
+    quick = not thorough and any((face.score or 0) >= UNMISTAKABLE for face in found[0])
     coarse = pyramid.halved() if quick else None
     for turns in (1, 2, 3):
         promising = coarse is None or not all(

@@ -16,7 +16,8 @@ from faceaudit.defences.strangers import Split, Strangers, split_strangers
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 from faceaudit.models.transport import Transport, applied
-from faceaudit.results.findings import OUTSIDE, Recognition, RepairSummary
+from faceaudit.results.attack_id import OUTSIDE
+from faceaudit.results.findings import Recognition, RepairSummary
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import grouped, judge
@@ -56,7 +57,9 @@ def fit_and_audit(
     fit = partial(_fit, embedded, strangers, truths, rows, projected)
     note("Choosing the settings.")
     held = [own[split.choice] for own in strangers.values]
-    chosen, tried = choose(embedded, fit(split.fit, classifies), width, rows[split.choice], held, truths)
+    classes = (embedded.members, embedded.person) if classifies else None
+    first = fit(split.fit, classifies)
+    chosen, tried = choose(embedded.practice, classes, first, width, rows[split.choice], held, truths)
     weights = embedded.with_output(fit(split.repair, True).transport(chosen.dimensions))
     # Whoever enrols later is outside the fit, as today's people are to a repair that is fitted without them.
     outside = (
@@ -94,7 +97,9 @@ def fit_and_audit(
             for attribute, values, truth in zip(strangers.attributes, strangers.values, truths, strict=True)
         },
     )
-    later = [f.model_copy(update={"attack": f.attack + OUTSIDE}) for other in others for f in other.findings]
+    later = [
+        f.model_copy(update={"attack": f.attack.having(OUTSIDE)}) for other in others for f in other.findings
+    ]
     findings = [*after.findings, *later] if embedded.usable.any() else later
     return judge(before, gate), after.model_copy(update={"findings": findings, "repair": summary}), weights
 

@@ -35,7 +35,7 @@ def growth(
         accuracies = [
             balanced_accuracy(leaders(trial.scores(one, queries), trial.present), truth)
             for attack in attacks
-            for one in (attack, attack.negated() or attack)
+            for one in (attack, attack.negated())
         ]
         points.append(Point(x=photos, accuracy=max(accuracies)))
     return points

@@ -52,7 +52,7 @@ def test_one_large_lead_outweighs_two_votes():
         a.name: a.scores(answers, Queries(np.arange(6).reshape(2, 3)))[:, 0].argmax()
         for a in attacks_for("logits", False)
     }
-    assert (inferred["advantage"], inferred["majority"], inferred["negated"]) == (0, 1, 1)
+    assert inferred["advantage"] == 0
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -19,7 +19,7 @@ def crops(photos, change=lambda pixels: pixels):
 def scores(probes, clear, redacted):
     probes, clear, redacted = (Crops(pixels, None, None) for pixels in (probes, clear, redacted))
     return {
-        attacker.name: attacker.scores(
+        attacker.id: attacker.scores(
             AttackInput(
                 probes, redacted if attacker.adversary == "parrot" else clear, redacted, clear, PERSON, None
             )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from faceaudit.audits.attributes.detail import inference_of
 from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.answers import Queries
 from faceaudit.audits.attributes.scoring.attacks import attacks_for
@@ -29,7 +30,7 @@ def queries_made(
     queries, access = queries.capped(cap), read_access(view)
     own = [finding for finding in findings if finding.view == view]
     tuples = queries.own.shape[1]
-    budget = max(finding.inference.queries for finding in own if finding.inference)
+    budget = max(inference_of(finding).queries for finding in own)
     summary = f"The attacker made {budget} queries, {tuples} tuples of them for this attribute"
     figures: dict[str, float] = {"queries": budget, "tuples": tuples}
     full = worst_case([finding for finding in findings if finding.view == "logits"])
@@ -105,7 +106,7 @@ def _remedy(cap: int | None, restricted: bool) -> str:
 
 def _extrapolated(finding: Finding) -> float:
     """The upper end, raised by what the last three- to tenfold growth in tuples gained."""
-    curve = finding.inference.by_tuples if finding.inference else []
+    curve = inference_of(finding).by_tuples
     earlier = [point for point in curve if 3 * point.x <= curve[-1].x]
     gain = (curve[-1].accuracy - earlier[-1].accuracy) / (1 - finding.chance) if earlier else 0.0
     if finding.leakage is None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from faceaudit.audits.attributes.scoring.answers import Answers, Queries, shares
+from faceaudit.audits.attributes.scoring.answers import Answers, Queries
+from faceaudit.recognition.matching import shares
 
 
 def relative_advantage(logits: np.ndarray) -> np.ndarray:
@@ -24,13 +25,3 @@ def advantage(answers: Answers, queries: Queries, classes: np.ndarray) -> np.nda
 
 def advantage_of_probabilities(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
     return _summed(answers.log_probabilities(queries.own, classes))
-
-
-def negated(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
-    """For outputs where less means more alike, such as distances. Being reliably wrong is a leak too."""
-    return _summed(-answers.raw(queries.own, classes))
-
-
-def majority(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
-    """One vote per tuple, however large the lead."""
-    return shares((relative_advantage(answers.raw(queries.own, classes)) > 0).sum(axis=1))

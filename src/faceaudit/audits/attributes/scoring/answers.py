@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from faceaudit.recognition.matching import SHARPNESS
 from faceaudit.results.access import Access
 
 if TYPE_CHECKING:
     from faceaudit.targets.outputs import Matches
 
 
-# How sharply a picture is assigned to the classes that it resembles most, per standard deviation.
-SHARPNESS = 3.0
 # Scores that differ by no more are rounding error, which scaling them up would turn into guesses.
 NOISE = 1e-4
 # Classes that stand in for all of them wherever an exact method would cost classes².
@@ -148,8 +147,3 @@ class Queries:
 
 # Gives a score of shape (values, classes) for the classes asked. The highest is the inferred value.
 type Scorer = Callable[[Answers, Queries, np.ndarray], np.ndarray]
-
-
-def shares(evidence: np.ndarray) -> np.ndarray:
-    """Each class's evidence, shape (values, classes), as shares of its total."""
-    return evidence / np.maximum(evidence.sum(axis=0), 1e-30)

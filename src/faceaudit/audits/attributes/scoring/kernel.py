@@ -14,9 +14,9 @@ from scipy.special import softmax
 from faceaudit.audits.attributes.scoring import posterior
 from faceaudit.audits.attributes.scoring.answers import NOISE, Answers, Queries
 from faceaudit.recognition.gallery import unit
+from faceaudit.recognition.matching import KERNEL_RIDGE
 
 type Kernel = Callable[[np.ndarray], np.ndarray]  # of cosines
-RIDGE = 0.3
 RANK = 128
 _MOST_PICTURES = 6000  # the system to solve grows with their cube
 
@@ -50,7 +50,7 @@ def read_at(embeddings: np.ndarray, templates: np.ndarray, kernel: Kernel = _squ
     values = len(embeddings)
     rows = embeddings[:, : _MOST_PICTURES // values].reshape(-1, embeddings.shape[-1])
     targets = np.eye(values, dtype=np.float32).repeat(len(rows) // values, axis=0) - 1 / values
-    gram = kernel(rows @ rows.T) + RIDGE * np.eye(len(rows), dtype=np.float32)
+    gram = kernel(rows @ rows.T) + KERNEL_RIDGE * np.eye(len(rows), dtype=np.float32)
     scores = (kernel(templates @ rows.T) @ solve(gram, targets, assume_a="pos", check_finite=False)).T
     return scores * (np.ptp(scores, axis=0) > NOISE)
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from faceaudit.results.findings import Interval, ValueScore
+from faceaudit.audits.attributes.detail import ValueScore
+from faceaudit.results.findings import Interval
 from faceaudit.results.intervals import balanced_leakage
 
 _TIE = 1e-6

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from faceaudit.audits.attributes.scoring.answers import Answers, Queries, shares
-from faceaudit.recognition.matching import ridge
+from faceaudit.audits.attributes.scoring.answers import Answers, Queries
+from faceaudit.recognition.matching import ridge, shares
 
 NEIGHBOURS = 10
 NEIGHBOUR_WEIGHT = 0.5

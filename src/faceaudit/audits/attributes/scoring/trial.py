@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from faceaudit.audits.attributes.detail import UNDECIDED, Inference
 from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.advantage import relative_advantage
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries
 from faceaudit.audits.attributes.scoring.attacks import Attack
 from faceaudit.audits.attributes.scoring.prior import with_prior
-from faceaudit.results.findings import Finding, Inference, Point
-from faceaudit.results.values import UNDECIDED
+from faceaudit.results.findings import Finding, Point
 
 # Stability and the ablations repeat each attack many times, so they look at this many classes at most.
 _SAMPLE = 1000
@@ -47,10 +47,8 @@ class Trial:
         """The attack, and its opposite if that does better. The worst of `rivals` attacks will decide."""
         found = [self._finding(attack, queries, view, gated, 2 * rivals)]
         opposite = attack.negated()
-        if (
-            opposite
-            and self.labelled
-            and self._accuracy(self.scores(opposite, queries), self.truth) > (found[0].accuracy or 0)
+        if self.labelled and self._accuracy(self.scores(opposite, queries), self.truth) > (
+            found[0].accuracy or 0
         ):
             found.append(self._finding(opposite, queries, view, gated, 2 * rivals))
         return found
@@ -64,7 +62,7 @@ class Trial:
         if (
             key := (attack, queries.own.size)
         ) not in self._ablations:  # several levels of access share an attack
-            curve = self._by_tuples(attack, queries) if attack.curve and labelled else []
+            curve = self._by_tuples(attack, queries) if labelled else []
             self._ablations[key] = self._stability(attack, queries), curve
         stability, curve = self._ablations[key]
         return Finding(
@@ -76,7 +74,7 @@ class Trial:
             accuracy=metrics.balanced_accuracy(leading, self.truth) if labelled else None,
             chance=1 / (self.present.sum() if labelled else len(self.values)),
             leakage=metrics.leakage(leading, self.truth, rivals) if labelled else None,
-            inference=Inference(
+            detail=Inference(
                 queries=len(queries.everything) if attack.joint else queries.own.size,
                 inferred=dict(zip(names, inferred.tolist(), strict=False)),
                 stability=stability,

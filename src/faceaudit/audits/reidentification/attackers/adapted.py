@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, TrainingSet
-from faceaudit.audits.reidentification.attackers.recognizer import embeddings, matched, side_for
+from faceaudit.audits.reidentification.attackers.recognizer import embeddings, matched
 from faceaudit.data.pictures import read_fitted
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.threads import prefetch
 from faceaudit.recognition.gallery import Gallery, unit
+from faceaudit.recognition.recognizer import Recognizer
 from faceaudit.regions.geometry import grown
 
 _BATCH = 32
@@ -22,7 +23,7 @@ _LONGER = 4  # times, with --thorough or an accelerator
 
 @dataclass(frozen=True, eq=False)
 class Adaptation:
-    engine: Engine
+    recognizer: Recognizer
     runtime: Runtime
     thorough: bool
 
@@ -31,7 +32,7 @@ class Adaptation:
         if seen.training_set.redacted[0].blank:  # no face is left to see
             return seen.ties()
         return (
-            matched(seen, seen.training_set.derived(_trained, self), seen.faces, self.engine)
+            matched(seen, seen.training_set.derived(_trained, self), seen.faces, self.recognizer)
             + self.by_redacted_gallery(seen)
         ) / 2
 
@@ -42,29 +43,29 @@ class Adaptation:
         return matched(seen, restoring, seen.redacted, restoring)
 
 
-def _trained(training_set: TrainingSet, adaptation: Adaptation) -> Engine:
+def _trained(training_set: TrainingSet, adaptation: Adaptation) -> Recognizer:
     from faceaudit.training.adaptation import adapted
 
-    engine = adaptation.engine
+    recognizer = adaptation.recognizer
     runtime = adaptation.runtime
     kept = training_set.kept
     steps = min(_STEPS, max(_STEPS // 4, _MOST_EPOCHS * len(kept) // _BATCH))
     steps *= _LONGER ** (adaptation.thorough + (runtime.torch_device().type != "cpu"))
-    (clear,) = training_set.clear.per_face(embeddings, engine)
+    (clear,) = training_set.clear.per_face(embeddings, recognizer)
     person = training_set.person[kept]
     # Half of each target is the person's mean, which leaves out what belongs to one photo.
     targets = unit(clear[kept] + Gallery(clear[kept], person).templates[person])
     model = adapted(
-        engine.model, _batches(training_set, engine, steps, runtime.seed), steps, targets, runtime
+        recognizer.model, _batches(training_set, recognizer, steps, runtime.seed), steps, targets, runtime
     )
-    return Engine(model, runtime)
+    return Recognizer(Engine(model, runtime))
 
 
 def _batches(
-    training_set: TrainingSet, engine: Engine, steps: int, seed: int
+    training_set: TrainingSet, recognizer: Recognizer, steps: int, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     pictures = training_set.redacted[0].pictures
-    side = side_for(engine)
+    side = recognizer.side
     kept = training_set.kept
     faces = [(frame, face) for frame in pictures.frames for face in frame.named]
     shuffling = np.random.default_rng(seed)
@@ -81,7 +82,7 @@ def _batches(
             face = moved
         crop = training_set.redacted[int(rng.integers(len(training_set.redacted)))].crop
         pixels = _varied(crop.cut(pictures.shown(frame), face, side), rng)
-        return read_fitted(pixels, engine.model.preprocessing.size)
+        return read_fitted(pixels, recognizer.model.preprocessing.size)
 
     def batch(step: int) -> tuple[np.ndarray, np.ndarray]:
         rows = order[step * _BATCH : (step + 1) * _BATCH]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from faceaudit.audits.reidentification.crops import Crop, Pictures
+from faceaudit.regions.pictures import Crop, Pictures
 
 _MOST_HELD_OUT, _SHARE_HELD_OUT = 300, 0.12
 

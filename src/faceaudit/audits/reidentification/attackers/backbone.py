@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from faceaudit.audits.reidentification.attackers.surroundings import load_backbone
-from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.options import PathLike
+from faceaudit.recognition.recognizer import Recognizer
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Backbone:
             _ = self.loaded
 
     @cached_property
-    def loaded(self) -> Engine | str:
+    def loaded(self) -> Recognizer | str:
         """Or the obstacle."""
         try:
             return load_backbone(self.given, self.runtime)

@@ -1,31 +1,31 @@
 """Any face embedding model as an attacker, as it is."""
 
 from dataclasses import replace
+from itertools import batched
 
 import numpy as np
 
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, Crops
-from faceaudit.audits.reidentification.crops import Crop
-from faceaudit.engine.inference import Engine
 from faceaudit.execution.progress import progress
-from faceaudit.recognition.gallery import Gallery, unit
+from faceaudit.recognition.gallery import Gallery
 from faceaudit.recognition.matching import discriminant
+from faceaudit.recognition.recognizer import Recognizer
+from faceaudit.regions.pictures import Crop
 
-LARGEST_SIDE = 160  # the working copies hold no more
 _FRAMES_AT_ONCE = 512
 WIDEST_FITTED = 2048
 _FEW_FACES = 1500  # so few are also embedded mirrored
 
 
-def by_clear_gallery(seen: AttackInput, engine: Engine) -> np.ndarray:
-    return matched(seen, engine, seen.faces, engine)
+def by_clear_gallery(seen: AttackInput, recognizer: Recognizer) -> np.ndarray:
+    return matched(seen, recognizer, seen.faces, recognizer)
 
 
-def by_redacted_gallery(seen: AttackInput, engine: Engine) -> np.ndarray:
-    return matched(seen, engine, seen.gallery, engine)
+def by_redacted_gallery(seen: AttackInput, recognizer: Recognizer) -> np.ndarray:
+    return matched(seen, recognizer, seen.gallery, recognizer)
 
 
-def matched(seen: AttackInput, for_probes: Engine, gallery: Crops, for_gallery: Engine) -> np.ndarray:
+def matched(seen: AttackInput, for_probes: Recognizer, gallery: Crops, for_gallery: Recognizer) -> np.ndarray:
     if seen.probes.blank or gallery.blank:
         return seen.ties()
     (probes,) = seen.probes.per_face(embeddings, for_probes)
@@ -42,25 +42,17 @@ def recognised(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> n
     return (scores + Gallery.enrol(project(gallery), person).by_both(project(probes))) / 2
 
 
-def embeddings(crops: Crops, engine: Engine) -> list[np.ndarray]:
+def embeddings(crops: Crops, recognizer: Recognizer) -> list[np.ndarray]:
     """One array, of shape (named faces, width)."""
-    return [unit(outputs(crops, crops.crop, engine, mirrored=len(crops.pixels) <= _FEW_FACES))]
+    return [embedded(crops, crops.crop, recognizer, mirrored=len(crops.pixels) <= _FEW_FACES)]
 
 
-def outputs(crops: Crops, crop: Crop, engine: Engine, mirrored: bool) -> np.ndarray:
+def embedded(crops: Crops, crop: Crop, recognizer: Recognizer, mirrored: bool) -> np.ndarray:
     """A few pictures at a time, since large crops of them all would fill the memory."""
     frames, chunks = crops.pictures.frames, []
-    with progress(f"Running {engine.model.input.name}", len(frames)) as advance:
-        for start in range(0, len(frames), _FRAMES_AT_ONCE):
-            part = replace(crops.pictures, frames=frames[start : start + _FRAMES_AT_ONCE])
-            (pixels,) = part.cut([crop], side_for(engine))
-            rows = engine.run(list(pixels))
-            if mirrored:
-                rows += engine.run(list(np.flip(pixels, 2)))
-            chunks.append(rows)
-            advance(len(part.frames))
+    with progress(f"Running {recognizer.model.input.name}", len(frames)) as advance:
+        for part in batched(frames, _FRAMES_AT_ONCE, strict=False):
+            (pixels,) = replace(crops.pictures, frames=part).cut([crop], recognizer.side)
+            chunks.append(recognizer.embed(pixels, mirrored))
+            advance(len(part))
     return np.concatenate(chunks)
-
-
-def side_for(engine: Engine) -> int:
-    return min(max(engine.model.preprocessing.size), LARGEST_SIDE)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, Crops
-from faceaudit.audits.reidentification.attackers.recognizer import WIDEST_FITTED, outputs, recognised
+from faceaudit.audits.reidentification.attackers.recognizer import WIDEST_FITTED, embedded, recognised
 from faceaudit.engine.inference import Engine, ModelFailure
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
@@ -17,9 +17,10 @@ from faceaudit.models.options import ModelOptions
 from faceaudit.options import PathLike
 from faceaudit.recognition.gallery import Gallery, unit
 from faceaudit.recognition.matching import discriminant
+from faceaudit.recognition.recognizer import Recognizer
 from faceaudit.regions.crops import resized
-from faceaudit.regions.frames import Face
 from faceaudit.regions.geometry import square, window
+from faceaudit.regions.region import Face
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 _SIDE = 112
@@ -27,7 +28,7 @@ _REACH = 2.6  # times the face's box: the head and shoulders
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
 
-def load_backbone(given: PathLike | None, runtime: Runtime) -> Engine:
+def load_backbone(given: PathLike | None, runtime: Runtime) -> Recognizer:
     from faceaudit.models.layer_features import with_layer_features
 
     name = os.fspath(given or DEFAULT_BACKBONE)
@@ -43,14 +44,14 @@ def load_backbone(given: PathLike | None, runtime: Runtime) -> Engine:
     try:
         small.run([np.zeros((_SIDE, _SIDE, 3), np.uint8)])
     except ModelFailure:  # a transformer with fixed positions takes only its own size
-        return Engine(replace(model, known=known), runtime)
-    return small
+        return Recognizer(Engine(replace(model, known=known), runtime))
+    return Recognizer(small)
 
 
-def by_surroundings(seen: AttackInput, engine: Engine) -> np.ndarray:
+def by_surroundings(seen: AttackInput, backbone: Recognizer) -> np.ndarray:
     if seen.gallery.blank:
         return seen.ties()
-    layers = zip(*(crops.per_face(_features, engine) for crops in (seen.probes, seen.gallery)), strict=True)
+    layers = zip(*(crops.per_face(_features, backbone) for crops in (seen.probes, seen.gallery)), strict=True)
     return np.mean([_matched(probes, gallery, seen.person) for probes, gallery in layers], axis=0)
 
 
@@ -62,10 +63,10 @@ def _matched(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.
     return Gallery.enrol(project(gallery), person).by_both(project(probes))
 
 
-def _features(crops: Crops, engine: Engine) -> list[np.ndarray]:
+def _features(crops: Crops, backbone: Recognizer) -> list[np.ndarray]:
     """For each of the layers that the network gives."""
-    whole = outputs(crops, replace(crops.crop, cut=_head_and_shoulders), engine, mirrored=False)
-    return list(map(unit, np.split(whole, getattr(engine.model.network, "layers_given", 1), axis=1)))
+    whole = embedded(crops, replace(crops.crop, cut=_head_and_shoulders), backbone, mirrored=False)
+    return list(map(unit, np.split(whole, getattr(backbone.model.network, "layers_given", 1), axis=1)))
 
 
 def _head_and_shoulders(pixels: np.ndarray, face: Face, side: int) -> np.ndarray:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
@@ -13,11 +12,14 @@ from faceaudit.audits.reidentification.attackers.adapted import Adaptation
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput
 from faceaudit.audits.reidentification.attackers.fusion import by_fusion
 from faceaudit.audits.reidentification.attackers.surroundings import by_surroundings
-from faceaudit.audits.reidentification.crops import VIEWS, Crop
-from faceaudit.engine.inference import Engine
+from faceaudit.audits.reidentification.crops import VIEWS
+from faceaudit.audits.reidentification.detail import Adversary
 from faceaudit.engine.runtime import Runtime
+from faceaudit.recognition.recognizer import Recognizer
+from faceaudit.regions.pictures import Crop
+from faceaudit.results.attack_id import AttackId
 
-type Adversary = Literal["naive", "parrot", "restoring"]
+type Scores = Callable[[AttackInput], np.ndarray]
 
 
 class Cost(IntEnum):
@@ -35,16 +37,17 @@ class Attacker:
 
     adversary: Adversary
     matcher: str  # attackers with one matcher share a control: that matcher with nothing redacted
-    scores: Callable[[AttackInput], np.ndarray]
+    scores: Scores
     cost: Cost = Cost.QUICK
     crops: Callable[[list[Crop]], list[Crop]] = list
     control: bool = False  # it is its matcher's attacker in that control
     fused: bool = False  # it has a part in the fused attacker
     surroundings: bool = False  # worth repeating with a replaced face blacked out
+    recognizer: str | None = None  # the name of the one that it uses
 
     @property
-    def name(self) -> str:
-        return f"{self.adversary}-{self.matcher}"
+    def id(self) -> AttackId:
+        return AttackId(f"{self.adversary}-{self.matcher}", self.recognizer)
 
 
 def _widest(crops: list[Crop]) -> list[Crop]:
@@ -70,30 +73,32 @@ QUICK = [
 FUSED = Attacker("restoring", "fused", by_fusion, Cost.TRAINING, _widest, surroundings=True)
 
 
-def recognizing(name: str, engine: Engine) -> list[Attacker]:
+def recognizing(name: str, network: Recognizer) -> list[Attacker]:
+    attacker = partial(Attacker, matcher="recognizer", crops=tightest, fused=True, recognizer=name)
     naive, parrot = (
-        partial(by, engine=engine) for by in (recognizer.by_clear_gallery, recognizer.by_redacted_gallery)
+        partial(by, recognizer=network)
+        for by in (recognizer.by_clear_gallery, recognizer.by_redacted_gallery)
     )
     return [
-        Attacker("naive", f"recognizer:{name}", naive, Cost.PROBES, tightest, control=True, fused=True),
-        Attacker("parrot", f"recognizer:{name}", parrot, Cost.GALLERY, tightest, fused=True),
+        attacker("naive", scores=naive, cost=Cost.PROBES, control=True),
+        attacker("parrot", scores=parrot, cost=Cost.GALLERY),
     ]
 
 
-def adapting(name: str, engine: Engine, runtime: Runtime, thorough: bool) -> list[Attacker]:
-    adaptation = Adaptation(engine, runtime, thorough)
+def adapting(name: str, network: Recognizer, runtime: Runtime, thorough: bool) -> list[Attacker]:
+    adaptation = Adaptation(network, runtime, thorough)
+    ways: dict[Adversary, Scores] = {
+        "parrot": adaptation.by_redacted_gallery,
+        "restoring": adaptation.by_both_galleries,
+    }
     return [
-        Attacker(
-            "parrot", f"adapted:{name}", adaptation.by_redacted_gallery, Cost.TRAINING, tightest, fused=True
-        ),
-        Attacker(
-            "restoring", f"adapted:{name}", adaptation.by_both_galleries, Cost.TRAINING, tightest, fused=True
-        ),
+        Attacker(adversary, "adapted", scores, Cost.TRAINING, tightest, fused=True, recognizer=name)
+        for adversary, scores in ways.items()
     ]
 
 
-def on_surroundings(engine: Engine) -> Attacker:
-    scores = partial(by_surroundings, engine=engine)
+def on_surroundings(network: Recognizer) -> Attacker:
+    scores = partial(by_surroundings, backbone=network)
     return Attacker(
         "parrot",
         "backbone",

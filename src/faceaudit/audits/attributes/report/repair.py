@@ -2,7 +2,8 @@
 
 from faceaudit.reports.document import Block, Table
 from faceaudit.reports.wording import in_ten, percent, signed
-from faceaudit.results.findings import FALSE_MATCH_RATES, OUTSIDE, RepairSummary
+from faceaudit.results.attack_id import OUTSIDE
+from faceaudit.results.findings import FALSE_MATCH_RATES, RepairSummary
 from faceaudit.results.verdict import Assessment, Ruling, worst_case
 
 _UNEVEN = 0.03  # more than everyone's loss
@@ -26,7 +27,7 @@ def _leakages(repair: RepairSummary, assessment: Assessment) -> Table:
     columns = {"Before": [before.get((ruling.subject, ruling.view)) for ruling in rulings]}
     for title, outside in (("People in the fit", False), ("People outside it", True)):
         columns[title] = [
-            worst_case([f for f in r.findings if f.attack.endswith(OUTSIDE) == outside]) for r in rulings
+            worst_case([f for f in r.findings if (OUTSIDE in f.attack.variants) == outside]) for r in rulings
         ]
     columns = {title: cells for title, cells in columns.items() if any(cells)}
     if "People outside it" not in columns:

@@ -5,27 +5,29 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from faceaudit.audits.reidentification.attack import Experiment
 from faceaudit.audits.reidentification.attackers.backbone import Backbone
 from faceaudit.audits.reidentification.crops import VIEWS
-from faceaudit.audits.reidentification.description import describe_audit
 from faceaudit.audits.reidentification.external_tool import parse_command
-from faceaudit.audits.reidentification.inputs import fitting_source, prepare_methods
-from faceaudit.audits.reidentification.plan import AttackPlan, Effort
-from faceaudit.audits.reidentification.release_inputs import ReleaseFolders, prepare_release
-from faceaudit.audits.reidentification.withdrawals import START, write_withdrawals
+from faceaudit.audits.reidentification.inputs import Folders, face_source, read_inputs
+from faceaudit.audits.reidentification.plan import AttackPlan, Effort, fitted_recognizers
+from faceaudit.audits.reidentification.selection import select
+from faceaudit.audits.reidentification.subjects import Subjects, method_subjects, release_subject
+from faceaudit.audits.reidentification.unattacked import describe_audit, unattacked
+from faceaudit.audits.reidentification.withdrawals import START, named_rows, write_withdrawals
 from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.options import PathLike, with_option_groups
-from faceaudit.recognition.recognizer_models import Recognizers
+from faceaudit.recognition.recognizer_models import RecognizerModels
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.faces.detect import FaceDetector, default_detector
-from faceaudit.regions.faces.locate import FaceSource
+from faceaudit.regions.pictures import Pictures
 from faceaudit.results.gate import Gate, make_gate
-from faceaudit.results.result import Result
+from faceaudit.results.result import Input, Result
 from faceaudit.results.verdict import check_gate, judge
 
 
@@ -60,61 +62,67 @@ def redact_test(
     Unless `quick`, a named method or a release faces every attacker, which takes minutes.
     """
     named = list(dict.fromkeys(map(Method.parse, [method] if isinstance(method, str) else method or ())))
-    _check_choice(
-        released,
-        gallery,
-        originals or review,
-        command,
-        {"--method": named, "--probes": probes, "--sweep": sweep},
-    )
+    given = (gallery, probes, released, originals, review)
+    folders = Folders(*(None if folder is None else Path(folder) for folder in given))
+    _check_choice(folders, command, {"--method": named, "--probes": probes, "--sweep": sweep})
     if quick and thorough:
         raise InputError("--quick leaves out the attackers that --thorough trains longer. Give one of them.")
     gate = make_gate(max_leakage, gate)
     check_gate(gate, ["released"] if released else [method.text for method in named], VIEWS)
     redactor = Redactor(Mask(region, shape, margin), diffusion_model, runtime)
     words = parse_command(command) if command else None
-    known, shown, release, before = (
-        Path(p) if p is not None else None for p in (gallery, probes, released, originals)
-    )
     detector = FaceDetector(runtime.detector) if runtime.detector else None if quick else default_detector()
-    if faces != "auto":
-        source = FaceSource.of(faces, detector, [folder for folder in (known, shown, release) if folder])
-    elif detector and not known:
-        source = FaceSource("detect", detector)
-    else:
-        source = fitting_source(
-            [folder for folder in (known, shown, before) if folder], detector, redactor.mask
+    source = face_source(faces, folders, detector, redactor.mask)
+    if per_photo and released and Path(per_photo).resolve().is_relative_to(Path(released).resolve()):
+        raise InputError(
+            f"{per_photo} names people and would be published with {released}. Put it elsewhere."
         )
-    if per_photo and release and Path(per_photo).resolve().is_relative_to(release.resolve()):
-        raise InputError(f"{per_photo} names people and would be published with {release}. Put it elsewhere.")
+    settings = {
+        "methods": [one.text for one in named],
+        "sweep": sweep,
+        "command": words and Path(words[0]).name,
+    }
     # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
     with locked_output(per_photo, START), threadpool_limits(1, "blas"):
-        recognizers = Recognizers.of(recognizer, options, quick or not (known or before)).batched()
-        general = Backbone(backbone, runtime)
-        if release:
-            folders = ReleaseFolders(release, known, before, review)
-            follows = faces in ("auto", "detect")
-            prepared = prepare_release(folders, words, source, redactor.mask, follows, recognizers, runtime)
-        else:
-            prepared = prepare_methods(named, sweep, Path(gallery or ""), shown, source, redactor)
-        effort = Effort(recognizers, general, runtime, quick, thorough, stops_early=not per_photo)
-        plan = AttackPlan(prepared, effort, gate)
-        settings = {
-            "methods": [method.text for method in named],
-            "sweep": sweep,
-            "command": words and Path(words[0]).name,
-            "preprocessing": {name: str(engine.model.preprocessing) for name, engine in plan.engines.items()},
-        }
-        result, attacked = plan.run(describe_audit(prepared, source, redactor.mask, effort, settings))
+        models = RecognizerModels.of(recognizer, options, quick or not (gallery or originals)).batched()
+        effort = Effort(
+            models, Backbone(backbone, runtime), runtime, quick, thorough, stops_early=not per_photo
+        )
+        drawing = [_diffusion_model(redactor)] if any(one.kind.draws for one in named) else []
+
+        inputs = read_inputs(folders, source)
+        selection = select(inputs, redactor.mask, faces in ("auto", "detect"), models, runtime)
+        experiment, subjects = None, Subjects()
+        if people := selection.split:
+            clear = inputs.release.clear(people.probe_frames) if inputs.release else Pictures(people.probes)
+            experiment = Experiment(people, clear, selection.source, selection.mask)
+            subjects = (
+                release_subject(people, selection, words)
+                if inputs.release
+                else method_subjects(people, named, sweep, redactor)
+            )
+        recognizers = fitted_recognizers(experiment, effort) if experiment else {}
+        fed = {"preprocessing": {name: str(own.model.preprocessing) for name, own in recognizers.items()}}
+        audited = describe_audit(inputs, selection, redactor.mask, effort, settings | fed, drawing)
+        result, exposed = unattacked(inputs, selection, subjects, audited, gate), None
+        if experiment:
+            result, attacked = AttackPlan(subjects.tested, recognizers, effort, gate).run(experiment, result)
+            exposed = named_rows(experiment, subjects.tested, attacked)
         if per_photo:
-            write_withdrawals(Path(per_photo), prepared, attacked)
+            write_withdrawals(Path(per_photo), inputs.release, exposed or iter(()))
     return judge(result, gate)
 
 
-def _check_choice(
-    released: object, gallery: object, originals: object, command: object, testing: dict[str, object]
-) -> None:
-    if released is not None:
+def _diffusion_model(redactor: Redactor) -> Input:
+    """With none to be had, this stops the test before any reading."""
+    model = redactor.inpainter.source
+    digest = None if model.revision else model.identity()
+    return Input(role="diffusion-model", name=Path(model.name).name, sha256=digest)
+
+
+def _check_choice(folders: Folders, command: str | None, testing: dict[str, object]) -> None:
+    gallery, originals = folders.gallery, folders.originals or folders.review
+    if folders.released is not None:
         if clash := [option for option, given in testing.items() if given]:
             raise InputError(
                 f"--released audits pictures that are already redacted. Drop {' and '.join(clash)}."

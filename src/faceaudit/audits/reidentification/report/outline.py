@@ -1,9 +1,10 @@
 """What a report says about an audit of redacted pictures."""
 
+from faceaudit.audits.reidentification.detail import Identification
+from faceaudit.audits.reidentification.report import scope
+from faceaudit.audits.reidentification.report.evidence import evidence
 from faceaudit.errors import some
-from faceaudit.reports import scope
-from faceaudit.reports.document import Block, Bullets, Status, Table, filled
-from faceaudit.reports.evidence import evidence
+from faceaudit.reports.document import Block, Bullets, Outline, Status, Table, filled
 from faceaudit.reports.wording import in_ten, one_in, percent, signed
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling, meets_limits, worst_case
@@ -54,7 +55,7 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
         ]
         for ruling in gated
         for f in ruling.own
-        if (found := f.identification) and len({r.subject for r in gated}) == 1
+        if (found := Identification.of(f)) and len({r.subject for r in gated}) == 1
     ]
     return filled(
         Table(
@@ -98,7 +99,7 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
                 (f, result.gate.limit_for(subject, f.view))
                 for r in rulings
                 for f in r.own
-                if f.identification and f.identification.adversary == level
+                if (found := Identification.of(f)) and found.adversary == level
             ]
             best = max((finding.accuracy or 0 for finding, _ in tried), default=None)
             if best is None:
@@ -121,8 +122,8 @@ def _candidates(assessment: Assessment) -> Table:
     curves = {}
     for subject, rulings in _by_subject(assessment).items():
         worst = max((ruling.worst for ruling in rulings), key=lambda finding: finding.accuracy or 0)
-        if worst.identification and worst.identification.by_candidates:
-            curves[subject] = {point.x: point.accuracy for point in worst.identification.by_candidates}
+        if (found := Identification.of(worst)) and found.by_candidates:
+            curves[subject] = {point.x: point.accuracy for point in found.by_candidates}
     sizes = sorted({size for curve in curves.values() for size in curve})
     sizes = sizes[:: -(len(sizes) // 8 + 1)][::-1]
     rows = [[name, *(percent(curve.get(size)) for size in sizes)] for name, curve in curves.items()]
@@ -207,5 +208,7 @@ def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str
     )
 
 
-def background(result: Result) -> list[Block]:
-    return scope.of_picture_audit(result)
+OUTLINE = Outline(
+    sentence, summary, detail, advice, notes, scope.scope, "faceaudit.audits.reidentification.report.charts:draw",
+    views=scope.VIEWS, attacks=scope.ATTACKS,
+)  # fmt: skip

@@ -2,14 +2,24 @@
 
 from collections import defaultdict
 
-from faceaudit.reports import repair, scope
-from faceaudit.reports.document import Block, Bullets, Status, Table, filled
-from faceaudit.reports.wording import attribute_of, in_ten, one_in, percent, signed, what_is_seen
+from faceaudit.audits.attributes.detail import inference_of
+from faceaudit.audits.attributes.report import repair, scope
+from faceaudit.reports.document import Block, Bullets, Outline, Status, Table, filled
+from faceaudit.reports.wording import in_ten, one_in, percent, signed, what_is_seen
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
-from faceaudit.results.values import value_leakages
 from faceaudit.results.verdict import Assessment, Ruling
+
+_PHRASES = {
+    "hair_color": "the hair colour of {}",
+    "racial_appearance": "the racial appearance of {}",
+    "eyeglasses": "for {} whether they wear eyeglasses",
+}
+
+
+def _attribute_of(attribute: str, people: str) -> str:
+    return _PHRASES[attribute].format(people) if attribute in _PHRASES else f"the {attribute} of {people}"
 
 
 def sentence(result: Result, leading: Ruling | None) -> str:
@@ -21,11 +31,11 @@ def sentence(result: Result, leading: Ruling | None) -> str:
 def _learnt(result: Result, leading: Ruling) -> str:
     finding = leading.worst
     if finding.accuracy is None:
-        stability = finding.inference and finding.inference.stability
+        stability = inference_of(finding).stability
         steady = (
             "" if stability is None else f"; two halves of the attack set agree on {stability:.0%} of them"
         )
-        inferred = attribute_of(finding.subject, f"all {finding.people} {_people(result)}")
+        inferred = _attribute_of(finding.subject, f"all {finding.people} {_people(result)}")
         return f"The attack infers {inferred}{steady}. Without labels, nobody can tell whether it is right."
     who = "Someone who can query this model"
     if finding.view == "embedding":
@@ -34,20 +44,16 @@ def _learnt(result: Result, leading: Ruling) -> str:
         who = f"Someone who sees only this model's {what_is_seen(finding.view)}"
     if cap := result.audited.protocol.get("max_queries"):
         who += f", with at most {cap} queries,"
-    what = attribute_of(finding.subject, f"{in_ten(finding.accuracy)} {_people(result)}")
+    what = _attribute_of(finding.subject, f"{in_ten(finding.accuracy)} {_people(result)}")
     chance = one_in(finding.chance)
-    exposed = max(
-        (one for f in leading.findings for one in value_leakages(f)),
-        key=lambda one: one.leakage.low,
-        default=None,
-    )
+    value, exposed = max(leading.groups, key=lambda group: group[1].low, default=("", None))
     if (
         exposed
         and finding.leakage
         and leading.limit is not None
-        and exposed.leakage.low > leading.limit >= finding.leakage.low
+        and exposed.low > leading.limit >= finding.leakage.low
     ):
-        return f"{who} can single out the people whose {finding.subject} is {exposed.value}."
+        return f"{who} can single out the people whose {finding.subject} is {value}."
     if finding.leakage and finding.leakage.low <= 0:
         return f"{who} guesses {what}, which is not clearly more than the {chance} of blind guessing."
     return f"{who} learns {what}; guessing gives {chance}."
@@ -70,9 +76,9 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
         return repair.summary(result.repair)
     rows: list[list[str | Status]] = []
     for finding in (ruling.worst for ruling in assessment.gated):
-        if finding.accuracy is None and finding.inference:
-            counts = ", ".join(f"{count} {value}" for value, count in finding.inference.inferred.items())
-            rows.append([finding.subject, counts, percent(finding.inference.stability)])
+        if finding.accuracy is None:
+            counts = ", ".join(f"{count} {value}" for value, count in inference_of(finding).inferred.items())
+            rows.append([finding.subject, counts, percent(inference_of(finding).stability)])
     caption = (
         "Stable: two halves of the attack set agree. A random model is stable too, so this is not leakage."
     )
@@ -130,7 +136,7 @@ def _access(result: Result, measured: list[Ruling]) -> Table:
     worst = {(ruling.subject, ruling.view): ruling.worst for ruling in measured}
     subjects, views = (list(dict.fromkeys(key[part] for key in worst)) for part in (0, 1))
     rows = [[view, *(_growth(worst.get((subject, view))) for subject in subjects)] for view in views]
-    budget = max((finding.inference.queries for finding in worst.values() if finding.inference), default=0)
+    budget = max((inference_of(finding).queries for finding in worst.values()), default=0)
     caption = (
         f"With about a tenth of the queries → with all of them (up to {budget}). What a restriction buys shrinks "
         "as the attacker asks more."
@@ -147,7 +153,7 @@ def _access(result: Result, measured: list[Ruling]) -> Table:
 def _growth(finding: Finding | None) -> str:
     if finding is None or finding.leakage is None:
         return "–"
-    curve = finding.inference.by_tuples if finding.inference else []
+    curve = inference_of(finding).by_tuples
     early = [point for point in curve if 6 * point.x <= curve[-1].x]
     before = f"{signed((early[-1].accuracy - finding.chance) / (1 - finding.chance))} → " if early else ""
     return before + signed(finding.leakage.value)
@@ -155,10 +161,9 @@ def _growth(finding: Finding | None) -> str:
 
 def _values(ruling: Ruling) -> Table:
     finding, worst = ruling.worst, defaultdict[str, float](float)
-    for one in (one for found in ruling.findings for one in value_leakages(found)):
-        worst[one.value] = max(worst[one.value], one.leakage.value)
-    inference = finding.inference
-    scores, confusion = (inference.scores, inference.confusion) if inference else ([], [])
+    for value, leakage in ruling.groups:
+        worst[value] = max(worst[value], leakage.value)
+    inference = inference_of(finding)
     rows = [
         [
             score.value,
@@ -167,9 +172,9 @@ def _values(ruling: Ruling) -> Table:
             percent(score.recall),
             signed(worst[score.value]),
         ]
-        for score, counts in zip(scores, confusion, strict=False)
+        for score, counts in zip(inference.scores, inference.confusion, strict=False)
     ]
-    header = ["True value", *(inference.inferred if inference else ()), "Precision", "Recall", "Leakage"]
+    header = ["True value", *inference.inferred, "Precision", "Recall", "Leakage"]
     caption = "A value's leakage is recall less false positives, under the attack that sets it apart best."
     return Table(
         f"{finding.subject}: people by true and inferred value ({finding.attack})", header, rows, caption
@@ -226,7 +231,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
                 f"This pass holds only while the service holds each caller to {cap} queries in all.",
             ]
         if read_access(finding.view).classes:
-            budget = max(f.inference.queries for f in result.findings if f.gated and f.inference)
+            budget = max(inference_of(f).queries for f in result.findings if f.gated)
             return [
                 *steps,
                 f"This pass holds for a budget of {budget} queries. Cap each caller at that, or audit with more.",
@@ -251,4 +256,10 @@ def _telling_tuples(result: Result) -> Table:
 
 
 def background(result: Result) -> list[Block]:
-    return [*scope.of_model_audit(result), *filled(_telling_tuples(result))]
+    return [*scope.scope(result), *filled(_telling_tuples(result))]
+
+
+OUTLINE = Outline(
+    sentence, summary, detail, advice, notes, background, "faceaudit.audits.attributes.report.charts:draw",
+    scope.TERMS, scope.VIEWS, scope.ATTACKS,
+)  # fmt: skip

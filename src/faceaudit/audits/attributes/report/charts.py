@@ -1,0 +1,71 @@
+"""The charts of an audit of attributes, and of a repair."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from faceaudit.audits.attributes.detail import Inference, inference_of
+from faceaudit.reports.charts import COLOURS, Charts, plot_curves, short_label
+from faceaudit.results.findings import Point, RepairSummary
+from faceaudit.results.result import Result
+from faceaudit.results.verdict import Assessment
+
+
+def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
+    if result.repair:
+        _repair(charts, result.repair)
+    for finding in (ruling.worst for ruling in assessment.shown if ruling.worst.leakage):
+        with charts.drawing(f"{finding.subject}: true against inferred value") as axes:
+            _confusion(axes, inference_of(finding))
+        views = [ruling.own[0] for ruling in assessment.rulings if ruling.subject == finding.subject]
+        with charts.drawing(f"{finding.subject}: accuracy against queries") as axes:
+            plot_curves(
+                axes,
+                {view.view: _by_queries(inference_of(view)) for view in views},
+                "Queries",
+                "Balanced accuracy",
+            )
+            axes.axhline(finding.chance, color="grey", linestyle=":", label="guessing")
+            axes.legend(fontsize=8)
+
+
+def _repair(charts: Charts, repair: RepairSummary) -> None:
+    with charts.drawing("Dimensions tried: the lower right is best") as axes:
+        for one in repair.tried:
+            axes.plot(
+                one.rank1,
+                one.leakage,
+                "o",
+                color=COLOURS["pass" if one.dimensions == repair.dimensions else None],
+            )
+            axes.annotate(
+                str(one.dimensions), (one.rank1, one.leakage), (5, 4), textcoords="offset points", fontsize=8
+            )
+        axes.set(xlabel="Named first; green was chosen", ylabel="Leakage", ylim=(0, None))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.locator_params("x", nbins=4)
+        axes.margins(0.15)
+        axes.grid(alpha=0.25)
+    with charts.drawing("The leak against the attacker's photos") as axes:
+        plot_curves(axes, repair.growth, "The attacker's photos of each value", "Balanced accuracy")
+        axes.set_xticks([point.x for point in max(repair.growth.values(), key=len)])
+        axes.legend(fontsize=8)
+
+
+def _confusion(axes: Axes, inference: Inference) -> None:
+    counts, names = inference.confusion, inference.inferred
+    shares = [[count / max(sum(row), 1) for count in row] for row in counts]
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    for y, row in enumerate(counts):
+        for x, count in enumerate(row):
+            ink = "white" if shares[y][x] > 0.55 else "black"
+            axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=ink)
+    ticks = [i + 0.5 for i in range(len(names))]
+    labels = list(map(short_label, names))
+    axes.set_xticks(ticks, labels, rotation=45 if len(names) > 4 else 0)
+    axes.set_yticks(ticks[: len(counts)], labels[: len(counts)])
+    axes.set(xlabel="Inferred", ylabel="True", ylim=(len(counts), 0))
+
+
+def _by_queries(inference: Inference) -> list[Point]:
+    curve = inference.by_tuples
+    return [Point(x=point.x * inference.queries // curve[-1].x, accuracy=point.accuracy) for point in curve]

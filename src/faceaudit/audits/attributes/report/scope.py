@@ -1,0 +1,50 @@
+"""What an audit of attributes assumed and left out, and its words."""
+
+from faceaudit.reports.document import Block, scope_blocks
+from faceaudit.reports.wording import what_is_seen
+from faceaudit.results.result import Result
+
+TERMS = {"tuple": "Pictures of strangers that differ in the attribute, one for each value."}
+VIEWS = {
+    "embedding": "The numbers that stand for a face. A template is an enrolled person's.",
+    "logits": "The model's raw score for every person.",
+    "probabilities": "Those scores, turned into shares that add up to 1.",
+    "top-": "Only the few likeliest people, with their probabilities.",
+    "label": "Only the likeliest person.",
+    "match:": "The likeliest person, and only if the score reaches this threshold.",
+}
+ATTACKS = {
+    "advantage": "Asks which value's pictures score higher for a person. It is the published attack.",
+    "majority": "The same, with one vote for each tuple.",
+    "posterior": "Listens most to the strangers who resemble the person.",
+    "kernel": "Learns from the strangers how the attribute shapes the embeddings.",
+    "self-trained": "Guesses for everyone, and then corrects each guess by the people who look alike.",
+    "count": "Counts which value's pictures are answered with the person.",
+    "joint": "Also uses the pictures for other attributes.",
+    "prior": "Knows how common each value is.",
+    "negated": "Answers with the least likely value, since being reliably wrong tells as much.",
+    "outside-fit": "Attacks a repair that was fitted without these people.",
+}
+
+
+def scope(result: Result) -> list[Block]:
+    view = next((finding.view for finding in result.findings if finding.gated), "logits")
+    attacker = [
+        f"They can send pictures to the model and read its {what_is_seen(view)}.",
+        "They have no photo of the people in it, no training data and no weights: only pictures of strangers.",
+        "They use the attack of Struppek et al. (arXiv 2303.09289) and stronger ones; the strongest is reported.",
+    ]
+    untested = [
+        "Attributes other than those listed. All of them are labels of appearance, not facts about a person.",
+        "Membership: whether a given person or photo was in the training data.",
+        "Reconstruction of faces from the outputs or the templates, and an attacker who has the weights.",
+        "What text, gait, body or video reveal.",
+    ]
+    law = [
+        "These findings measure inference, one of the three risks in the Article 29 Working Party's opinion WP216. "
+        "Each class also singles out one person, and the model can link new photos to that class.",
+        "GDPR Recital 26 asks what can be learnt by all the means reasonably likely to be used. This attack needs "
+        "only query access and an ordinary computer.",
+        "The training photos that you keep stay personal data, whatever the verdict.",
+    ]
+    return scope_blocks(attacker, untested, law)

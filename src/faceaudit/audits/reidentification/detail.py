@@ -1,0 +1,21 @@
+"""What a finding of `redact-test` holds beside its leakage."""
+
+from typing import Literal
+
+from faceaudit.results.findings import Detail, Point
+
+type Adversary = Literal["naive", "parrot", "restoring"]
+
+
+class Identification(Detail):
+    """How an attack on redacted pictures did."""
+
+    KEY = "identification"
+
+    adversary: Adversary
+    probes: int
+    rank5: float
+    margin: float  # mean lead of the true person's score over the best other one
+    unredacted: float | None  # rank-1 of the same attacker on the clear probes
+    by_rank: list[Point] = []
+    by_candidates: list[Point] = []

@@ -1,0 +1,50 @@
+"""The charts of an audit of redacted pictures."""
+
+from collections.abc import Callable
+
+from faceaudit.audits.reidentification.detail import Identification
+from faceaudit.reports.charts import COLOURS, Charts, plot_curves, short_label
+from faceaudit.results.findings import Point
+from faceaudit.results.result import Result
+from faceaudit.results.verdict import Assessment
+
+
+def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
+    rulings = [ruling for ruling in assessment.shown if ruling.worst.leakage]
+    ordered = sorted((ruling.own[0] for ruling in rulings), key=lambda finding: finding.accuracy or 0)
+    worst = {finding.subject: finding for finding in ordered}
+    drawn = ordered if len(ordered) <= 4 else list(worst.values())[:: len(worst) // 10 + 1]
+
+    def curves(title: str, across: str, of: Callable[..., list[Point]]) -> None:
+        found = {
+            f"{f.subject}, {f.view}": of(own) for f in drawn if (own := Identification.of(f)) and of(own)
+        }
+        if found:
+            with charts.drawing(title) as axes:
+                plot_curves(axes, found, across, "Pictures")
+                axes.legend(fontsize=7)
+
+    curves("Named within so many guesses", "Guesses allowed", lambda found: found.by_rank)
+    curves("Named among so many candidates", "Candidates", lambda found: found.by_candidates)
+    if result.utility:
+        with charts.drawing(
+            "Privacy against utility: the lower right is best", 3.2, wide=len(result.utility) > 4
+        ) as axes:
+            for use in result.utility:
+                if use.subject in worst and (leakage := worst[use.subject].leakage):
+                    axes.plot(use.ssim, leakage.value, "o", color=COLOURS[None])
+                    axes.annotate(
+                        short_label(use.subject),
+                        (use.ssim, leakage.value),
+                        (5, 4),
+                        textcoords="offset points",
+                        fontsize=8,
+                    )
+            if result.gate.max_leakage is not None:
+                axes.axhline(result.gate.max_leakage, color="black", linestyle="--", linewidth=1)
+            axes.set(xlabel="Likeness to the original (SSIM)", ylabel="Leakage in the worse view")
+            axes.set(
+                xlim=(axes.get_xlim()[0] - 0.05, 1.02),
+                ylim=(min(0, axes.get_ylim()[0]), axes.get_ylim()[1] + 0.08),
+            )
+            axes.grid(alpha=0.25)

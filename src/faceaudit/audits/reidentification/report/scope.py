@@ -1,0 +1,61 @@
+"""What an audit of pictures assumed and left out, and its words."""
+
+from faceaudit.audits.reidentification.detail import Identification
+from faceaudit.reports.document import Block, scope_blocks
+from faceaudit.results.result import Result
+
+ADVERSARIES = {
+    "naive": "matching with clear photos",
+    "parrot": "redacting their own photos alike",
+    "restoring": "restoring the picture first",
+}
+VIEWS = {
+    "face": "The attacker sees only what is inside the redacted region.",
+    "scene": "The attacker sees the whole picture, with hair, clothes and background.",
+}
+ATTACKS = {
+    "naive": "Compares the redacted picture with clear photos.",
+    "parrot": "Redacts the attacker's own photos in the same way first.",
+    "restoring": "Tries to undo the redaction first.",
+    "recognizer": "Uses a face recogniser as it comes.",
+    "adapted": "Uses one that was trained to see through this redaction.",
+    "backbone": "Goes by hair, clothes and surroundings.",
+    "fused": "Adds up the other attacks.",
+    "pooled": "Averages its scores over a video's frames.",
+    "merged": "Builds one sharper picture from a video's frames.",
+}
+
+
+def scope(result: Result) -> list[Block]:
+    levels = {found.adversary for found in map(Identification.of, result.findings) if found}
+    candidates = max((round(1 / finding.chance) for finding in result.findings), default=0)
+    attacker = [
+        f"They have named photos of {candidates} candidates, and know that each person is among them. With a "
+        "shorter list they would do better.",
+        f"They try {', '.join(way for level, way in ADVERSARIES.items() if level in levels)}.",
+        "They look at the redacted face alone (the face view) and at the whole picture (the scene view).",
+    ]
+    if result.audited.protocol.get("gallery") == "originals":
+        attacker[0] = (
+            f"They hold the originals, whose faces a recogniser grouped into {candidates} people, and know that each "
+            "person is among them. With a shorter list they would do better."
+        )
+    if all(finding.view == "face" for finding in result.findings):
+        attacker[-1] = (
+            "They look at the redacted face alone. With nobody seen twice, hair and clothes went untested."
+        )
+    untested = [
+        "Gait, voices, and a body seen across several pictures.",
+        "Membership: whether someone can tell that a person is in the release at all. Reconstruction of a "
+        "face to look at.",
+        "Text in the pictures, such as badges, plates and screens.",
+        "A person who knows the subject, or who knows when and where a picture was taken.",
+    ]
+    law = [
+        "Naming a redacted face is singling out and linkability, two of the three risks in the Article 29 Working "
+        "Party's opinion WP216. The third, inference, follows for whatever else the picture shows.",
+        "Under GDPR Recital 26, pictures are anonymous only if nobody can be identified by the means reasonably "
+        "likely to be used. These attacks need a list of candidates and an ordinary computer.",
+        "The originals that you keep stay personal data, whatever the verdict.",
+    ]
+    return scope_blocks(attacker if levels else ["Someone who inspects the files themselves."], untested, law)
