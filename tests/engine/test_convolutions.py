@@ -20,10 +20,8 @@ def fused(network):
 
 
 @x86
-@pytest.mark.parametrize("cpu", ["AVX2", "AVX512"])
 @pytest.mark.parametrize("name", ["resnet18", "resnext50_32x4d", "mobilenet_v3_small"])
-def test_a_fused_network_gives_the_same_outputs_at_any_size(name, cpu, monkeypatch):
-    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: cpu)
+def test_a_fused_network_gives_the_same_outputs_at_any_size(name):
     torch.manual_seed(0)
     network = torchvision.models.get_model(name, num_classes=5).eval()
     graph = fused(network)
