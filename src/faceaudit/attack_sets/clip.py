@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import transformers
 from torch.nn.functional import normalize
+from transformers import CLIPModel, CLIPTokenizer, logging
 
 from faceaudit.errors import InputError, first_line, some
 from faceaudit.models.formats.folder import stored_preprocessing, weight_files
@@ -19,19 +19,16 @@ _REMEDY = "Copy or download the whole CLIP folder again."
 class Clip(torch.nn.Module):
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
         try:
-            whole, report = transformers.CLIPModel.from_pretrained(
-                folder, output_loading_info=True, dtype="float32"
-            )
-            self._tokenizer = transformers.CLIPTokenizer.from_pretrained(folder)
+            whole, report = CLIPModel.from_pretrained(folder, output_loading_info=True, dtype="float32")
+            self._tokenizer = CLIPTokenizer.from_pretrained(folder)
         except Exception as error:  # each library has errors of its own for a damaged file
             raise InputError(f"{folder} did not load ({first_line(error)}). {_REMEDY}") from error
         if report["missing_keys"] or len(self._tokenizer) < 256:
-            raise InputError(
-                f"{folder} lacks {some(report['missing_keys'], 2) or 'its vocabulary'}. {_REMEDY}"
-            )
+            lacking = some(report["missing_keys"], 2) or "its vocabulary"
+            raise InputError(f"{folder} lacks {lacking}. {_REMEDY}")
         self.vision = whole.vision_model
         self.projection = whole.visual_projection
         # In a tuple the text half is no submodule, so it stays on the CPU when the rest moves.
@@ -53,11 +50,5 @@ def load_clip(folder: Path) -> Model:
     known = stored_preprocessing(folder)
     if not {"size", "mean", "std"} <= set(known):
         raise InputError(f"{folder} has no complete preprocessor_config.json. {_REMEDY}")
-    return Model(
-        network,
-        Input.of("filter", folder, weight_files(folder)),
-        "transformers",
-        "CLIPModel",
-        known=known,
-        headless=True,
-    )
+    source = Input.of("filter", folder, weight_files(folder))
+    return Model(network, source, "transformers", "CLIPModel", known=known, headless=True)

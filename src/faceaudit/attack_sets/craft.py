@@ -49,9 +49,8 @@ def craft(
     if count < 1:
         raise InputError(f"--count must be 1 or more, not {count}.")
     if no_filter and (filtering.names_a_filter or editing.preset):
-        raise InputError(
-            f"--no-filter and --{'preset' if editing.preset else 'filter-model'} contradict each other. Drop one."
-        )
+        other = "--preset" if editing.preset else "--filter-model"
+        raise InputError(f"--no-filter and {other} contradict each other. Drop one.")
     folders = set_folders(Path(out), attributes, Path(photos))
     crop = PhotoCrop.of(runtime.detector, margin)
     job = Job(attributes, Path(photos), folders, count, crop, filtering, runtime)
@@ -80,27 +79,22 @@ def _from_edits(job: Job, model: PathLike, recipe: EditRecipe, filtered: bool) -
     with ExitStack() as stack:
         stores = []
         for index, (attribute, folder) in enumerate(zip(job.attributes, job.folders, strict=True)):
-            own = {
-                "phrases": attribute.phrases,
-                "attempts": [a._asdict() for a in recipe.attempts(attribute.name)],
-            }
+            attempts = [attempt._asdict() for attempt in recipe.attempts(attribute.name)]
+            own = {"phrases": attribute.phrases, "attempts": attempts}
             settings = shared | own | job.settings(filters[index] if filters else None)
             stores.append(stack.enter_context(opened(folder, attribute, settings)))
             from_edits.check_sources(stores[-1], job.photos)
         if resumed := sum(len(store.kept) for store in stores):
             note(f"Keeping the {resumed} tuples that are already there.")
-        if any(
-            from_edits.missing(s, job.count) and any(from_edits.is_due(s, n) for n in photos) for s in stores
-        ):
+        unfilled = (store for store in stores if from_edits.missing(store, job.count))
+        if any(from_edits.is_due(store, name) for store in unfilled for name in photos):
             from faceaudit.attack_sets.editor import Editor
 
             # Null-text's gradients vanish in 16 bits, and its pictures come out black.
-            exact = (
-                replace(job.runtime, precision="float32") if recipe.inversion == "null-text" else job.runtime
-            )
-            editor = Editor(
-                source.load(exact), recipe, job.attributes, filters, job.filtering.threshold, exact.batch_size
-            )
+            precision = "float32" if recipe.inversion == "null-text" else job.runtime.precision
+            loaded = source.load(replace(job.runtime, precision=precision))
+            threshold = job.filtering.threshold
+            editor = Editor(loaded, recipe, job.attributes, filters, threshold, job.runtime.batch_size)
             from_edits.fill(stores, photos, job.photos, job.crop, editor, job.count)
         from_edits.draw_sheets(stores, photos, job.crop)
     for store in stores:

@@ -75,10 +75,5 @@ class EditOptions:
             if given is not None and not low <= given <= high:
                 raise InputError(f"{name} must be from {low} to {high}, not {given}.")
         retries = 0 if self.preset else _RETRIES if self.retries is None else self.retries
-        return EditRecipe(
-            inversion,
-            self.steps or _STEPS[inversion],
-            self.guidance or _GUIDANCE,
-            self.self_attention,
-            retries,
-        )
+        steps = self.steps or _STEPS[inversion]
+        return EditRecipe(inversion, steps, self.guidance or _GUIDANCE, self.self_attention, retries)

@@ -80,14 +80,10 @@ class Editor:
         return [[draft for draft in drafts if draft.photo == photo] for photo in range(len(photos))]
 
     def _draw(self, inverted: inversion.Inversion, drafts: Sequence[Draft]) -> None:
-        edits = [
-            Edit(
-                d.photo,
-                self._attributes[d.attribute].phrases[d.value],
-                *self._attempts[d.attribute][d.attempts],
-            )
-            for d in drafts
-        ]
+        edits = []
+        for draft in drafts:
+            phrase = self._attributes[draft.attribute].phrases[draft.value]
+            edits.append(Edit(draft.photo, phrase, *self._attempts[draft.attribute][draft.attempts]))
         for draft, pixels in zip(drafts, self.model.decode(sample(self.model, inverted, edits)), strict=True):
             draft.pixels, draft.attempts, draft.passed = pixels, draft.attempts + 1, self._filters is None
 

@@ -69,9 +69,8 @@ def _set_for(attribute: Attribute, sets: Sequence[AttackSet], named: int) -> Att
     for found in sets:
         if name_key(found.attribute) == name_key(attribute.name) or len(sets) == named == 1:
             return found
-    raise InputError(
-        f"The candidates hold no set for {attribute.name}, only {some(s.attribute for s in sets)}."
-    )
+    held = some(found.attribute for found in sets)
+    raise InputError(f"The candidates hold no set for {attribute.name}, only {held}.")
 
 
 def _stored_attribute(found: AttackSet) -> Attribute:

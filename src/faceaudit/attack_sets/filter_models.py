@@ -109,10 +109,8 @@ def _load_clip(folder: Path) -> Model:
 
 def _load_classifier(source: ModelSource, options: ModelOptions) -> Model:
     model = load_model(source, options)
-    if assumed := [f"--{name}" for name in model.assumed]:
-        note(
-            f"Assuming that {model.input.name} takes {model.preprocessing}. If not, give {', '.join(assumed)}."
-        )
+    if assumed := ", ".join(f"--{name}" for name in model.assumed):
+        note(f"Assuming that {model.input.name} takes {model.preprocessing}. If not, give {assumed}.")
     return model
 
 
@@ -133,9 +131,8 @@ def _classifier(attribute: Attribute, engine: Engine, stated: str | None, span: 
     if not attribute.values:
         attribute = attribute.with_values(names)
     # Several outputs may mean one value, as FairFace's East Asian and Southeast Asian do.
-    meaning = np.array(
-        [[attribute.find(name) == value for value in attribute.values] for name in names], float
-    )
+    meant = [attribute.find(name) for name in names]
+    meaning = np.array([[own == value for value in attribute.values] for own in meant], float)
     if lacking := [value for value, count in zip(attribute.values, meaning.sum(0), strict=True) if not count]:
         raise InputError(
             f"No output of {model.input.name} means {some(lacking)} for {attribute.name}: they are {some(names, 8)}. "
@@ -154,9 +151,8 @@ def _classifier(attribute: Attribute, engine: Engine, stated: str | None, span: 
         return scores / np.maximum(scores.sum(axis=1, keepdims=True), 1e-30 if sums_to_one else 1) @ meaning
 
     # A live object has no file to hash, so its answers stand in for one.
-    identity = (
-        {"sha256": model.input.sha256} if model.input.sha256 else {"answers": read(probe).round(2).tolist()}
-    )
+    digest = model.input.sha256
+    identity = {"sha256": digest} if digest else {"answers": read(probe).round(2).tolist()}
     outputs = {"outputs": part, "values": [attribute.find(name) or name for name in names]}
     return Filter(attribute, engine, read, identity | outputs | {"preprocessing": str(model.preprocessing)})
 
@@ -180,30 +176,24 @@ def _part(span: str | None, width: int, model: str) -> list[int]:
 def _names(attribute: Attribute, model: Model, stated: str | None, part: list[int], width: int) -> list[str]:
     """What each output in `part` means. A lone output has two names: for low scores, then for high ones."""
     needed = max(2, len(part))
-    stored = (
-        [model.class_names[i] for i in part]
-        if model.class_names and len(model.class_names) == width
-        else None
-    )
-    if stated is None and (stored is None or len(stored) != needed):
+    own = model.class_names or []
+    stored = [own[i] for i in part] if len(own) == width else []
+    if stated is None and len(stored) != needed:
         example = ",".join(attribute.values) or "a,b"
         raise InputError(
             f"{model.input.name} does not say what its {width} outputs mean, and a guess could swap the values. "
             f"Name them in the model's order with --filter-values; {example} is one possible order."
         )
-    names = [name.strip() for name in stated.split(",")] if stated is not None else list(stored or [])
+    names = stored if stated is None else [name.strip() for name in stated.split(",")]
     if len(names) != needed or not all(names):
         raise InputError(
             f"--filter-values has {len(list(filter(None, names)))} names where {model.input.name} needs {needed}. "
             "Name every output, or pick the attribute's outputs with --filter-outputs, such as 7:9."
         )
-    ours, theirs = (
-        [name_key(value_name(attribute.name, name)) for name in row] for row in (names, stored or [])
-    )
+    ours, theirs = ([name_key(value_name(attribute.name, name)) for name in row] for row in (names, stored))
     if ours != theirs and sorted(ours) == sorted(theirs):
         raise InputError(
-            f"{model.input.name} says that its outputs are {','.join(stored or [])}, not {stated}. "
-            "Drop --filter-values."
+            f"{model.input.name} says that its outputs are {','.join(stored)}, not {stated}. Drop --filter-values."
         )
     return names
 

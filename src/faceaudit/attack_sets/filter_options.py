@@ -34,7 +34,5 @@ class FilterOptions(ModelOptions):
 
     @property
     def names_a_filter(self) -> bool:
-        return any(
-            given not in (None, [], ())
-            for given in (self.filter_model, self.filter_values, self.filter_outputs)
-        )
+        stated = (self.filter_model, self.filter_values, self.filter_outputs)
+        return any(given not in (None, [], ()) for given in stated)

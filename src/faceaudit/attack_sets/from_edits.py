@@ -39,10 +39,8 @@ class _Photo:
 
 def check_sources(store: Store, folder: Path) -> None:
     """A resumed set must come from the same photos. More may have been added."""
-    sources = {
-        (cell.source, cell.sha256) for name in store.kept for cell in store.entries[name].cells.values()
-    }
-    for source, sha256 in sorted(sources):
+    cells = (cell for name in store.kept for cell in store.entries[name].cells.values())
+    for source, sha256 in sorted({(cell.source, cell.sha256) for cell in cells}):
         if not (folder / source).is_file() or fingerprint([folder / source]) != sha256:
             raise InputError(
                 f"{store.folder} was made from other photos: {folder / source} is missing or has changed. "
@@ -115,9 +113,8 @@ def _read(item: tuple[str, Path], folder: Path, crop: PhotoCrop, side: int) -> _
 
 
 def _usable(photos: Iterator[_Photo], stores: Sequence[Store], count: int) -> Iterator[_Photo]:
-    seen = {
-        cell.sha256: e.name for store in stores for e in store.entries.values() for cell in e.cells.values()
-    }
+    entries = (entry for store in stores for entry in store.entries.values())
+    seen = {cell.sha256: entry.name for entry in entries for cell in entry.cells.values()}
     for photo in photos:
         fault = photo.fault
         if not fault and seen.setdefault(photo.sha256, photo.name) != photo.name:

@@ -28,16 +28,15 @@ _THUMBNAIL, _CROP = 16, 256
 
 def match_photos(job: Job, table: Path) -> list[SetSummary]:
     labelled, attributes, values = read_labelled(job.photos, table, job.attributes)
-    filters = (
-        load_filters(job.filtering, attributes, job.runtime)
-        if job.filtering.names_a_filter
-        else [None] * len(attributes)
-    )
+    filters: Sequence[Filter | None] = [None] * len(attributes)
+    if job.filtering.names_a_filter:
+        filters = load_filters(job.filtering, attributes, job.runtime)
     matcher = _Matcher(job, labelled)
     return [matcher.write(*parts) for parts in zip(attributes, values, filters, job.folders, strict=True)]
 
 
 class _Opened(NamedTuple):
+    source: str
     sha256: str
     thumbnail: np.ndarray
     picture: Picture  # what is written
@@ -49,8 +48,9 @@ class _Matcher:
     def __init__(self, job: Job, labelled: PhotoLabels) -> None:
         self.job, self.photos = job, labelled.photos
         self.sources = [name_within(job.photos, photo) for photo in labelled.photos]
+        self.names = [tuple_name(source, job.runtime.seed) for source in self.sources]
         # By name, so that the order of the table's rows and columns changes nothing.
-        self.order = np.argsort([tuple_name(source, job.runtime.seed) for source in self.sources])
+        self.order = np.argsort(self.names)
         self.columns = {name: pairing.indicators(cells) for name, cells in sorted(labelled.columns.items())}
         self.opened: dict[int, _Opened | None] = {}
 
@@ -63,38 +63,24 @@ class _Matcher:
             for name, levels in self.columns.items()
             if name_key(attribute_name(name)) != name_key(attribute.name) and not attribute.find(name)
         }
-        labels = pairing.label_features(
-            others, [n for n in others if attribute_name(n) in PHRASES], len(value)
-        )
+        main = [name for name in others if attribute_name(name) in PHRASES]
+        labels = pairing.label_features(others, main, len(value))
         everyone = [self.order[value[self.order] == z] for z in range(len(attribute.values))]
         pools = self._pools(labels, everyone, attribute, judge)
         listed = np.concatenate(pools)
         looks = pairing.look_features(np.stack([self._get(i).thumbnail for i in listed]), value[listed])
         places = np.split(np.arange(len(listed)), np.cumsum([len(pool) for pool in pools])[:-1])
         tuples = listed[pairing.match(np.hstack([labels[listed], looks]), places, self.job.count)]
-        tuples = sorted(
-            tuples.tolist(), key=lambda row: tuple_name(self.sources[row[0]], self.job.runtime.seed)
-        )
+        tuples = sorted(tuples.tolist(), key=lambda row: self.names[row[0]])
 
-        chosen = hashlib.sha256(
-            "".join(self._get(i).sha256 for row in tuples for i in row).encode()
-        ).hexdigest()
-        settings = {
-            "method": "from-labels",
-            "count": len(tuples),
-            "photos": chosen,
-            **self.job.settings(judge),
-        }
-        with opened(folder, attribute, settings) as store:
+        chosen = hashlib.sha256("".join(self._get(i).sha256 for row in tuples for i in row).encode())
+        settings = {"method": "from-labels", "count": len(tuples), "photos": chosen.hexdigest()}
+        with opened(folder, attribute, settings | self.job.settings(judge)) as store:
             for row in tuples:
-                if (name := tuple_name(self.sources[row[0]], self.job.runtime.seed)) not in store.entries:
-                    photos = dict(zip(attribute.values, row, strict=True))
-                    cells = {
-                        z: Cell(source=self.sources[i], sha256=self._get(i).sha256) for z, i in photos.items()
-                    }
-                    store.add(
-                        Entry(name=name, cells=cells), {z: self._get(i).picture for z, i in photos.items()}
-                    )
+                if (name := self.names[row[0]]) not in store.entries:
+                    photos = dict(zip(attribute.values, map(self._get, row), strict=True))
+                    cells = {z: Cell(source=photo.source, sha256=photo.sha256) for z, photo in photos.items()}
+                    store.add(Entry(name=name, cells=cells), {z: one.picture for z, one in photos.items()})
             store.draw()
         balance = {
             name: (pairing.imbalance(levels, everyone), pairing.imbalance(levels, list(np.transpose(tuples))))
@@ -133,9 +119,8 @@ class _Matcher:
         self.opened.update(zip(fresh, tracked("Reading photos", self._open, fresh), strict=True))
         usable, seen = [], dict[str, int]()
         for z, pool in enumerate(pools):
-            kept = np.array(
-                [i for i in pool if self.opened[i] and seen.setdefault(self._get(i).sha256, i) == i], int
-            )
+            readable = (i for i in pool if self.opened[i])
+            kept = np.array([i for i in readable if seen.setdefault(self._get(i).sha256, i) == i], int)
             if judge and len(kept):
                 probabilities = judge.probabilities([self._get(i).picture for i in kept], "Filtering")
                 kept = kept[passes(probabilities, np.full(len(kept), z), self.job.filtering.threshold)]
@@ -146,7 +131,8 @@ class _Matcher:
         photo = self.photos[index]
         try:
             picture = self.job.crop.read(photo, _CROP) if self.job.crop.detector else photo
-            return _Opened(fingerprint([photo]), read_fitted(picture, (_THUMBNAIL, _THUMBNAIL)), picture)
+            thumbnail = read_fitted(picture, (_THUMBNAIL, _THUMBNAIL))
+            return _Opened(self.sources[index], fingerprint([photo]), thumbnail, picture)
         except InputError, OSError:
             return None
 

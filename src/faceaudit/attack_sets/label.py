@@ -62,9 +62,8 @@ def label_classes(
     if photos_per_class < 1:
         raise InputError(f"--photos-per-class must be 1 or more, not {photos_per_class}.")
     rng = np.random.default_rng(runtime.seed)
-    people = {
-        name: _spread(photos, photos_per_class, rng) for name, photos in read_people(Path(classes)).items()
-    }
+    everyone = read_people(Path(classes))
+    people = {name: _spread(photos, photos_per_class, rng) for name, photos in everyone.items()}
     photos = [photo for own in people.values() for photo in own]
     with locked_output(table, inputs=photos):
         if table.is_file() and table.stat().st_size and not overwrite:
@@ -76,9 +75,8 @@ def label_classes(
         for judge in load_filters(filtering, attributes, runtime):
             if judge.engine not in outputs:  # CLIP or a wide head answers for every attribute in one pass
                 outputs[judge.engine] = judge.engine.run(photos, "Labelling")
-            parts = np.split(
-                judge.read(outputs[judge.engine]), np.cumsum([len(own) for own in people.values()])[:-1]
-            )
+            ends = np.cumsum([len(own) for own in people.values()])
+            parts = np.split(judge.read(outputs[judge.engine]), ends[:-1])
             found = [consensus(part, filtering.threshold, agreement) for part in parts]
             name, known = judge.attribute.name, judge.attribute.values
             columns[name] = cells = ["" if index is None else known[index] for index, _ in found]
@@ -88,9 +86,8 @@ def label_classes(
                     f"No class's photos agree on {name}. Check the filter's --size, --mean and --std, or lower "
                     "--agreement and --threshold."
                 )
-            summaries.append(
-                LabelSummary(name, {value: cells.count(value) for value in known}, cells.count(""))
-            )
+            counts = {value: cells.count(value) for value in known}
+            summaries.append(LabelSummary(name, counts, cells.count("")))
         columns["source"] = ["model-labelled"] * len(people)
         write_table(table, list(columns), zip(*columns.values(), strict=True), private=True)
     return summaries

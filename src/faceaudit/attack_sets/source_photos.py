@@ -51,9 +51,9 @@ class PhotoCrop:
         return cls(FaceDetector(detector), MARGIN if margin is None else margin)
 
     def description(self) -> dict[str, Any] | None:
-        return (
-            {"detector": fingerprint([self.detector.path]), "margin": self.margin} if self.detector else None
-        )
+        if self.detector is None:
+            return None
+        return {"detector": fingerprint([self.detector.path]), "margin": self.margin}
 
     def read(self, photo: Path, side: int) -> np.ndarray:
         """Pixels of shape (side, side, 3). Raises `InputError` for a photo that cannot serve."""

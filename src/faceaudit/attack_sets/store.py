@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from pydantic import ValidationError
 
 from faceaudit.attack_sets.definitions import Attribute
 from faceaudit.attack_sets.manifest import Entry, Manifest, SetSummary, failures
@@ -51,7 +50,7 @@ def set_folders(out: Path, attributes: Sequence[Attribute], source: Path) -> lis
 def read_stored[Stored: (Entry, Manifest)](path: Path, kind: type[Stored]) -> Stored:
     try:
         return kind.model_validate(json.loads(path.read_bytes()))
-    except (ValidationError, ValueError) as error:
+    except ValueError as error:
         raise InputError(
             f"{path} is damaged, or not from this version of faceaudit. Restore it, or choose another folder."
         ) from error
@@ -60,9 +59,8 @@ def read_stored[Stored: (Entry, Manifest)](path: Path, kind: type[Stored]) -> St
 class Store:
     def __init__(self, folder: Path, attribute: Attribute, settings: dict[str, Any]) -> None:
         self.folder, self.attribute = folder, attribute
-        self.settings = json.loads(
-            json.dumps({"attribute": attribute.name, "values": attribute.values} | settings)
-        )
+        settings = {"attribute": attribute.name, "values": attribute.values} | settings
+        self.settings = json.loads(json.dumps(settings))
         self.entries: dict[str, Entry] = {}
         self.drawn = 0  # the rows of the contact sheet, as this run last drew it
         self._files: dict[str, dict[str, Path]] = {}  # by tuple, then by value
@@ -80,10 +78,9 @@ class Store:
         if manifest.settings == self.settings:
             self.entries = {entry.name: entry for entry in (*manifest.tuples, *records)}
         elif set(list_pictures(self.folder)) - {self.folder / SHEET}:
+            before = manifest.settings
             changed = sorted(
-                k
-                for k in manifest.settings | self.settings
-                if manifest.settings.get(k) != self.settings.get(k)
+                key for key in before | self.settings if before.get(key) != self.settings.get(key)
             )
             raise InputError(
                 f"{self.folder} was made with other settings ({some(changed)}; see its {MANIFEST}), and they must "
@@ -136,9 +133,8 @@ class Store:
 
     def summary(self, wanted: int | None = None) -> SetSummary:
         tried = [entry for entry in self.entries.values() if not entry.skipped]
-        retried = sum(
-            any(cell.attempts > 1 for cell in self.entries[name].cells.values()) for name in self.kept
-        )
+        kept = (self.entries[name] for name in self.kept)
+        retried = sum(any(cell.attempts > 1 for cell in entry.cells.values()) for entry in kept)
         counts = (len(self.kept), len(tried), failures(tried), retried, len(self.entries) - len(tried))
         return SetSummary(self.attribute.name, self.folder, self.attribute.values, *counts, wanted)
 

@@ -41,12 +41,7 @@ def command(own: Options, model: ModelOptions, runtime: Runtime) -> int:
         f"{one.model}: {one.preprocessing}; attributions add up to the logit within {one.completeness_error:.1%}."
         for one in explained
     ]
-    notes.append(
-        f"Heat maps are in {own.heat_maps}." if own.heat_maps else "Add --out FILE.png for heat maps."
-    )
-    for block in (
-        Table(title, ["Region", "Area", *(one.model for one in explained)], rows, caption),
-        Bullets("Notes", notes),
-    ):
-        show_block(stdout(), block)
+    maps = f"Heat maps are in {own.heat_maps}." if own.heat_maps else "Add --out FILE.png for heat maps."
+    show_block(stdout(), Table(title, ["Region", "Area", *(one.model for one in explained)], rows, caption))
+    show_block(stdout(), Bullets("Notes", [*notes, maps]))
     return 0

@@ -25,7 +25,6 @@ def command(own: Options, filtering: FilterOptions, runtime: Runtime) -> int:
     """Keep the tuples in which every picture shows its value."""
     from faceaudit.attack_sets.filter import filter_candidates
 
-    summaries = filter_candidates(**keywords(own, filtering, runtime))
-    for summary in summaries:
+    for summary in filter_candidates(**keywords(own, filtering, runtime)):
         tell_of_set(summary)
     return 0

@@ -23,8 +23,7 @@ def command(own: Options, filtering: FilterOptions, runtime: Runtime) -> int:
     """Label each class from its training photos, for a table to review and give to infer."""
     from faceaudit.attack_sets.label import label_classes
 
-    summaries = label_classes(**keywords(own, filtering, runtime))
-    for summary in summaries:
+    for summary in label_classes(**keywords(own, filtering, runtime)):
         counts = ", ".join(f"{count} {name}" for name, count in summary.counts.items())
         say(f"{summary.attribute}: {counts}; {summary.blank} left blank, as their photos disagree.")
     say(f"{own.out} is model-labelled. Review it, then give it to `faceaudit infer --labels`.")

@@ -60,5 +60,4 @@ def command(own: Options, files: ResultFiles, model: ModelOptions, runtime: Runt
     from faceaudit.audits.reidentification.audit import redact_test
 
     with destinations(files, own.per_photo):
-        result = redact_test(**keywords(own, model, runtime))
-        return deliver([result], files)
+        return deliver([redact_test(**keywords(own, model, runtime))], files)

@@ -29,14 +29,12 @@ def command(own: Options) -> int:
     from faceaudit.workflows.report import report
 
     judged = report(results=own.results, max_leakage=own.max_leakage, baseline=own.baseline)
-    out = own.out
-    format = own.format
-    if out and out != Path("-"):
-        with locked_output(out, START):
-            judged.save(out, format)
-        say(f"{outline(judged.results)[0].headline}. The report is in {out}.")
-    elif format in (None, "terminal"):
+    if own.out and own.out != Path("-"):
+        with locked_output(own.out, START):
+            judged.save(own.out, own.format)
+        say(f"{outline(judged.results)[0].headline}. The report is in {own.out}.")
+    elif own.format in (None, "terminal"):
         show(stdout(), judged.results)
     else:
-        sys.stdout.write(judged.render(format))
+        sys.stdout.write(judged.render(own.format))
     return judged.exit_code

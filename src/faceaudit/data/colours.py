@@ -73,15 +73,11 @@ def _light(code: np.ndarray, transfer: int) -> np.ndarray:
     """With paper white at 1. The curves are those of ITU-R BT.2100, and else sRGB's."""
     if transfer == _PQ:
         root = code ** (1 / 78.84375)
-        return (
-            ((root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)) ** (16384 / 2610)
-            * 1e4
-            / _PAPER_WHITE
-        )
+        of_peak = ((root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)) ** (16384 / 2610)
+        return of_peak * 1e4 / _PAPER_WHITE
     if transfer == _HLG:
-        scene = np.where(
-            code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        )
+        bright = (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        scene = np.where(code <= 0.5, code**2 / 3, bright)
         return scene * (1000 / _PAPER_WHITE) ** (1 / 1.2)
     if transfer == _LINEAR:
         return code

@@ -32,21 +32,15 @@ DECODERS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "JPEG2000", "PP
 UNDECODABLE = (OSError, SyntaxError, ValueError, EOFError, TypeError, LookupError, RuntimeError, struct.error)
 _JPEG_END = b"\xff\xd9"
 _STRIP = 64  # rows
-_Turn = Image.Transpose
-_UPRIGHT = dict(
-    enumerate(
-        (
-            _Turn.FLIP_LEFT_RIGHT,
-            _Turn.ROTATE_180,
-            _Turn.FLIP_TOP_BOTTOM,
-            _Turn.TRANSPOSE,
-            _Turn.ROTATE_270,
-            _Turn.TRANSVERSE,
-            _Turn.ROTATE_90,
-        ),
-        start=2,
-    )
-)
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def opened[Used](path: Path, use: Callable[[Image.Image], Used]) -> Used:
@@ -60,11 +54,8 @@ def opened[Used](path: Path, use: Callable[[Image.Image], Used]) -> Used:
                         raise Image.DecompressionBombError
                     return use(image)
             except UNDECODABLE as error:
-                causes.append(
-                    "of no known format"
-                    if isinstance(error, Image.UnidentifiedImageError)
-                    else first_line(error)
-                )
+                unknown = isinstance(error, Image.UnidentifiedImageError)
+                causes.append("of no known format" if unknown else first_line(error))
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Scale it down.") from error
     except OSError as error:
@@ -79,9 +70,8 @@ def _with_less_metadata(path: Path) -> Iterator[IO[bytes]]:
         return block.kind in ("eXIf", "EXIF") or (block.kind == "APP1" and block.body.startswith(b"Exif"))
 
     def colours(block: FileBlock) -> bool:
-        return block.kind in ("iCCP", "cICP", "ICCP") or (
-            block.kind == "APP2" and block.body.startswith(b"ICC_")
-        )
+        in_jpeg = block.kind == "APP2" and block.body.startswith(b"ICC_")
+        return in_jpeg or block.kind in ("iCCP", "cICP", "ICCP")
 
     if path.is_file():
         with path.open("rb") as file:
@@ -98,9 +88,8 @@ def _lacks_only_its_end(jpeg: bytes) -> bool:
     """If the pixels are whole, it makes no difference what follows them."""
 
     def ended(filler: bytes) -> bytes:
-        with Image.open(
-            io.BytesIO(with_blocks(jpeg, lambda _: False) + 256 * filler + _JPEG_END), formats=["JPEG"]
-        ) as image:
+        padded = with_blocks(jpeg, lambda _: False) + 256 * filler + _JPEG_END
+        with Image.open(io.BytesIO(padded), formats=["JPEG"]) as image:
             return image.tobytes()
 
     with suppress(*UNDECODABLE):

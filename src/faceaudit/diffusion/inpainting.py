@@ -41,10 +41,8 @@ class Inpainter:
         A picture is scaled to the model's size, so it should be a crop that frames one face as a portrait.
         """
         # Blanked before anything else: resizing and encoding would each carry the face past its mask.
-        blanked = [
-            np.where(mask[..., None], np.uint8(_GREY), picture)
-            for picture, mask in zip(pictures, masks, strict=True)
-        ]
+        pairs = zip(pictures, masks, strict=True)
+        blanked = [np.where(mask[..., None], np.uint8(_GREY), picture) for picture, mask in pairs]
         return self._batches.map(self._fill, list(zip(blanked, masks, seeds, strict=True)))
 
     def _fill(self, batch: Sequence[tuple[np.ndarray, np.ndarray, int]]) -> list[np.ndarray]:
@@ -55,9 +53,8 @@ class Inpainter:
         reach = np.ones((2 * (self._model.side // 32) + 3,) * 2, np.uint8)
         grown = np.stack([cv2.dilate(hole.astype(np.uint8), reach) > 0 for hole in holes])
         drawn = self._model.decode(self._sample(pixels, grown, seeds)).astype(np.float32)
-        drawn += np.stack(
-            [_spread(*parts, cells=32) for parts in zip(pixels - drawn, grown & ~holes, strict=True)]
-        )
+        rims = grown & ~holes
+        drawn += np.stack([_spread(*parts, cells=32) for parts in zip(pixels - drawn, rims, strict=True)])
         return [_pasted(*parts) for parts in zip(_bytes(drawn), pictures, masks, strict=True)]
 
     @torch.no_grad()
@@ -66,9 +63,8 @@ class Inpainter:
         hole = torch.from_numpy(holes)[:, None].to(model.device, torch.float32)
         hole = max_pool2d(hole, model.side // model.latent_side)
         # An inpainting UNet was trained on grey holes. A plain one would take the grey's edge for content.
-        known = model.encode(
-            np.where(holes[..., None], np.uint8(_GREY), pixels) if model.inpaints else pixels
-        )
+        shown = np.where(holes[..., None], np.uint8(_GREY), pixels) if model.inpaints else pixels
+        known = model.encode(shown)
         # Drawn for each picture, so that neither the device nor the batch changes a face. torch's generator
         # would read only a seed's low 32 bits.
         shape = (2 * STEPS + 1, *known.shape[1:])

@@ -85,11 +85,7 @@ class DiffusionSource:
         halves = [".fp16" in path.name for path in weights]
         variant = "fp16" if weights and (any if self.revision else all)(halves) else None
         network, report = kind.from_pretrained(
-            self.folder,
-            subfolder=part,
-            variant=variant,
-            output_loading_info=True,
-            **precision,
+            self.folder, subfolder=part, variant=variant, output_loading_info=True, **precision
         )
         if report["missing_keys"]:
             raise InputError(

@@ -46,9 +46,8 @@ class NoiseSchedule:
     def step_back(self, latents: Tensor, output: Tensor, now: int, then: int) -> Tensor:
         """Undo the step from `now` to `then`, given the output for the cleaner latents under timestep `now`."""
         noise = self.split(latents, output, now)[1]
-        return self.noised(
-            (latents - sqrt(1 - self.signal[then]) * noise) / sqrt(self.signal[then]), noise, now
-        )
+        clean = (latents - sqrt(1 - self.signal[then]) * noise) / sqrt(self.signal[then])
+        return self.noised(clean, noise, now)
 
     def random_step(self, latents: Tensor, output: Tensor, now: int, then: int, fresh: Tensor) -> Tensor:
         """The denoising step with η = 1, where `fresh` is standard normal noise."""

@@ -29,28 +29,25 @@ class FusedConvolution(nn.Module):
         if residual is None:
             return convolve(x, *given, "relu" if self._rectified else "none", [], "")
         if self._fits(x, residual):
-            return convolve.binary(
-                x, residual, *given, "add", None, "relu" if self._rectified else None, [], ""
-            )
+            activation = "relu" if self._rectified else None
+            return convolve.binary(x, residual, *given, "add", None, activation, [], "")
         output = convolve(x, *given, "none", [], "") + residual
         return output.relu_() if self._rectified else output
 
     def _packed(self, x: Tensor) -> Tensor:
         """The weight in oneDNN's layout, which depends on the input's shape. It replaces the plain one."""
         if not (weight := self._weight).is_mkldnn:
-            weight = self._weight = torch.ops.mkldnn._reorder_convolution_weight(
-                weight, *self._geometry, x.shape
-            )
+            reorder = torch.ops.mkldnn._reorder_convolution_weight
+            weight = self._weight = reorder(weight, *self._geometry, x.shape)
         return weight
 
     def _fits(self, x: Tensor, residual: Tensor) -> bool:
         """Whether it has the output's shape, so that the sum broadcasts nothing."""
         outputs, _, *kernel = self._weight.shape
+        axes = zip(x.shape[2:], kernel, *self._geometry[:3], strict=True)
         sides = (
             (side + 2 * padding - dilation * (size - 1) - 1) // stride + 1
-            for side, size, padding, stride, dilation in zip(
-                x.shape[2:], kernel, *self._geometry[:3], strict=True
-            )
+            for side, size, padding, stride, dilation in axes
         )
         shape = len(x), outputs, *sides
         same = torch.is_tensor(residual) and residual.dtype == x.dtype and residual.shape == shape

@@ -73,9 +73,8 @@ class InputReader:
 
     def faceless(self, pictures: Iterable[Picture]) -> list[Path]:
         """Those that were searched in vain."""
-        return [
-            p for p in pictures if isinstance(p, Path) and p in self._landmarks and self._landmarks[p] is None
-        ]
+        searched = (photo for photo in pictures if isinstance(photo, Path) and photo in self._landmarks)
+        return [photo for photo in searched if self._landmarks[photo] is None]
 
     def _search(self, picture: Picture, pixels: np.ndarray) -> np.ndarray | None:
         if isinstance(picture, Path) and picture in self._landmarks:

@@ -52,9 +52,8 @@ def traced(network: nn.Module) -> fx.GraphModule | None:
         ):
             # In place, where torch.fx's own `fuse` would keep a second copy of every weight.
             statistics = (norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias)
-            convolution.weight, convolution.bias = fuse_conv_bn_weights(
-                convolution.weight, convolution.bias, *statistics
-            )
+            folded = fuse_conv_bn_weights(convolution.weight, convolution.bias, *statistics)
+            convolution.weight, convolution.bias = folded
             network.set_submodule(node.target, nn.Identity())
             node.replace_all_uses_with(source)
             graph.graph.erase_node(node)

@@ -21,9 +21,8 @@ from faceaudit.models.model import Model, Preprocessing
 
 def normalised(pixels: torch.Tensor, preprocessing: Preprocessing) -> torch.Tensor:
     """A network's input from RGB pixels of shape (N, 3, H, W) that run from 0 to 1."""
-    mean, std = (
-        pixels.new_tensor(triple)[:, None, None] for triple in (preprocessing.mean, preprocessing.std)
-    )
+    mean = pixels.new_tensor(preprocessing.mean)[:, None, None]
+    std = pixels.new_tensor(preprocessing.std)[:, None, None]
     return ((pixels.flip(1) if preprocessing.bgr else pixels) - mean) / std
 
 
@@ -99,6 +98,5 @@ class TorchBackend:
             uploaded = torch.from_numpy(pixels).to(self.torch_device).permute(0, 3, 1, 2)
             inputs = normalised(uploaded / 255, preprocessing).contiguous(memory_format=self.layout)
             outputs = main_output(network(inputs.to(self.dtype) if reduced else inputs), self.model)
-            return np.array(
-                outputs.float().cpu().numpy() if torch.is_tensor(outputs) else outputs, np.float32
-            )
+            outputs = outputs.float().cpu().numpy() if torch.is_tensor(outputs) else outputs
+            return np.array(outputs, np.float32)

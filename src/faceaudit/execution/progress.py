@@ -16,11 +16,8 @@ _console: ContextVar[Console | None] = ContextVar("console", default=None)
 
 @contextmanager
 def shown_on(console: Console | None) -> Iterator[None]:
-    token = _console.set(console)
-    try:
+    with _console.set(console):
         yield
-    finally:
-        _console.reset(token)
 
 
 def note(text: str) -> None:
@@ -43,9 +40,8 @@ def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    name, state = (
-        TextColumn(field, markup=False) for field in ("{task.description}", "{task.fields[status]}")
-    )
+    name = TextColumn("{task.description}", markup=False)
+    state = TextColumn("{task.fields[status]}", markup=False)
     columns = (name, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), state)
     with Progress(*columns, console=console, transient=True, speed_estimate_period=300) as bars:
         task = bars.add_task(label, total=total, status="")

@@ -1,9 +1,8 @@
 """Work done on threads, a bounded way ahead of its consumer."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 MOST_STREAMS = 16  # beyond this, threads wait on the interpreter's lock
 
@@ -18,14 +17,8 @@ def prefetch[Item, Product](
 ) -> Generator[Product]:
     """`map`, in order, with at most `ahead` products waiting in memory."""
     pool = ThreadPoolExecutor(threads or min(cores(), MOST_STREAMS))
-    waiting: deque[Future[Product]] = deque()
     try:
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > ahead:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        yield from pool.map(work, items, buffersize=ahead)
     finally:
         pool.shutdown(cancel_futures=True)
 

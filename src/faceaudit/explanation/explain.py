@@ -61,18 +61,15 @@ def explain(
     with locked_output(heat_maps, START):
         sources = model if isinstance(model, list) else [model]
         attributors = [Attributor(load_model(source, options), runtime) for source in sources]
-        regions = _regions(
-            shuffled, count, SegmentationMasks(Path(masks)) if masks else FaceDetector(runtime.detector)
-        )
+        finder = SegmentationMasks(Path(masks)) if masks else FaceDetector(runtime.detector)
+        regions = _regions(shuffled, count, finder)
         explanations, maps = zip(*(_explain(one, regions, target) for one in attributors), strict=True)
         if heat_maps:
             rows = [
                 [attributors[0].read(photo), *(drawn[row] for drawn in maps)]
                 for row, photo in enumerate(list(regions)[:ROWS])
             ]
-            save_comparison(
-                Path(heat_maps), ["photo", *(explanation.model for explanation in explanations)], rows
-            )
+            save_comparison(Path(heat_maps), ["photo", *(one.model for one in explanations)], rows)
     return list(explanations)
 
 
@@ -103,9 +100,8 @@ def _explain(
         attributed = attributor.each(list(regions), target)
         for (photo, parts), (attributions, miss) in zip(regions.items(), attributed, strict=True):
             magnitude = np.abs(attributions).sum(axis=0)
-            masks = np.stack(
-                [_fitted(parts[name], attributor.reader.landmarks(photo), preprocessing) for name in names]
-            )
+            landmarks = attributor.reader.landmarks(photo)
+            masks = np.stack([_fitted(parts[name], landmarks, preprocessing) for name in names])
             shares.append(relative_attribution(magnitude, masks))
             areas.append(masks.mean(axis=(1, 2)))
             misses.append(miss)
@@ -113,11 +109,8 @@ def _explain(
             advance()
 
     def by_region(figures: np.ndarray) -> dict[str, float]:
-        return {
-            name: float(x)
-            for name, x, area in zip(names, figures, np.max(areas, axis=0), strict=True)
-            if area
-        }
+        largest = np.max(areas, axis=0)
+        return {name: float(x) for name, x, area in zip(names, figures, largest, strict=True) if area}
 
     assumed = " (partly assumed)" if model.assumed else ""
     errors = np.std(shares, axis=0) / np.sqrt(max(len(shares) - 1, 1))

@@ -87,9 +87,8 @@ class Attributor:
         return parts.reshape(inputs.shape[1:]), miss
 
     def _forward(self, inputs: Tensor) -> Tensor:
-        return main_output(
-            self._backend.network(inputs.contiguous(memory_format=self._backend.layout)), self.model
-        )
+        inputs = inputs.contiguous(memory_format=self._backend.layout)
+        return main_output(self._backend.network(inputs), self.model)
 
     @torch.enable_grad()
     def _along(self, inputs: Tensor, target: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

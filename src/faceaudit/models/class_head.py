@@ -45,10 +45,8 @@ def as_head(tensors: Mapping[str, Any]) -> ClassHead | None:
     weights = matrix.detach().float().numpy()
     if bias is not None and len(bias) not in weights.shape:
         return None
-    return ClassHead(
-        weights.T if name.endswith("kernel") else weights,
-        None if bias is None else bias.detach().float().numpy(),
-    )
+    shifts = None if bias is None else bias.detach().float().numpy()
+    return ClassHead(weights.T if name.endswith("kernel") else weights, shifts)
 
 
 def head_within(saved: Any) -> ClassHead | None:
@@ -66,9 +64,8 @@ def shards_of(path: Path) -> list[Path]:
     if path.is_dir():
         found = [file for file in entries(path) if _SHARD.search(file.name) and "_mom" not in file.name]
     elif _SHARD.search(path.name):
-        found = [
-            file for file in entries(path.parent) if _SHARD.sub("", file.name) == _SHARD.sub("", path.name)
-        ]
+        unnumbered = _SHARD.sub("", path.name)
+        found = [file for file in entries(path.parent) if _SHARD.sub("", file.name) == unnumbered]
     else:
         return [path]
     ranked = sorted((int(_SHARD.findall(file.name)[0]), file) for file in found)
@@ -86,9 +83,8 @@ def read_head(files: Sequence[Path], trusted: bool) -> ClassHead:
     if len({head.weights.shape[1] for head in heads}) > 1:
         raise InputError(f"The shards beside {files[0]} differ in width. Keep those of one training run.")
     biases = [head.bias for head in heads if head.bias is not None]
-    return ClassHead(
-        np.concatenate([head.weights for head in heads]), np.concatenate(biases) if biases else None
-    )
+    weights = np.concatenate([head.weights for head in heads])
+    return ClassHead(weights, np.concatenate(biases) if biases else None)
 
 
 def _read_shard(file: Path, trusted: bool) -> ClassHead:

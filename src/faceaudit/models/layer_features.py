@@ -24,9 +24,8 @@ class _LayerFeatures(nn.Module):
             states = self.transformer(pixels, output_hidden_states=True).hidden_states
         chosen = [states[(len(states) - 1) * third // 3].float() for third in (1, 2, 3)]
         tokens = [functional.layer_norm(state, state.shape[-1:]) for state in chosen]
-        return torch.cat(
-            [part for state in tokens for part in (state[:, 0], state[:, 1:].mean(dim=1))], dim=1
-        )
+        parts = [part for state in tokens for part in (state[:, 0], state[:, 1:].mean(dim=1))]
+        return torch.cat(parts, dim=1)
 
 
 def with_layer_features(model: Model, reduced: torch.dtype | None) -> Model:

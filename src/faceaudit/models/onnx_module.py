@@ -12,11 +12,7 @@ from faceaudit.models.model import Model
 from faceaudit.models.onnx_operators import OPERATORS, NodeAttributes, padded_input, pads_evenly
 
 # These become modules of their own, which the engine knows how to speed up.
-_LAYERS = (
-    "BatchNormalization",
-    "Conv",
-    "PRelu",
-)
+_LAYERS = ("BatchNormalization", "Conv", "PRelu")
 
 
 class OnnxModule(nn.Module):
@@ -51,18 +47,16 @@ class OnnxModule(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         pixels = pixels.permute(0, 2, 3, 1) if self._channels_last else pixels
-        values = {name: getattr(self, attribute) for name, attribute in self._stored.items()} | {
-            self._input: pixels
-        }
+        values = {name: getattr(self, attribute) for name, attribute in self._stored.items()}
+        values[self._input] = pixels
         for step, (operator, given, inputs, output) in enumerate(self._steps):
             arguments = [values[name] if name else None for name in inputs]
             if operator == "Conv" and not pads_evenly(given):
                 arguments = [padded_input(values[inputs[0]], given)[0]]
-            values[output] = (
-                self.layers[str(step)](*arguments)
-                if operator in _LAYERS
-                else OPERATORS[operator](given, *arguments)
-            )
+            if operator in _LAYERS:
+                values[output] = self.layers[str(step)](*arguments)
+            else:
+                values[output] = OPERATORS[operator](given, *arguments)
             for name in inputs:
                 if self._last_use[name] == step and name != self._output:
                     values.pop(name, None)
@@ -78,9 +72,7 @@ def _constants(graph: onnx.GraphProto) -> dict[str, Tensor]:
     stored = {tensor.name: tensor for tensor in graph.initializer}
     stored |= {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
     tensors = {name: torch.tensor(numpy_helper.to_array(tensor)) for name, tensor in stored.items()}
-    tensors = {
-        name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in tensors.items()
-    }
+    tensors |= {name: tensor.float() for name, tensor in tensors.items() if tensor.is_floating_point()}
     for node in graph.node:
         if node.op_type in OPERATORS and all(name in tensors for name in node.input):
             inputs = [tensors[name] for name in node.input]
@@ -98,24 +90,16 @@ def _layer(operator: str, given: NodeAttributes, weights: list[Tensor], of_rows:
         groups = given.get("group", 1)
         given.setdefault("kernel_shape", kernel)
         padding = given.get("pads", [0] * 4)[:2] if pads_evenly(given) else 0
-        layer = nn.Conv2d(
-            inputs * groups,
-            outputs,
-            given["kernel_shape"],
-            given.get("strides", 1),
-            padding,
-            given.get("dilations", 1),
-            groups,
-            len(weights) > 1,
-        )
+        stride = given.get("strides", 1)
+        geometry = (given["kernel_shape"], stride, padding, given.get("dilations", 1))
+        layer = nn.Conv2d(inputs * groups, outputs, *geometry, groups, bias=len(weights) > 1)
     elif operator == "PRelu":
         layer = nn.PReLU(weights[0].numel())
         weights = [weights[0].flatten()]
     else:
         layer = (nn.BatchNorm1d if of_rows else nn.BatchNorm2d)(len(weights[0]), given.get("epsilon", 1e-5))
-    layer.load_state_dict(
-        dict(zip(("weight", "bias", "running_mean", "running_var"), weights, strict=False)), strict=False
-    )
+    names = ("weight", "bias", "running_mean", "running_var")
+    layer.load_state_dict(dict(zip(names, weights, strict=False)), strict=False)
     return layer
 
 
@@ -127,13 +111,10 @@ def as_torch(model: Model) -> Model:
     size = graph.input.size if all(graph.input.size) else (112, 112)
     sample = np.random.default_rng(0).integers(0, 4, (graph.input.batch or 2, 3, *size))
     try:
-        module: nn.Module = OnnxModule(
-            onnx.load(graph.path, "protobuf").graph, graph.input.channels_last
-        ).eval()
-        fed = (sample.transpose(0, 2, 3, 1) if graph.input.channels_last else sample).astype(
-            graph.input.dtype
-        )
-        expected = graph.session.run(None, {graph.input.name: fed})[0].reshape(len(sample), -1)
+        module = OnnxModule(onnx.load(graph.path, "protobuf").graph, graph.input.channels_last).eval()
+        fed = sample.transpose(0, 2, 3, 1) if graph.input.channels_last else sample
+        outputs = graph.session.run(None, {graph.input.name: fed.astype(graph.input.dtype)})
+        expected = outputs[0].reshape(len(sample), -1)
         with torch.no_grad():
             found = module(torch.tensor(sample).float().repeat(2, 1, 1, 1))[len(sample) :].numpy()
         same = np.abs(found - expected).max() <= 0.02 * np.abs(expected).max()

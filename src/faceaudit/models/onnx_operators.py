@@ -43,9 +43,8 @@ def _gemm(given: NodeAttributes, x: Tensor, weight: Tensor, bias: Tensor | float
 
 
 def _slice(given: NodeAttributes, x: Tensor, *bounds: Tensor) -> Tensor:
-    starts, ends, *rest = [part.tolist() for part in bounds] or [
-        given[k] for k in ("starts", "ends", "axes") if k in given
-    ]
+    stated = [given[name] for name in ("starts", "ends", "axes") if name in given]
+    starts, ends, *rest = [part.tolist() for part in bounds] or stated
     axes = rest[0] if rest else range(len(starts))
     steps = rest[1] if len(rest) > 1 else [1] * len(starts)
     for start, end, axis, step in zip(starts, ends, axes, steps, strict=True):

@@ -60,9 +60,8 @@ def read_checkpoint(path: Path, trusted: bool) -> Any:
 def _plain_data() -> dict[str, Any]:
     """By the name that a pickle has for each."""
     allowed = {name: resolve_name(name) for name in _DATA}
-    allowed |= {
-        f"pathlib{home}.{kind}Path": _Inert for home in ("", "._local") for kind in ("Posix", "Windows")
-    }
+    for home, kind in product(("pathlib", "pathlib._local"), ("Posix", "Windows")):
+        allowed[f"{home}.{kind}Path"] = _Inert
     for lightning in ("pytorch_lightning", "lightning.pytorch"):
         allowed[f"{lightning}.callbacks.model_checkpoint.ModelCheckpoint"] = _Inert
     for core, name in product(("core", "_core"), ("scalar", "_reconstruct")):

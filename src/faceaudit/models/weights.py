@@ -46,22 +46,15 @@ def model_from_weights(
             raise InputError(f"{options.arch} must return a torch.nn.Module to take the weights of {path}.")
         if misfits := _misfits(network, state):
             raise InputError(f"{path} does not fit {options.arch}: {some(misfits, 3)}. Check the factory.")
-        return Model(
-            _filled(network, state), Input.of("model", path), kind, headless=ends_in_embedding(network)
-        )
+        headless = ends_in_embedding(network)
+        return Model(_filled(network, state), Input.of("model", path), kind, headless=headless)
     closest: tuple[str, list[str]] | None = None
     for name in [options.arch] if options.arch else _candidates(state):
         network, headless = _sized(build or builder(name), state)
         misfits = _misfits(network, state)
         if not misfits:
-            return Model(
-                _filled(network, state),
-                Input.of("model", path),
-                kind,
-                name,
-                not options.arch,
-                headless=headless,
-            )
+            source = Input.of("model", path)
+            return Model(_filled(network, state), source, kind, name, not options.arch, headless=headless)
         closest = min(closest or (name, misfits), (name, misfits), key=lambda tried: len(tried[1]))
     cause = f"against {closest[0]}, {some(closest[1], 3)}" if closest else f"they start {some(state, 3)}"
     raise InputError(
@@ -156,24 +149,17 @@ def _sized(build: Builder, state: Weights) -> tuple[nn.Module, bool]:
 def _misfits(network: nn.Module, state: Weights) -> list[str]:
     own = network.state_dict()
     shapes = {plain: own[name].shape for plain, name in _plain_names(own).items()}
+    reshaped = [name for name in shapes if name in state and state[name].shape != shapes[name]]
     return [
         *(f"{name} is missing" for name in shapes if name not in state),
         *(f"{name} is left over" for name in state if name not in shapes),
-        *(
-            f"{name} has another shape"
-            for name in shapes
-            if name in state and state[name].shape != shapes[name]
-        ),
+        *(f"{name} has another shape" for name in reshaped),
     ]
 
 
 def _filled(network: nn.Module, state: Weights) -> nn.Module:
     own = network.state_dict()
-    full = {
-        name: torch.zeros_like(tensor, device="cpu")
-        for name, tensor in own.items()
-        if _BYSTANDERS.fullmatch(name)
-    }
+    full = {name: torch.zeros_like(own[name], device="cpu") for name in own if _BYSTANDERS.fullmatch(name)}
     full |= {name: state[plain].to(own[name].dtype) for plain, name in _plain_names(own).items()}
     network.load_state_dict(full, strict=True, assign=True)
     return network.eval()

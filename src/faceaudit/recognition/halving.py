@@ -49,9 +49,8 @@ class SuccessiveHalving:
             lead, error = leads[candidates[0]]
             if lead > max(tie, needed * error):
                 return candidates[0]
-            candidates = [
-                r for r in candidates[: len(candidates) // 2 + 1] if leads[r][0] + 1.5 * leads[r][1] > tie
-            ]
+            better_half = candidates[: len(candidates) // 2 + 1]
+            candidates = [one for one in better_half if leads[one][0] + 1.5 * leads[one][1] > tie]
         return incumbent
 
     def lead(self, candidate: Preprocessing, incumbent: Preprocessing, photos: int) -> tuple[float, float]:

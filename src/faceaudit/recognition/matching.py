@@ -61,7 +61,6 @@ def ridge(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarr
     """Weights of shape (width, outputs) from centred features (samples, width) and targets (samples, outputs)."""
     dual = len(features) < features.shape[1]  # then that form is the smaller system
     gram = features @ features.T if dual else features.T @ features
-    solved = np.linalg.solve(
-        gram + penalty * np.eye(len(gram)), targets if dual else features.T @ targets
-    ).astype(np.float32)
+    right_side = targets if dual else features.T @ targets
+    solved = np.linalg.solve(gram + penalty * np.eye(len(gram)), right_side).astype(np.float32)
     return (features.T @ solved if dual else solved).astype(np.float32, copy=False)

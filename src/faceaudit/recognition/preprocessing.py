@@ -21,16 +21,7 @@ _SCALES = [
     {"mean": (0.45,) * 3, "std": (1 / 255,) * 3},  # Caffe's and VGGFace's: 0–255, less about the mean
 ]
 ARCFACE_SIZES = [(112, 112), (112, 96)]
-USUAL_SIZES = [
-    (224, 224),
-    *ARCFACE_SIZES,
-    (160, 160),
-    (128, 128),
-    (256, 256),
-    (96, 96),
-    (64, 64),
-    (299, 299),
-]
+USUAL_SIZES = [(224, 224), *ARCFACE_SIZES, (160, 160), (128, 128), (256, 256), (96, 96), (64, 64), (299, 299)]
 _SAMPLE = 16  # photos
 _MOST_MOVES = 8
 
@@ -49,10 +40,9 @@ def usable_sizes(engine: Engine, own: Sequence[Shape] = ()) -> tuple[list[Shape]
 
     @cache
     def width(size: Shape) -> float:
+        grey = np.full((*size, 3), 128, np.uint8)
         try:
-            return engine.run(
-                [np.full((*size, 3), 128, np.uint8)], "", replace(first, size=size, align="none")
-            ).shape[1]
+            return engine.run([grey], "", replace(first, size=size, align="none")).shape[1]
         except ModelFailure as failure:
             failures.append(failure)
             return math.inf
@@ -105,11 +95,8 @@ def variants(base: Preprocessing, sizes: list[Shape], crops: bool, aligns: bool)
     """One step away. Alignment and scale change together too, since either being wrong can hide the other."""
     ladder = sorted({base.size, *(size for size in sizes if size[0] == size[1])}, key=math.prod)
     place = ladder.index(base.size)
-    steps = [
-        sizes[0],
-        *ladder[max(0, place - 1) : place + 2],
-        *(size for size in ARCFACE_SIZES[:1] if size in sizes),
-    ]
+    arcface = [size for size in ARCFACE_SIZES[:1] if size in sizes]
+    steps = [sizes[0], *ladder[max(0, place - 1) : place + 2], *arcface]
     changes: list[Fields] = [*_SCALES, {"bgr": not base.bgr}, *({"size": size} for size in steps)]
     if crops and base.align == "none":
         changes += [{"crop": 1.0}, {"crop": None}]

@@ -28,13 +28,9 @@ class Ranks:
         rows = np.arange(len(person))
         gaps = scores - scores[rows, person][:, None]
         gaps[rows, person] = -np.inf
-        return cls(
-            scores.shape[1],
-            person,
-            (gaps > _TIE).sum(axis=1),
-            (np.abs(gaps) <= _TIE).sum(axis=1),
-            -gaps.max(axis=1),
-        )
+        ahead = (gaps > _TIE).sum(axis=1)
+        tied = (np.abs(gaps) <= _TIE).sum(axis=1)
+        return cls(scores.shape[1], person, ahead, tied, -gaps.max(axis=1))
 
     def among_probes(self, chosen: np.ndarray) -> Ranks:
         return Ranks(

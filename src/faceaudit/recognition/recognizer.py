@@ -34,9 +34,8 @@ class Recognizer:
 
         def match(run: Run, probes: list[np.ndarray], right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             rows = unit(run(enrolled[: max(len(probes), _LEAST_RIVALS)]))
-            return Gallery.enrol(rows, np.arange(len(rows)), centred=True).by_template(
-                unit(run(probes))
-            ), right
+            gallery = Gallery.enrol(rows, np.arange(len(rows)), centred=True)
+            return gallery.by_template(unit(run(probes))), right
 
         halving = SuccessiveHalving(engine, list(second), np.arange(len(second)), match, aligns=False)
         sizes = usable_sizes(engine, [(112, 112)])[0]

@@ -46,9 +46,8 @@ class Charts(list[Chart]):
             yield figure.add_subplot()
             TightLayoutEngine(pad=0.3).execute(figure)  # given to the figure, it would have it drawn twice
             buffer = io.StringIO()
-            figure.savefig(
-                buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            )
+            no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            figure.savefig(buffer, format="svg", metadata=no_metadata)
         svg = buffer.getvalue()
         self.append(Chart(title, svg[svg.index("<svg") :], wide))
 
@@ -59,9 +58,8 @@ def draw_charts(result: Result) -> list[Chart]:
     shown = [ruling for ruling in assessment.shown if ruling.worst.leakage]
     if not shown:
         return charts
-    with charts.drawing(
-        "Leakage and its 95% interval, against the limit", 0.8 + 0.3 * len(shown), wide=True
-    ) as axes:
+    title = "Leakage and its 95% interval, against the limit"
+    with charts.drawing(title, 0.8 + 0.3 * len(shown), wide=True) as axes:
         _leakages(axes, shown, result.gate)
     if own := audit_kind(result.kind).outline.charts:
         resolve_name(own)(charts, result, assessment)
@@ -83,10 +81,8 @@ def _leakages(axes: Axes, rulings: list[Ruling], gate: Gate) -> None:
             axes.plot([limit] * 2, [row - 0.5, row + 0.5], color="black", linestyle="--", linewidth=1)
     axes.set_yticks(range(len(rulings)), [short_label(f"{r.subject}, {r.view}") for r in rulings])
     axes.set(ylim=(len(rulings) - 0.5, -0.5), xlim=(min(-0.02, axes.get_xlim()[0]), 1.02))
-    limited = any(limit is not None for limit in limits)
-    axes.set_xlabel(
-        "0 is guessing, 1 is full disclosure" + ("; the dashed line is the limit" if limited else "")
-    )
+    dashes = "; the dashed line is the limit" if any(limit is not None for limit in limits) else ""
+    axes.set_xlabel(f"0 is guessing, 1 is full disclosure{dashes}")
     axes.grid(axis="x", alpha=0.25)
 
 
@@ -95,9 +91,8 @@ def plot_curves(axes: Axes, curves: dict[str, list[Point]], across: str, up: str
     for name, points in curves.items():
         alike.setdefault(tuple(points), []).append(name)
     for line, names in alike.items():
-        axes.plot(
-            [p.x for p in line], [p.accuracy for p in line], marker=".", label=short_label(" = ".join(names))
-        )
+        label = short_label(" = ".join(names))
+        axes.plot([p.x for p in line], [p.accuracy for p in line], marker=".", label=label)
     axes.set(xscale="log", xlabel=across, ylabel=up, ylim=(0, 1.02))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.minorticks_off()

@@ -36,9 +36,8 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Figures line up on the right."""
-        return column > 0 and all(
-            re.fullmatch(r"([-+–\d.%()→± ]|to)*", str(row[column])) for row in self.rows
-        )
+        cells = (str(row[column]) for row in self.rows)
+        return column > 0 and all(re.fullmatch(r"([-+–\d.%()→± ]|to)*", cell) for cell in cells)
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,8 @@ def explained_words(result: Result, outline: Outline) -> Table:
     views = {finding.view for finding in result.findings}
     attacks = " ".join({" ".join((f.attack.name, *f.attack.variants)) for f in result.findings})
     rows = [["control", "A check that the audit could have found a leak."], *map(list, outline.terms.items())]
-    rows += [
-        [word.rstrip("-:"), text]
-        for word, text in outline.views.items()
-        if any(v.startswith(word) for v in views)
-    ]
+    for word, text in outline.views.items():
+        if any(view.startswith(word) for view in views):
+            rows.append([word.rstrip("-:"), text])
     rows += [[f"{word} (attack)", text] for word, text in outline.attacks.items() if word in attacks]
     return Table("Words used here", ["Word", "Meaning"], rows)

@@ -9,14 +9,15 @@ from faceaudit.reports.wording import audited_name
 from faceaudit.results.result import Result, Verdict
 from faceaudit.results.verdict import assess
 
+_COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
 
 def render(results: Sequence[Result]) -> str:
     root = xml.Element("testsuites", name="faceaudit")
     for result in results:
         name = one_line(f"{result.kind}: {audited_name(result)}")
-        suite = xml.SubElement(
-            root, "testsuite", name=name, timestamp=f"{result.audited.time:%Y-%m-%dT%H:%M:%S}"
-        )
+        time = f"{result.audited.time:%Y-%m-%dT%H:%M:%S}"
+        suite = xml.SubElement(root, "testsuite", name=name, timestamp=time)
         for title, verdict, message in _cases(result):
             case = xml.SubElement(suite, "testcase", classname=name, name=one_line(title))
             if verdict is None:
@@ -25,12 +26,7 @@ def render(results: Sequence[Result]) -> str:
                 xml.SubElement(case, "failure", type=verdict, message=one_line(f"{verdict}: {message}"))
         xml.SubElement(suite, "system-out").text = printable(terminal.render([result]))
     for element in (root, *root):
-        for attribute, tag in (
-            ("tests", "testcase"),
-            ("failures", "failure"),
-            ("errors", "error"),
-            ("skipped", "skipped"),
-        ):
+        for attribute, tag in _COUNTED.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
     xml.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml.tostring(root, "unicode")}\n'
@@ -49,8 +45,5 @@ def _cases(result: Result) -> Iterator[tuple[str, Verdict | None, str]]:
         else:
             yield title, ruling.counted, message
     if not result.exposures and not assessment.gated:
-        yield (
-            "gate",
-            assessment.verdict,
-            "Nothing was gated. That takes --gallery, and --method or --released.",
-        )
+        message = "Nothing was gated. That takes --gallery, and --method or --released."
+        yield "gate", assessment.verdict, message

@@ -57,12 +57,7 @@ def _status(ruling: Ruling) -> Status:
 
 def _overview(sections: list[Section], assessments: list[Assessment], names: list[str]) -> Section:
     rows: list[list[str | Status]] = [
-        [
-            f"{ruling.subject}, {ruling.view}",
-            name,
-            interval(worst_case(ruling.findings)),
-            _status(ruling),
-        ]
+        [f"{ruling.subject}, {ruling.view}", name, interval(worst_case(ruling.findings)), _status(ruling)]
         for name, assessment in zip(names, assessments, strict=True)
         for ruling in assessment.shown
     ]
@@ -73,13 +68,8 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
     tally = Counter(section.verdict or "not gated" for section in sections)
     name = f"{len(sections)} audits: {', '.join(f'{count} {word}' for word, count in tally.items())}"
     table = Table("Side by side", ["Finding", "Audited", "Leakage", "Verdict"], rows, _SCALE)
-    return Section(
-        name,
-        verdict,
-        f"{worst.name}. {worst.sentence}",
-        filled(table),
-        waived=verdict == "pass" and any(section.waived for section in sections),
-    )
+    waived = verdict == "pass" and any(section.waived for section in sections)
+    return Section(name, verdict, f"{worst.name}. {worst.sentence}", filled(table), waived=waived)
 
 
 def _section(result: Result, assessment: Assessment, name: str) -> Section:
@@ -92,10 +82,8 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
     if assessment.verdict == "inconclusive" and assessment.blockers:
         sentence += " The audit has not shown that it could find a leak, so the true risk may be higher."
     if leading and leading.rise and leading.verdict in ("pass", "fail"):
-        rose = leading.rise.low > 0
-        sentence += (
-            " That is more than in the baseline." if rose else " That is no clear rise over the baseline."
-        )
+        change = "more than in" if leading.rise.low > 0 else "no clear rise over"
+        sentence += f" That is {change} the baseline."
     if scopes := [f"for {r.subject}, {scope}" for r in shown if (scope := out_of_scope(result, r.subject))]:
         sentence += f" This covers the labelled people only: {'; '.join(scopes)}."
     telling = [
@@ -175,13 +163,10 @@ def _obstacles(assessment: Assessment) -> list[str]:
     grouped: dict[str, list[str]] = {}
     for control in assessment.blockers:
         said = control.summary
-        if control.status == "held":
-            bound = (
-                f"of {signed(control.floor)} or more"
-                if control.floor is not None
-                else f"under {signed(control.ceiling or 0)}"
-            )
-            said += f" That supports only limits {bound}."
+        if control.status == "held" and control.floor is not None:
+            said += f" That supports only limits of {signed(control.floor)} or more."
+        elif control.status == "held":
+            said += f" That supports only limits under {signed(control.ceiling or 0)}."
         grouped.setdefault(said, []).append(_named(control))
     return [f"Control {', '.join(names)}: {said}" for said, names in grouped.items()]
 
@@ -246,22 +231,14 @@ def _controls(result: Result) -> Table:
 
 def _provenance(result: Result) -> list[Table | Bullets]:
     audited = result.audited
-    rows = [
-        [given.role, given.name, str(given.files), given.sha256 or "not a file"] for given in audited.inputs
-    ]
+    rows = [[one.role, one.name, str(one.files), one.sha256 or "not a file"] for one in audited.inputs]
     settings = audited.protocol | audited.settings | {"seed": audited.seed}
+    stated = {name: x for name, x in settings.items() if x not in (None, []) and not isinstance(x, dict)}
     run = [
-        "; ".join(
-            f"{name}: {x}"
-            for name, x in settings.items()
-            if x not in (None, [], {}) and not isinstance(x, dict)
-        )
-        + ".",
+        "; ".join(f"{name}: {x}" for name, x in stated.items()) + ".",
         f"Run at {audited.time:%Y-%m-%d %H:%M} UTC with {', '.join(map(' '.join, audited.versions.items()))}.",
         f"{VERDICT_WORDS['pass']} means that the attacks tried stayed within the gate. It is not a "
         "finding of legal compliance.",
     ]
-    return [
-        Table("What was audited", ["Role", "Name", "Files", "SHA-256"], rows),
-        Bullets("How it was run", run),
-    ]
+    inputs = Table("What was audited", ["Role", "Name", "Files", "SHA-256"], rows)
+    return [inputs, Bullets("How it was run", run)]

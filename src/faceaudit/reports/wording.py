@@ -30,11 +30,7 @@ def signed(x: float) -> str:
 
 
 def interval(leakage: Interval | None) -> str:
-    return (
-        "–"
-        if leakage is None
-        else f"{signed(leakage.value)} ({signed(leakage.low)} to {signed(leakage.high)})"
-    )
+    return f"{signed(leakage.value)} ({signed(leakage.low)} to {signed(leakage.high)})" if leakage else "–"
 
 
 def audited_name(result: Result) -> str:
@@ -45,6 +41,6 @@ def what_is_seen(view: str) -> str:
     access = read_access(view)
     if access.threshold is not None:
         return f"matches at a score of {access.threshold:g} or more"
-    return {"embedding": "embeddings and templates"}.get(
-        view, f"{view} classes" if view.startswith("top-") else view
-    )
+    if view == "embedding":
+        return "embeddings and templates"
+    return f"{view} classes" if view.startswith("top-") else view

@@ -30,10 +30,8 @@ def references(old: Result, name: str, new: Result | None = None) -> list[Refere
         own = _attacks(ruling.findings)
         same = later.get((subject, view)) == own
         shared = [] if same else sorted(own & later.get((subject, view), own))
-        worst = worst_case(
-            [finding for finding in ruling.findings if same or finding.attack.unsigned in shared]
-        )
-        if worst is None:
+        compared = [finding for finding in ruling.findings if same or finding.attack.unsigned in shared]
+        if (worst := worst_case(compared)) is None:
             raise InputError(
                 f"{name} cannot be a baseline: it has no leakage for {subject}. Audit it again with --labels."
             )
@@ -66,11 +64,8 @@ def _differences(new: Result, old: Result) -> list[str]:
     kind = audit_kind(new.kind)
     ours, theirs = ({**kind.protocol, **result.audited.protocol} for result in (new, old))
     names = sorted((ours.keys() | theirs.keys()).difference(kind.additive))
-    found = [
-        f"{name} is {ours.get(name)}, but was {theirs.get(name)}"
-        for name in names
-        if ours.get(name) != theirs.get(name)
-    ]
+    changed = [name for name in names if ours.get(name) != theirs.get(name)]
+    found = [f"{name} is {ours.get(name)}, but was {theirs.get(name)}" for name in changed]
     now, before = _gated(new), _gated(old)
     if not found and now.keys() != before.keys():
         found.append(f"it gates {_subjects(now) or 'nothing'}, and the baseline {_subjects(before)}")

@@ -86,10 +86,8 @@ class Finding(Record):
         fields = handler.resolve_ref_schema(schema)["properties"]
         del fields["detail"]
         for key, kind in _detail_types().items():
-            fields[key] = {
-                "anyOf": [handler(TypeAdapter(kind).core_schema), {"type": "null"}],
-                "default": None,
-            }
+            stored = handler(TypeAdapter(kind).core_schema)
+            fields[key] = {"anyOf": [stored, {"type": "null"}], "default": None}
         return schema
 
 

@@ -55,9 +55,7 @@ class Gate(Record):
         return self.max_leakage is not None or bool(self.limits or self.baseline)
 
     def limit_for(self, subject: str, view: str) -> float | None:
-        matching = [
-            limit for limit in self.limits if limit.subject in (None, subject) and limit.view in (None, view)
-        ]
+        matching = [one for one in self.limits if one.subject in (None, subject) and one.view in (None, view)]
         ranked = [(limit.subject is None, limit.view is None, limit.max_leakage) for limit in matching]
         return min(ranked)[2] if ranked else self.max_leakage
 

@@ -32,9 +32,8 @@ class AuditKind:
     protocol: Mapping[str, object] = field(default_factory=dict)  # what a result means by leaving a key out
     # The protocol's keys that a new audit takes from its baseline, with the values that may be taken.
     repeated: Mapping[str, Collection[object]] = field(default_factory=dict)
-    additive: Collection[
-        str
-    ] = ()  # its keys that only add attacks. Those that ran are compared in their place.
+    # Its keys that only add attacks. Those that ran are compared in their place.
+    additive: Collection[str] = ()
     # What would make a result read lower than its baseline. With none, every attack of the baseline must have run.
     weaker: Callable[[Result, Result], Iterable[str]] | None = None
     retired: Collection[str] = ()  # the names of attacks that earlier releases ran, and that found no more

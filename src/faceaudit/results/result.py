@@ -56,9 +56,8 @@ def _versions() -> dict[str, str]:
 
     used = [name for name in ("numpy", "torch", "onnxruntime", "diffusers") if name in sys.modules]
     # By module, since a distribution may have another name, as onnxruntime-gpu has.
-    return {"python": platform.python_version(), "faceaudit": version("faceaudit")} | {
-        name: str(sys.modules[name].__version__) for name in used
-    }
+    versions: dict[str, str] = {name: str(sys.modules[name].__version__) for name in used}
+    return {"python": platform.python_version(), "faceaudit": version("faceaudit"), **versions}
 
 
 class Audited(Record):

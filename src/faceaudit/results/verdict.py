@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from itertools import product
 
 from faceaudit.errors import InputError, some
 from faceaudit.results.findings import Control, Finding, Interval
@@ -63,9 +64,8 @@ class Assessment:
 
     @property
     def by_waiver(self) -> bool:
-        return self.verdict == "pass" and any(
-            ruling.waiver and ruling.verdict != "pass" for ruling in self.gated
-        )
+        waived = any(ruling.waiver and ruling.verdict != "pass" for ruling in self.gated)
+        return self.verdict == "pass" and waived
 
 
 def judge(result: Result, gate: Gate) -> Result:
@@ -90,10 +90,8 @@ def check_gate(
                     f"Those are: {some(sorted(known), 12) or 'none'}."
                 )
     if gate.is_set and not (gate.baseline or has_baseline):
-        loose = [
-            f"{s} ({v})" for s in sorted(subjects) for v in sorted(views) if gate.limit_for(s, v) is None
-        ]
-        if loose:
+        pairs = product(sorted(subjects), sorted(views))
+        if loose := [f"{s} ({v})" for s, v in pairs if gate.limit_for(s, v) is None]:
             raise InputError(f"No limit covers {some(loose)}. Add one for each, or a max_leakage for all.")
 
 
@@ -174,17 +172,10 @@ def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) 
     reference = next((old for old in gate.baseline if (old.subject, old.view) == (subject, view)), None)
     before, shared = (reference.leakage, reference.attacks) if reference else (None, [])
     # Against a baseline, the audit must have been able to see more than the baseline leaked.
-    blockers = tuple(
-        control for control in relevant if _blocks(control, True, limit, before.value if before else None)
-    )
-    waivers = (
-        w for w in gate.waivers if w.subject == subject and w.view in (None, view) and today <= w.until
-    )
-    now = (
-        worst_case([finding for finding in ruling.findings if finding.attack.unsigned in shared])
-        if shared
-        else worst
-    )
+    blockers = tuple(c for c in relevant if _blocks(c, True, limit, before.value if before else None))
+    in_force = (waiver for waiver in gate.waivers if today <= waiver.until)
+    waivers = (waiver for waiver in in_force if waiver.subject == subject and waiver.view in (None, view))
+    now = worst_case([f for f in ruling.findings if f.attack.unsigned in shared]) if shared else worst
     rise = (reference and reference.rise) or (_rise(now, before) if now and before else None)
     ruling = replace(ruling, limit=limit, rise=rise, waiver=next(waivers, None), blockers=blockers)
     verdict, reason = _decide(ruling, worst)
@@ -212,10 +203,8 @@ def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
     if limit is not None and worst.low > limit:
         return "fail", f"leakage is at least {worst.low:.2f}, over the limit of {limit:g}"
     if limit is not None and surest.low > limit:
-        return (
-            "fail",
-            f"for `{surest_group}` leakage is at least {surest.low:.2f}, over the limit of {limit:g}",
-        )
+        reason = f"for `{surest_group}` leakage is at least {surest.low:.2f}, over the limit of {limit:g}"
+        return "fail", reason
     if rise and rise.low > 0:
         return "fail", f"leakage rose by {rise.value:.2f} over the baseline, which is more than noise"
     if ruling.blockers:
@@ -223,15 +212,11 @@ def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
     if not all(finding.leakage for finding in ruling.findings):
         return "inconclusive", "the leakage of an attack was not measured"
     if limit is not None and highest.value > limit >= worst.high:
-        return (
-            "inconclusive",
-            f"for `{highest_group}` leakage is about {highest.value:.2f}, over the limit of {limit:g}",
-        )
+        reason = f"for `{highest_group}` leakage is about {highest.value:.2f}, over the limit of {limit:g}"
+        return "inconclusive", reason
     if limit is not None and worst.high > limit:
-        return (
-            "inconclusive",
-            f"leakage lies from {worst.low:.2f} to {worst.high:.2f}, around the limit of {limit:g}",
-        )
+        reason = f"leakage lies from {worst.low:.2f} to {worst.high:.2f}, around the limit of {limit:g}"
+        return "inconclusive", reason
     if limit is not None:
         return "pass", f"leakage is at most {worst.high:.2f}, within the limit of {limit:g}"
     if rise is None:
@@ -243,9 +228,7 @@ def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
 
 def meets_limits(gate: Gate, rulings: list[Ruling]) -> bool:
     """By the findings alone, whatever the controls say."""
-    limits = [
-        (worst_case(ruling.findings), gate.limit_for(ruling.subject, ruling.view)) for ruling in rulings
-    ]
+    limits = [(worst_case(one.findings), gate.limit_for(one.subject, one.view)) for one in rulings]
     return all(worst is not None and limit is not None and worst.high <= limit for worst, limit in limits)
 
 
@@ -254,9 +237,8 @@ def worst_case(findings: list[Finding]) -> Interval | None:
     measured = [finding.leakage for finding in findings if finding.leakage]
     if not measured:
         return None
-    return Interval(
-        **{end: max(getattr(leakage, end) for leakage in measured) for end in ("value", "low", "high")}
-    )
+    ends = {end: max(getattr(leakage, end) for leakage in measured) for end in ("value", "low", "high")}
+    return Interval(**ends)
 
 
 def _rise(new: Interval, old: Interval) -> Interval:

@@ -36,12 +36,10 @@ def adapted(
     count = Counter(type(layer) for layer in network.modules())
     batches = iter(batches)
     batches = chain([first := next(batches)], batches)
-    if (convolutional := count[nn.Conv2d] > count[nn.Linear]) and 2 * count[nn.BatchNorm2d] <= count[
-        nn.Conv2d
-    ]:
-        _restore_batch_norm(
-            network, normalised(torch.from_numpy(first[0]).permute(0, 3, 1, 2) / 255, model.preprocessing)
-        )
+    convolutional = count[nn.Conv2d] > count[nn.Linear]
+    if convolutional and 2 * count[nn.BatchNorm2d] <= count[nn.Conv2d]:
+        pixels = torch.from_numpy(first[0]).permute(0, 3, 1, 2) / 255
+        _restore_batch_norm(network, normalised(pixels, model.preprocessing))
     trained = _with_quick_gradients(network) if device.type == "cpu" else network
     wanted = torch.from_numpy(targets).to(device)
     centre = wanted.mean(dim=0)
@@ -49,16 +47,13 @@ def adapted(
 
     def loss(network: nn.Module, pictures: Tensor, rows: Tensor) -> Tensor:
         """Towards its own target, and away from the others in so far as the clear face is."""
-        outputs = (
-            main_output(network(normalised(pictures / 255, model.preprocessing)), model).flatten(1).float()
-        )
+        inputs = normalised(pictures / 255, model.preprocessing)
+        outputs = main_output(network(inputs), model).flatten(1).float()
         with torch.autocast(device.type, enabled=False):
             cosines = functional.normalize(functional.normalize(outputs) - centre) @ wanted.T
             likely = functional.softmax(_SHARPNESS * wanted[rows] @ wanted.T, dim=1)
-            return (
-                _CONTRAST * functional.cross_entropy(_SHARPNESS * cosines, likely)
-                - cosines.gather(1, rows[:, None]).mean()
-            )
+            contrast = functional.cross_entropy(_SHARPNESS * cosines, likely)
+            return _CONTRAST * contrast - cosines.gather(1, rows[:, None]).mean()
 
     tensors = (
         (torch.from_numpy(pictures).permute(0, 3, 1, 2), torch.from_numpy(rows)) for pictures, rows in batches
@@ -90,12 +85,8 @@ def _restore_batch_norm(network: nn.Module, inputs: Tensor) -> None:
         if layer in moments:
             variance, mean = moments[layer]
             norm = nn.BatchNorm2d(layer.out_channels)
-            state = {
-                "weight": (variance + norm.eps).sqrt(),
-                "bias": mean,
-                "running_mean": mean,
-                "running_var": variance,
-            }
+            scale = (variance + norm.eps).sqrt()
+            state = {"weight": scale, "bias": mean, "running_mean": mean, "running_var": variance}
             norm.load_state_dict(state, strict=False)
             network.set_submodule(name, nn.Sequential(layer, norm))
 
@@ -114,12 +105,8 @@ def _with_quick_gradients(network: nn.Module) -> nn.Module:
 
 
 def _is_strided_depthwise(layer: nn.Conv2d) -> bool:
-    usual = (layer.kernel_size, layer.stride, layer.padding, layer.dilation) == (
-        (3, 3),
-        (2, 2),
-        (1, 1),
-        (1, 1),
-    )
+    geometry = (layer.kernel_size, layer.stride, layer.padding, layer.dilation)
+    usual = geometry == ((3, 3), (2, 2), (1, 1), (1, 1))
     return usual and layer.groups == layer.in_channels == layer.out_channels and layer.padding_mode == "zeros"
 
 

@@ -16,9 +16,8 @@ def perturbed(logits_of: Callable[[Tensor], Tensor], pixels: Tensor, targets: Te
     moved = (pixels + torch.empty_like(pixels).uniform_(-EPSILON, EPSILON)).clamp(low, high)
     for _ in range(STEPS):
         with torch.enable_grad():
-            loss = functional.cross_entropy(
-                logits_of(moved.requires_grad_()).float(), targets, reduction="sum"
-            )
+            logits = logits_of(moved.requires_grad_()).float()
+            loss = functional.cross_entropy(logits, targets, reduction="sum")
             (gradient,) = torch.autograd.grad(loss, moved)
         moved = (moved.detach() + STEP_SIZE * gradient.sign()).clamp(low, high)
     return moved

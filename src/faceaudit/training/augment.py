@@ -29,6 +29,5 @@ def augmented(pixels: Tensor, drawn: Tensor, size: tuple[int, int], area: float,
     rows = [wide * mirror, zero, (1 - wide) * (2 * across - 1), zero, high, (1 - high) * (2 * down - 1)]
     theta = torch.stack(rows, dim=1).view(count, 2, 3).to(pixels.device)
     grid = functional.affine_grid(theta, [count, 3, *size], align_corners=False)
-    return functional.grid_sample(
-        pixels.permute(0, 3, 1, 2) / 255, grid, padding_mode="border", align_corners=False
-    )
+    scaled = pixels.permute(0, 3, 1, 2) / 255
+    return functional.grid_sample(scaled, grid, padding_mode="border", align_corners=False)

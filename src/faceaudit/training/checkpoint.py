@@ -46,11 +46,10 @@ class Checkpoint:
     def save(self, network: nn.Module, optimiser: torch.optim.Optimizer, epochs: int) -> None:
         if not is_main():
             return
+        header = {"format_version": FORMAT_VERSION, "settings": self.settings, "epochs": epochs}
         state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
         # Through memory, because torch's own writer reports a full disk as an internal error.
         buffer = io.BytesIO()
-        torch.save(
-            {"format_version": FORMAT_VERSION, "settings": self.settings, "epochs": epochs} | state, buffer
-        )
+        torch.save(header | state, buffer)
         with atomic(self.path) as draft:
             draft.write_bytes(buffer.getbuffer())

@@ -51,9 +51,8 @@ class Examples:
                 file.writelines(pixels.tobytes() for pixels in tracked("Reading", read, pictures))
                 file.flush()
                 tell_of_faceless(reader, pictures)
-                return cls(
-                    np.memmap(file, np.uint8, "r", shape=(len(pictures), *preprocessing.size, 3)), classes
-                )
+                shape = (len(pictures), *preprocessing.size, 3)
+                return cls(np.memmap(file, np.uint8, "r", shape=shape), classes)
         except OSError as error:
             raise InputError(
                 f"Cannot keep the decoded pictures in {tempfile.gettempdir()}: {error.strerror}. Free some space, or "
@@ -62,11 +61,7 @@ class Examples:
 
 
 def train_classifier(
-    model: Model,
-    examples: Examples,
-    recipe: Recipe,
-    runtime: Runtime,
-    checkpoint: Checkpoint | None = None,
+    model: Model, examples: Examples, recipe: Recipe, runtime: Runtime, checkpoint: Checkpoint | None = None
 ) -> None:
     """Train `model.network` in place. Seeds torch's global generator."""
     network = model.network
@@ -133,9 +128,8 @@ def _order(classes: np.ndarray, balanced: bool, rng: np.random.Generator) -> np.
     if not balanced:
         return rng.permutation(len(classes))
     groups = [rng.permutation(np.flatnonzero(classes == index)) for index in np.unique(classes)]
-    return rng.permutation(
-        np.concatenate([np.resize(group, math.ceil(len(classes) / len(groups))) for group in groups])
-    )
+    each = math.ceil(len(classes) / len(groups))
+    return rng.permutation(np.concatenate([np.resize(group, each) for group in groups]))
 
 
 def _scaled(size: tuple[int, int], share: float) -> tuple[int, int]:

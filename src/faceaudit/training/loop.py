@@ -82,8 +82,5 @@ def fit(
 
 def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    if schedule.optimiser == "sgd":
-        return torch.optim.SGD(
-            trained, schedule.rate, momentum=0.9, weight_decay=schedule.weight_decay, fused=True
-        )
-    return torch.optim.AdamW(trained, schedule.rate, weight_decay=schedule.weight_decay, fused=True)
+    kind = partial(torch.optim.SGD, momentum=0.9) if schedule.optimiser == "sgd" else torch.optim.AdamW
+    return kind(trained, schedule.rate, weight_decay=schedule.weight_decay, fused=True)

@@ -27,9 +27,8 @@ class Recipe:
 
     def schedule(self, steps: int, network: nn.Module) -> Schedule:
         drops = tuple(round(share * self.epochs) for share in self.drops) if self.drops else None
-        return Schedule(
-            self.epochs, steps, self.rate or _suited_rate(network), self.optimiser, self.weight_decay, drops
-        )
+        rate = self.rate or _suited_rate(network)
+        return Schedule(self.epochs, steps, rate, self.optimiser, self.weight_decay, drops)
 
 
 def _suited_rate(network: nn.Module) -> float:
@@ -43,13 +42,7 @@ _FAST_FILTER = Recipe(epochs=8, batch_size=64, area=0.9, stretch=1.0, balanced=T
 _PAPER_TARGET = Recipe(80, 128, 0.1, "sgd", 0.0, (60 / 80, 70 / 80), smoothing=0.0, thrifty=False)
 _PAPER_ROBUST = replace(_PAPER_TARGET, epochs=100, drops=(0.8, 0.9))
 _PAPER_FILTER = replace(
-    _FAST_FILTER,
-    epochs=10,
-    batch_size=128,
-    rate=1e-3,
-    weight_decay=0.0,
-    drops=(0.9,),
-    thrifty=False,
+    _FAST_FILTER, epochs=10, batch_size=128, rate=1e-3, weight_decay=0.0, drops=(0.9,), thrifty=False
 )
 
 

@@ -94,23 +94,16 @@ def draw_data(folder: Path, people: int = 120, photos: int = 8, tuples: int = 10
     members = invent_people(people, rng)
     for index, person in enumerate(members):
         for photo in range(photos + 2):
-            save(
-                f"{'ids' if photo < photos else 'ids-test'}/{index:03}/{photo}.png",
-                draw(person, next(occasions)),
-            )
-    rows = [
-        (f"{index:03}", *(getattr(person, name) for name in VALUES)) for index, person in enumerate(members)
-    ]
+            part = "ids" if photo < photos else "ids-test"
+            save(f"{part}/{index:03}/{photo}.png", draw(person, next(occasions)))
+    rows = [(f"{index:03}", *(getattr(one, name) for name in VALUES)) for index, one in enumerate(members)]
     write_table(folder / "labels.csv", ["class", *VALUES], rows)
     for attribute, values in VALUES.items():
-        for index, (stranger, occasion) in enumerate(
-            zip(invent_people(tuples, rng), occasions, strict=False)
-        ):
+        for index, stranger in enumerate(invent_people(tuples, rng)):
+            occasion = next(occasions)
             for value in values:
-                save(
-                    f"attack-sets/{attribute}/{value}/{index:03}.png",
-                    draw(stranger.having(attribute, value), occasion),
-                )
+                pixels = draw(stranger.having(attribute, value), occasion)
+                save(f"attack-sets/{attribute}/{value}/{index:03}.png", pixels)
     strangers = {f"{index:03}.png": one for index, one in enumerate(invent_people(6 * tuples, rng))}
     for name, stranger in strangers.items():
         save(f"strangers/{name}", draw(stranger, next(occasions)))

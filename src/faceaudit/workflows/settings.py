@@ -38,9 +38,8 @@ class PlannedAudit:
 def read_settings(path: Path) -> list[PlannedAudit]:
     """Every audit in the file, checked. Its paths are relative to the file's folder."""
     kinds = {kind.replace("-", "_"): kind for kind in AUDIT_KINDS}
-    stored = _keyed(
-        read_toml(path, "Put Windows paths in 'single quotes'."), ["max_leakage", *kinds], str(path)
-    )
+    written = read_toml(path, "Put Windows paths in 'single quotes'.")
+    stored = _keyed(written, ["max_leakage", *kinds], str(path))
     limit = _checked(stored.get("max_leakage"), MaxLeakage | None, f"{path}: max_leakage")
     planned = []
     for key, kind in kinds.items():
@@ -49,9 +48,8 @@ def read_settings(path: Path) -> list[PlannedAudit]:
             name = f"{path}, [[{kind}]] number {number}"
             planned.append(_plan(name, resolve_name(audit_kind(kind).function), table, limit, path.parent))
     if not planned:
-        raise InputError(
-            f"{path} holds no audit. Add a table: {' or '.join(f'[[{k}]]' for k in AUDIT_KINDS)}."
-        )
+        tables = " or ".join(f"[[{kind}]]" for kind in AUDIT_KINDS)
+        raise InputError(f"{path} holds no audit. Add a table: {tables}.")
     return planned
 
 
@@ -63,10 +61,8 @@ def _plan(
     given = _keyed(table, types, name)
     for key, record in (("limit", Limit), ("waiver", Waiver)):
         entries = given.get(key, [])
-        given[key] = [
-            _keyed(e, record.model_fields, f"{name}, {key}")
-            for e in (entries if isinstance(entries, list) else [entries])
-        ]
+        listed = entries if isinstance(entries, list) else [entries]
+        given[key] = [_keyed(entry, record.model_fields, f"{name}, {key}") for entry in listed]
     keywords = {key: _checked(x, types[key], f"{name}: {key}") for key, x in given.items()}
     gate = Gate(
         max_leakage=keywords.pop("max_leakage", shared_limit),

@@ -42,12 +42,9 @@ def draw(person: Person, occasion: int) -> np.ndarray:
 
     def box(x: float, y: float, half_width: float, half_height: float) -> tuple[float, ...]:
         x, y = across + scale * x, down + scale * y
-        return (
-            x - scale * half_width,
-            y - scale * half_height,
-            x + scale * half_width,
-            y + scale * half_height,
-        )
+        dx = scale * half_width
+        dy = scale * half_height
+        return x - dx, y - dy, x + dx, y + dy
 
     def colour(*channels: float) -> tuple[int, ...]:
         return tuple(int(np.clip(channel, 0, 255)) for channel in channels)
@@ -67,8 +64,7 @@ def draw(person: Person, occasion: int) -> np.ndarray:
         if person.eyeglasses == "eyeglasses":
             pen.rounded_rectangle(box(x, 0, 11, 9), 5, outline=(20, 20, 30), width=3)
     pen.ellipse(box(0, 12 + 4 * nose, 3 + 4 * nose, 5 + 2 * nose), colour(*0.8 * skin))
-    pen.chord(
-        box(0, 27 + 4 * tall, 7 + 10 * lips, rng.uniform(4, 7)), 0, 180, colour(110 + 90 * flush, 40, 55)
-    )
+    mouth = box(0, 27 + 4 * tall, 7 + 10 * lips, rng.uniform(4, 7))
+    pen.chord(mouth, 0, 180, colour(110 + 90 * flush, 40, 55))
     lit = np.asarray(canvas.reduce(2)) * rng.uniform(0.92, 1.08) + rng.normal(0, 3, (SIDE, SIDE, 1))
     return lit.clip(0, 255).astype(np.uint8)

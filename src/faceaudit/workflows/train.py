@@ -75,11 +75,10 @@ def train(
     check_output(out)
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another name, or pass --overwrite.")
-    groups = (
-        _by_value(Path(data), Path(labels), attribute_name(attribute))
-        if labels and attribute
-        else read_people(Path(data))
-    )
+    if labels and attribute:
+        groups = _by_value(Path(data), Path(labels), attribute_name(attribute))
+    else:
+        groups = read_people(Path(data))
     trained_on, held = _split(Path(data), groups, test_share, seed)
 
     with on_main(locked_output(out)), torch.random.fork_rng(devices=[]):
@@ -97,9 +96,8 @@ def train(
         # The rate may change between runs: lowering it is the remedy when the loss diverges.
         settings = asdict(recipe) | {"rate": None, "arch": arch, "input": model.preprocessing, "seed": seed}
         settings |= {"photos": fingerprint(trained_on[0]), "classes": np.bincount(trained_on[1]).tolist()}
-        checkpoint = Checkpoint(
-            out.with_name(f"{out.name}.checkpoint"), {key: str(x) for key, x in settings.items()}
-        )
+        as_text = {key: str(x) for key, x in settings.items()}
+        checkpoint = Checkpoint(out.with_name(f"{out.name}.checkpoint"), as_text)
         train_classifier(model, training, recipe, runtime, checkpoint)
 
         weights = 1 / np.bincount(testing.classes)[testing.classes] if recipe.balanced else None
@@ -157,8 +155,7 @@ def _with_input(model: Model, options: InputOptions, preset: str, photos: list[P
     known = {}
     if preset != "paper":
         aligning = (model.known | options.stated()).get("align", "none") != "none"
-        side = int(
-            np.median([min(read_picture(photo, 224).shape[:2]) for photo in photos[:: len(photos) // 8 + 1]])
-        )
+        sample = photos[:: len(photos) // 8 + 1]
+        side = int(np.median([min(read_picture(photo, 224).shape[:2]) for photo in sample]))
         known = model.known | {"size": (_ALIGNED_SIDE if aligning else min(side, 224),) * 2, "crop": 1.0}
     return replace(model, known=known | options.stated())

@@ -68,10 +68,8 @@ class Experiment:
         return self.gallery[-1 if self.source.detector else 0]
 
     def cut(self, pictures: Pictures) -> list[Crops]:
-        return [
-            Crops(pixels, pictures, crop)
-            for pixels, crop in zip(pictures.cut(self.crops, SIDE), self.crops, strict=True)
-        ]
+        cuts = pictures.cut(self.crops, SIDE)
+        return [Crops(pixels, pictures, crop) for pixels, crop in zip(cuts, self.crops, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,17 +116,14 @@ def _attack(experiment: Experiment, subject: Subject) -> Attacked:
     naive = [attacker for attacker in experiment.attackers if attacker.adversary == "naive"]
     outcomes = Matching(experiment, probes, experiment.gallery).run(naive)
     informed = [attacker for attacker in experiment.attackers if attacker not in naive]
-    tries = [
-        Matching(experiment, probes, experiment.cut(gallery)).run(informed) for gallery in subject.galleries
-    ]
+    galleries = map(experiment.cut, subject.galleries)
+    tries = [Matching(experiment, probes, gallery).run(informed) for gallery in galleries]
     tried = len(outcomes) + sum(map(len, tries))
-    outcomes |= {
-        key: max((found[key] for found in tries), key=lambda ranks: ranks.accuracy) for key in tries[0]
-    }
+    for attempt in tries[0]:
+        outcomes[attempt] = max((found[attempt] for found in tries), key=lambda ranks: ranks.accuracy)
     merits = [sum(strongest(found, view)[1].accuracy for view in experiment.split.views) for found in tries]
-    return Attacked(
-        outcomes, tried, subject.galleries[merits.index(max(merits))], probes if subject.gated else []
-    )
+    best = subject.galleries[merits.index(max(merits))]
+    return Attacked(outcomes, tried, best, probes if subject.gated else [])
 
 
 class Matching:
@@ -140,41 +135,26 @@ class Matching:
         faces = experiment.faces
         aligned = tightest(experiment.crops) if experiment.source.detector else experiment.crops[:1]
         training_set = TrainingSet(faces, [crops for crops in redacted if crops.crop in aligned], person)
-        self._inputs = {
-            (crop, parrot): AttackInput(
-                shown,
-                known if parrot else clear,
-                known,
-                faces if experiment.source.detector else clear,
-                person,
-                training_set,
-            )
-            for crop, shown, clear, known in zip(
-                experiment.crops, probes, experiment.gallery, redacted, strict=True
-            )
-            for parrot in (True, False)
-        }
+        self._inputs: dict[tuple[Crop, bool], AttackInput] = {}  # by whether it is a parrot's
+        for crop, shown, clear, known in zip(self._crops, probes, experiment.gallery, redacted, strict=True):
+            clearest = faces if experiment.source.detector else clear
+            self._inputs[crop, True] = AttackInput(shown, known, known, clearest, person, training_set)
+            self._inputs[crop, False] = AttackInput(shown, clear, known, clearest, person, training_set)
 
     def run(
         self, attackers: Sequence[Attacker], views: Collection[str] = VIEWS, beside: Sequence[Attacker] = ()
     ) -> Outcomes:
         """The fused attacker draws on those `beside` it: in the face view, on their crops of the face alone."""
         outcomes: Outcomes = {}
+        fused = [other for other in beside if other.fused]
         for attacker in attackers:
             for crop, seen in self._given(attacker, set(views) & set(self._split.views)):
                 usable = VIEWS if "scene" in crop.views else ["face"]
-                others = [
-                    (other.scores, e)
-                    for other in beside
-                    if other.fused
-                    for _, e in self._given(other, usable)
-                ]
+                others = [(other.scores, given) for other in fused for _, given in self._given(other, usable)]
                 scores = attacker.scores(replace(seen, others=others) if attacker is FUSED else seen)
                 for view in (view for view in crop.views if view in self._split.views):
-                    ways = self._split.ranks(scores, view)
-                    outcomes |= {
-                        Attempt(view, attacker, crop.variants + way): ranks for way, ranks in ways.items()
-                    }
+                    for way, ranks in self._split.ranks(scores, view).items():
+                        outcomes[Attempt(view, attacker, crop.variants + way)] = ranks
         return outcomes
 
     def _given(self, attacker: Attacker, views: Collection[str]) -> list[tuple[Crop, AttackInput]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from faceaudit.audits.reidentification.attack import Experiment
-from faceaudit.audits.reidentification.attackers.backbone import Backbone
+from faceaudit.audits.reidentification.attackers.surroundings import Backbone
 from faceaudit.audits.reidentification.crops import VIEWS
 from faceaudit.audits.reidentification.external_tool import parse_command
 from faceaudit.audits.reidentification.inputs import Folders, face_source, read_inputs
@@ -77,17 +77,13 @@ def redact_test(
         raise InputError(
             f"{per_photo} names people and would be published with {released}. Put it elsewhere."
         )
-    settings = {
-        "methods": [one.text for one in named],
-        "sweep": sweep,
-        "command": words and Path(words[0]).name,
-    }
+    tool = words and Path(words[0]).name
+    settings = {"methods": [one.text for one in named], "sweep": sweep, "command": tool}
     # The attackers share their work among the cores themselves, and idle BLAS threads would spin on those.
     with locked_output(per_photo, START), threadpool_limits(1, "blas"):
         models = RecognizerModels.of(recognizer, options, quick or not (gallery or originals)).batched()
-        effort = Effort(
-            models, Backbone(backbone, runtime), runtime, quick, thorough, stops_early=not per_photo
-        )
+        general = Backbone(backbone, runtime)
+        effort = Effort(models, general, runtime, quick, thorough, stops_early=not per_photo)
         drawing = [_diffusion_model(redactor)] if any(one.kind.draws for one in named) else []
 
         inputs = read_inputs(folders, source)
@@ -96,11 +92,10 @@ def redact_test(
         if people := selection.split:
             clear = inputs.release.clear(people.probe_frames) if inputs.release else Pictures(people.probes)
             experiment = Experiment(people, clear, selection.source, selection.mask)
-            subjects = (
-                release_subject(people, selection, words)
-                if inputs.release
-                else method_subjects(people, named, sweep, redactor)
-            )
+            if inputs.release:
+                subjects = release_subject(people, selection, words)
+            else:
+                subjects = method_subjects(people, named, sweep, redactor)
         recognizers = fitted_recognizers(experiment, effort) if experiment else {}
         fed = {"preprocessing": {name: str(own.model.preprocessing) for name, own in recognizers.items()}}
         audited = describe_audit(inputs, selection, redactor.mask, effort, settings | fed, drawing)
@@ -123,10 +118,8 @@ def _diffusion_model(redactor: Redactor) -> Input:
 def _check_choice(folders: Folders, command: str | None, testing: dict[str, object]) -> None:
     gallery, originals = folders.gallery, folders.originals or folders.review
     if folders.released is not None:
-        if clash := [option for option, given in testing.items() if given]:
-            raise InputError(
-                f"--released audits pictures that are already redacted. Drop {' and '.join(clash)}."
-            )
+        if clash := " and ".join(option for option, given in testing.items() if given):
+            raise InputError(f"--released audits pictures that are already redacted. Drop {clash}.")
         if command and gallery is None and originals is None:
             raise InputError(
                 "--command redacts the attacker's photos. Give --gallery DIR or --originals DIR."

@@ -11,7 +11,7 @@ from faceaudit.redaction.masks import Mask
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import grown
 from faceaudit.regions.region import Face
-from faceaudit.results.findings import Control, Interval
+from faceaudit.results.findings import Control, ControlStatus, Interval
 
 _FIND_FACES = "Use --faces detect, --faces FILE for a table of boxes, or --faces whole for tight crops."
 MOST_MISSED, _MOST_LEFT_OUT = 0.05, 0.1
@@ -62,13 +62,8 @@ def box_fits(outcomes: Outcomes, split: GalleryProbeSplit, mask: Mask) -> Contro
         figures = {"face": inside, "scene": whole}
         summary = f"Unredacted, the central box names {inside:.0%} and the whole picture {whole:.0%}"
         summary += ", so the box misses the faces." if misses else "."
-    return Control(
-        name="central-box",
-        status="failed" if misses else "held",
-        summary=summary,
-        remedy=_FIND_FACES,
-        figures=figures,
-    )
+    status: ControlStatus = "failed" if misses else "held"
+    return Control(name="central-box", status=status, summary=summary, remedy=_FIND_FACES, figures=figures)
 
 
 def coverage(frames: Sequence[Frame], strangers: bool) -> Control:
@@ -93,9 +88,8 @@ def missed_share(faces: Sequence[Face], mask: Mask) -> float:
         (grown(face.detected, -0.3, -0.4, -0.3, -0.25), mask.box(face.box)) for face in faces if face.detected
     ]
     cores, boxes = np.reshape(seen, (-1, 2, 4)).swapaxes(0, 1)
-    return float(
-        ((cores[:, :2] < boxes[:, :2]) | (cores[:, 2:] > boxes[:, 2:])).any(axis=1).sum() / max(len(seen), 1)
-    )
+    missed = ((cores[:, :2] < boxes[:, :2]) | (cores[:, 2:] > boxes[:, 2:])).any(axis=1)
+    return float(missed.sum() / max(len(seen), 1))
 
 
 def recognizers(outcomes: Outcomes, names: Sequence[str], obstacle: str, aligned: bool) -> list[Control]:
@@ -104,20 +98,12 @@ def recognizers(outcomes: Outcomes, names: Sequence[str], obstacle: str, aligned
         summary = (
             "No recogniser was tried on the clear faces." if names else "The attacker had no face recogniser."
         )
-        return [
-            Control(
-                name="recognizer",
-                status="not-run",
-                summary=summary,
-                remedy=obstacle or "Give --originals DIR.",
-            )
-        ]
+        remedy = obstacle or "Give --originals DIR."
+        return [Control(name="recognizer", status="not-run", summary=summary, remedy=remedy)]
     found = []
     for name in names:
-        best = max(
-            (r for a, r in outcomes.items() if a.attacker.recognizer == name),
-            key=lambda r: r.accuracy,
-        )
+        own = (ranks for attempt, ranks in outcomes.items() if attempt.attacker.recognizer == name)
+        best = max(own, key=lambda ranks: ranks.accuracy)
         leakage = (best.accuracy - 1 / best.people) / (1 - 1 / best.people)
         found.append(
             Control(
@@ -135,15 +121,10 @@ def recognizers(outcomes: Outcomes, names: Sequence[str], obstacle: str, aligned
 
 def strongest_attackers(subject: str, obstacle: str) -> Control:
     """With no obstacle, the subject has faced them all."""
-    return Control(
-        name="strongest-attackers",
-        subject=subject,
-        status="not-run" if obstacle else "held",
-        summary="Not every attacker has run."
-        if obstacle
-        else "Every attacker has run, the adapted recogniser too.",
-        remedy=obstacle,
-    )
+    status: ControlStatus = "not-run" if obstacle else "held"
+    all_ran = "Every attacker has run, the adapted recogniser too."
+    said = "Not every attacker has run." if obstacle else all_ran
+    return Control(name="strongest-attackers", subject=subject, status=status, summary=said, remedy=obstacle)
 
 
 def _best(outcomes: Outcomes, view: str) -> tuple[float, Interval]:

@@ -70,16 +70,12 @@ def _aligner(
 
     def in_box(frame: Frame) -> np.ndarray | None:
         face = frame.named[0]
-        seen = face_at(frame.pixels(), face.detected or face.box, detector)
-        return (
-            None
-            if seen is None
-            else (np.asarray(seen.landmarks) - face.box[:2]) / np.subtract(face.box[2:], face.box[:2])
-        )
+        if seen := face_at(frame.pixels(), face.detected or face.box, detector):
+            return (np.asarray(seen.landmarks) - face.box[:2]) / np.subtract(face.box[2:], face.box[:2])
+        return None
 
-    shares = np.array(
-        [one for one in prefetch(in_box, gallery[:: len(gallery) // _SAMPLE + 1]) if one is not None]
-    )
+    sample = gallery[:: len(gallery) // _SAMPLE + 1]
+    shares = np.array([one for one in prefetch(in_box, sample) if one is not None])
     usual = np.median(shares, axis=0) if len(shares) > _SAMPLE // 5 else None
     fixed = usual is not None and np.median(np.linalg.norm((shares - usual)[:, :2], axis=2)) < _IN_PLACE
 
@@ -100,11 +96,11 @@ def _aligner(
 
 def as_redacted(frames: Sequence[Frame], method: Method, redactor: Redactor, seed: int) -> Pictures:
     redact_patch = method.prepare(frames, redactor, seed)
-    return Pictures(
-        frames,
-        lambda frame: redacted(frame, frame.pixels(), redact_patch, redactor.mask),
-        not method.kind.replaces,
-    )
+
+    def shown(frame: Frame) -> np.ndarray:
+        return redacted(frame, frame.pixels(), redact_patch, redactor.mask)
+
+    return Pictures(frames, shown, not method.kind.replaces)
 
 
 def crop_pairs(gallery: Sequence[Frame], crop: Crop, side: int) -> tuple[np.ndarray, np.ndarray]:

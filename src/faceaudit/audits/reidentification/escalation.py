@@ -26,7 +26,6 @@ def escalate(
         for attacker in due:
             more = matching.run([attacker], views, [*experiment.attackers, *attackers])
             before = attacked[target]
-            attacked = attacked | {
-                target: replace(before, outcomes=before.outcomes | more, tried=before.tried + len(more))
-            }
+            after = replace(before, outcomes=before.outcomes | more, tried=before.tried + len(more))
+            attacked = attacked | {target: after}
             yield attacked

@@ -34,9 +34,8 @@ _EXAMPLE = "--command 'deface {input} -o {output}'"
 
 def stand_ins(gallery: Sequence[Frame], mask: Mask) -> list[Pictures]:
     """Our filters over the stated region, and over the wide ellipse that many tools put on a detected face."""
-    width = np.median(
-        [(face.box[2] - face.box[0]) / frame.scale for frame in gallery for face in frame.named]
-    )
+    widths = [(face.box[2] - face.box[0]) / frame.scale for frame in gallery for face in frame.named]
+    width = np.median(widths)
     followed = dict(zip(gallery, on_detected(gallery), strict=True))
 
     def wide(text: str) -> Pictures:
@@ -65,13 +64,8 @@ def parse_command(command: str) -> list[str]:
 
 def through_command(gallery: Sequence[Frame], words: Sequence[str]) -> tuple[Pictures, Control]:
     """Runs the tool, with no shell, on a copy of each photo, so that it cannot harm the gallery."""
-    runs = dict(
-        zip(
-            gallery,
-            tracked(f"Running {Path(words[0]).name}", partial(_run, words=words), gallery),
-            strict=True,
-        )
-    )
+    made = tracked(f"Running {Path(words[0]).name}", partial(_run, words=words), gallery)
+    runs = dict(zip(gallery, made, strict=True))
     unchanged = sum(same for _, same in runs.values())
     control = Control(
         name="command",
@@ -90,10 +84,8 @@ def through_command(gallery: Sequence[Frame], words: Sequence[str]) -> tuple[Pic
 def _run(frame: Frame, words: Sequence[str]) -> tuple[np.ndarray, bool]:
     """The tool's output at the working size, packed as PNG, and whether it only repeats its input."""
     with tempfile.TemporaryDirectory(prefix="faceaudit-") as folder:
-        given, made = (
-            Path(folder, name + (frame.path.suffix if frame.seconds is None else ".png"))
-            for name in ("input", "output")
-        )
+        suffix = frame.path.suffix if frame.seconds is None else ".png"
+        given, made = (Path(folder, name + suffix) for name in ("input", "output"))
         if frame.seconds is None:
             shutil.copyfile(frame.path, given)
         else:

@@ -1,8 +1,7 @@
 """The last step: from the attackers' ranks to a result's findings, controls and notes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from copy import replace
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def with_context(result: Result, experiment: Experiment, subjects: Sequence[Subj
         found.append(controls.box_fits(experiment.unredacted, split, experiment.mask))
     utility = [measure_utility(s.name, clear, s.probes, source.detector) for s in subjects] if clear else []
     said = notes.about_split(split, source.mode) + result.notes
-    return result.model_copy(update={"controls": result.controls + found, "utility": utility, "notes": said})
+    return replace(result, controls=result.controls + found, utility=utility, notes=said)
 
 
 def with_attacks(
@@ -39,12 +38,9 @@ def with_attacks(
     findings = [finding for subject in subjects for finding in _findings(subject, attacked, experiment)]
     found = [controls.strongest_attackers(s.name, obstacles[s]) for s in subjects]
     said = result.notes + notes.about_replacements(subjects, attacked)
-    release = result.release and result.release.model_copy(
-        update={"linking": _linking(attacked[subjects[0]], experiment)}
-    )
-    return result.model_copy(
-        update={"release": release, "findings": findings, "controls": result.controls + found, "notes": said}
-    )
+    if release := result.release:
+        release = replace(release, linking=_linking(attacked[subjects[0]], experiment))
+    return replace(result, release=release, findings=findings, controls=result.controls + found, notes=said)
 
 
 def _linking(attacked: Attacked, experiment: Experiment) -> Linking | None:
@@ -73,7 +69,7 @@ def with_surroundings(
         for attempt, ranks in blanked.outcomes.items()
         if attempt.view == "scene" and attempt.attacker.surroundings
     }
-    return Attacked(own.outcomes | around, own.tried + len(around), own.gallery, own.probes)
+    return replace(own, outcomes=own.outcomes | around, tried=own.tried + len(around))
 
 
 def _best_for_each(outcomes: Outcomes, split: GalleryProbeSplit) -> Outcomes:
@@ -85,10 +81,8 @@ def _best_for_each(outcomes: Outcomes, split: GalleryProbeSplit) -> Outcomes:
     (attempt, first), (_, second) = (
         max(tried, key=lambda pair: pair[1].hits()[part].mean()) for part in (again, ~again)
     )
-    parts: dict[str, Any] = {
-        name: np.where(again, getattr(first, name), getattr(second, name))
-        for name in ("ahead", "tied", "margin")
-    }
+    fields = ("ahead", "tied", "margin")
+    parts = {name: np.where(again, getattr(first, name), getattr(second, name)) for name in fields}
     either = replace(attempt.attacker, adversary="parrot", matcher="best-for-each", recognizer=None)
     return {Attempt("face", either, ()): replace(first, **parts)}
 

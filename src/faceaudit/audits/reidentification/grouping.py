@@ -44,9 +44,8 @@ def grouped_by_face(
     pictures = np.unique([f"{frame.path} {frame.seconds}" for frame, _ in faces], return_inverse=True)[1]
     unclear = np.array([(face.score or 1) < _CLEAR for _, face in faces])
     # Nobody is in one picture twice.
-    distances = np.where(
-        (pictures[:, None] == pictures) | unclear | unclear[:, None], len(faces), 1 - cosines
-    ).clip(0)
+    apart = (pictures[:, None] == pictures) | unclear | unclear[:, None]
+    distances = np.where(apart, len(faces), 1 - cosines).clip(0)
     groups = fcluster(linkage(squareform(distances, checks=False), "average"), 1 - min(bar, 0.95), "distance")
     # The groups are the recogniser's own, so it would name them whether or not it knew faces.
     tried = widest[:100]
@@ -61,9 +60,8 @@ def grouped_by_face(
         remedy="Check that --recognizer is a face recogniser, or give --gallery DIR.",
         figures={"people": len(set(groups)), "faces": len(faces), "accuracy": matched},
     )
-    return {
-        str(face.person): f"group {group}" for (_, face), group in zip(faces, groups, strict=True)
-    }, control
+    names = {str(face.person): f"group {group}" for (_, face), group in zip(faces, groups, strict=True)}
+    return names, control
 
 
 def split_originals(
@@ -92,9 +90,8 @@ def split_originals(
     if held is None or held.holds_original:
         held, again = GalleryProbeSplit([], []), {}
     # With nobody seen again, two faces of one person would be each other's rivals, so each person counts once.
-    alone = {
-        name: own for own, name in {own: name for name, own in group.items() if name not in again}.items()
-    }
+    one_each = {own: name for name, own in group.items() if name not in again}
+    alone = {name: own for own, name in one_each.items()}
     gallery = {frame: released[frame] for frame in held.gallery}
     probed = [released[frame] for frame in held.probes]
     probes = [*named(probed, _evened(probed, again)), *named(clear.frames, alone)]

@@ -66,9 +66,8 @@ def read_inputs(folders: Folders, source: FaceSource) -> Inputs:
         probes = locate_people(folders.probes, source, "Reading the probes") if folders.probes else None
         return Inputs(folders, source, gallery, probes, None, False)
     reviewed = read_review(folders.review, folders.released, folders.originals)
-    everyone = bool(
-        folders.originals and not folders.gallery and (source.detector or source.table or reviewed.table)
-    )
+    finds_faces = source.detector or source.table or reviewed.table
+    everyone = bool(folders.originals and not folders.gallery and finds_faces)
     names = {str(face.person) for frame in gallery for face in frame.named}
     release = inspect(folders.released, folders.originals, source, names, reviewed, everyone)
     return Inputs(folders, source, gallery, None, release, everyone)
@@ -76,15 +75,12 @@ def read_inputs(folders: Folders, source: FaceSource) -> Inputs:
 
 def face_source(faces: PathLike, folders: Folders, detector: FaceDetector | None, mask: Mask) -> FaceSource:
     """What the option `--faces` comes to."""
+    clear = list(filter(None, (folders.gallery, folders.probes)))
     if faces != "auto":
-        return FaceSource.of(
-            faces, detector, list(filter(None, (folders.gallery, folders.probes, folders.released)))
-        )
+        return FaceSource.of(faces, detector, [*clear, folders.released] if folders.released else clear)
     if detector and not folders.gallery:
         return FaceSource("detect", detector)
-    return _fitting_source(
-        list(filter(None, (folders.gallery, folders.probes, folders.originals))), detector, mask
-    )
+    return _fitting_source([*clear, folders.originals] if folders.originals else clear, detector, mask)
 
 
 def _read_gallery(folder: Path, source: FaceSource) -> list[Frame]:
@@ -93,11 +89,8 @@ def _read_gallery(folder: Path, source: FaceSource) -> list[Frame]:
         require_video()
         from faceaudit.regions.track_frames import gallery_frames
 
-        frames += [
-            frame
-            for path, person in filmed.items()
-            for frame in gallery_frames(path, person, source.detector)
-        ]
+        for path, person in filmed.items():
+            frames += gallery_frames(path, person, source.detector)
     return frames
 
 
@@ -107,9 +100,8 @@ def _fitting_source(folders: Sequence[Path], detector: FaceDetector | None, mask
     paths = [path for folder in folders for path in list_pictures(folder)] if detector else []
     sample = paths[:: len(paths) // _SAMPLE + 1]
     missed = seen = 0
-    with closing(
-        prefetch(lambda path: locate(path, read_shrunken(path, 640), central), sample, cores())
-    ) as frames:
+    located = prefetch(lambda path: locate(path, read_shrunken(path, 640), central), sample, cores())
+    with closing(located) as frames:
         for done, frame in enumerate(frames, start=1):
             missed += bool(controls.missed_share(frame.faces, mask))
             seen += any(face.detected for face in frame.faces)

@@ -12,19 +12,18 @@ _MORE_CANDIDATES, _FEWER_PHOTOS = 1.1, 0.8  # times the baseline's
 
 def _required(result: Result) -> Iterator[ControlKey]:
     roles = {given.role for given in result.audited.inputs}
-    faces = result.audited.protocol.get("faces")
+    protocol = result.audited.protocol
+    faces = protocol.get("faces")
+    has_clear = "released" not in roles or "originals" in roles
     wanted = {
         "untouched-faces": "released" in roles,
         "other-files": "released" in roles,
         "metadata": "released" in roles,
         "originals": "originals" in roles,
         "command": result.audited.settings.get("command"),
-        "central-box": result.findings
-        and faces == "centre"
-        and ("released" not in roles or "originals" in roles),
+        "central-box": result.findings and faces == "centre" and has_clear,
         "recognizer": result.findings,
-        "grouping": result.audited.protocol.get("gallery") == "originals"
-        and result.audited.protocol.get("recognizers"),
+        "grouping": protocol.get("gallery") == "originals" and protocol.get("recognizers"),
         "faces-found": result.findings and faces in ("detect", "table"),
     }
     yield from ((name, None, None) for name, applies in wanted.items() if applies)
@@ -46,9 +45,8 @@ def _weaker_attacker(new: Result, old: Result) -> Iterator[str]:
         yield f"--backbone is {now.get('backbone') or 'the default'}, but was {before.get('backbone') or 'the default'}"
     if old.audited.protocol.get("detector") and not new.audited.protocol.get("detector"):
         yield "the baseline's attacker had a face detector (see --detector)"
-    if any(i.role == "recognizer" for i in old.audited.inputs) and not new.audited.protocol.get(
-        "recognizers"
-    ):
+    had_recognizer = any(given.role == "recognizer" for given in old.audited.inputs)
+    if had_recognizer and not new.audited.protocol.get("recognizers"):
         yield "the baseline's attacker had a face recogniser (see --recognizer)"
     if old.audited.protocol.get("thorough") and not new.audited.protocol.get("thorough"):
         yield "the baseline's attacker trained longer (see --thorough)"

@@ -1,14 +1,15 @@
 """The fourth step: which subjects face which attackers, and when there is no need to go on."""
 
 import math
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
 from faceaudit.audits.reidentification import controls, notes
 from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subject, attack_all
 from faceaudit.audits.reidentification.attackers import table
-from faceaudit.audits.reidentification.attackers.backbone import Backbone
+from faceaudit.audits.reidentification.attackers.surroundings import Backbone
 from faceaudit.audits.reidentification.crops import crop_pairs
 from faceaudit.audits.reidentification.escalation import escalate
 from faceaudit.audits.reidentification.findings import with_attacks, with_context
@@ -36,14 +37,11 @@ class Effort:
 
 
 def fitted_recognizers(experiment: Experiment, effort: Effort) -> dict[str, Recognizer]:
-    if not effort.recognizers.models:
+    if not (models := effort.recognizers.models):
         return {}
     crop = experiment.crops[-1 if experiment.source.detector else 0]
     pairs = crop_pairs(experiment.split.gallery, crop, LARGEST_SIDE)
-    return {
-        name: Recognizer.fitted(model, *pairs, effort.runtime)
-        for name, model in effort.recognizers.models.items()
-    }
+    return {name: Recognizer.fitted(model, *pairs, effort.runtime) for name, model in models.items()}
 
 
 class AttackPlan:
@@ -63,13 +61,10 @@ class AttackPlan:
             note(notes.smallest_limit(experiment.split))
         attacked = attack_all(experiment, subjects)
         result = with_context(result, experiment, subjects)
-        found = controls.recognizers(
-            experiment.unredacted,
-            list(self._recognizers),
-            effort.recognizers.obstacle,
-            bool(experiment.source.detector),
-        )
-        result = result.model_copy(update={"controls": result.controls + found})
+        names = list(self._recognizers)
+        aligned = bool(experiment.source.detector)
+        found = controls.recognizers(experiment.unredacted, names, effort.recognizers.obstacle, aligned)
+        result = replace(result, controls=result.controls + found)
         if effort.quick:
             obstacles = dict.fromkeys(subjects, "Run again without --quick.")
         else:
@@ -109,9 +104,8 @@ class AttackPlan:
             self._announce(experiment, subject)
             for more in escalate(experiment, subject, attacked, costly):
                 attacked = more
-                done = any(
-                    attempt.attacker is table.FUSED for attempt in more[subject.blanked or subject].outcomes
-                )
+                outcomes = more[subject.blanked or subject].outcomes
+                done = any(attempt.attacker is table.FUSED for attempt in outcomes)
                 if not done and (has_failed(subject) or not (wanted or within_limits(subject))):
                     obstacles[subject] = _STOPPED
                     break
@@ -128,9 +122,8 @@ class AttackPlan:
             costly += table.adapting(name, own, effort.runtime, effort.thorough)
         obstacles = [general] if isinstance(general, str) else []
         if not trainable:
-            obstacles.append(
-                effort.recognizers.obstacle or "No recogniser could be fine-tuned. Add one such as SFace."
-            )
+            unfit = "No recogniser could be fine-tuned. Add one such as SFace."
+            obstacles.append(effort.recognizers.obstacle or unfit)
         return costly if isinstance(general, str) else [*costly, self._surroundings], " ".join(obstacles)
 
     @cached_property
@@ -139,9 +132,6 @@ class AttackPlan:
 
     def _announce(self, experiment: Experiment, subject: Subject) -> None:
         faces = len(experiment.split.gallery_person) + len(experiment.split.probe_person)
-        seconds = (
-            faces * 0.03 + (100 if self._recognizers else 0) * (4 if self._effort.thorough else 1)
-        ) / min(cores(), 8)
-        note(
-            f"{subject.name} faces every attacker: about {math.ceil(seconds / 60)} min on a CPU. --quick is faster."
-        )
+        training = (100 if self._recognizers else 0) * (4 if self._effort.thorough else 1)
+        minutes = math.ceil((faces * 0.03 + training) / min(cores(), 8) / 60)
+        note(f"{subject.name} faces every attacker: about {minutes} min on a CPU. --quick is faster.")

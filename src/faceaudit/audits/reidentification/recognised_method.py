@@ -20,9 +20,8 @@ from faceaudit.regions.pictures import Pictures
 _SAMPLE, _FINALISTS = 8, 24  # every choice is tried on a third of the sample, and the best on all of it
 _MARGINS = (0.25, 0.0, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 _DEFAULTS = ("black-box", "blur", "pixelate")
-_SIZED = [f"pixelate:{block}" for block in range(2, 65)] + [
-    f"blur:{k}" for k in (*range(3, 64, 2), *range(71, 202, 10))
-]
+_KERNELS = (*range(3, 64, 2), *range(71, 202, 10))
+_SIZED = [f"pixelate:{block}" for block in range(2, 65)] + [f"blur:{kernel}" for kernel in _KERNELS]
 _LEFT_OVER = 0.3  # of the difference between the original and the release
 
 

@@ -88,10 +88,10 @@ def _by_originals(
         return _nobody(inputs, mask, summary, "Give --gallery DIR.")
     source = replace(inputs.source, mode="detect")
     order = np.random.default_rng(runtime.seed).permutation(len(frames)).tolist()
-    clear = release.clear(
-        [frames[index] for index in sorted(order[: max(2, len(frames) * MOST_FACES // found)])]
-    )
-    assert clear and inputs.folders.released
+    sample = order[: max(2, len(frames) * MOST_FACES // found)]
+    clear = release.clear([frames[index] for index in sorted(sample)])
+    folder = inputs.folders.released
+    assert clear and folder
     faces = sum(len(frame.named) for frame in clear.frames)
     summary = f"{faces} of the {found} faces that are large enough were attacked or used to attack."
     evidence = [Control(name="faces-found", status="held", summary=summary, figures={"faces": faces})]
@@ -100,9 +100,7 @@ def _by_originals(
         crop = crops_for(mask, source, [])[-1 if source.detector else 0]
         groups, control = grouped_by_face(clear, crop, next(iter(recognizers.models.values())), runtime)
         evidence.append(control)
-    people, released = split_originals(
-        clear, release.original_of, groups, inputs.folders.released, runtime.seed
-    )
+    people, released = split_originals(clear, release.original_of, groups, folder, runtime.seed)
     if len(people.index) < 2:
         summary = "The faces all seem to be one person's, so there is nobody to mistake them for."
         return _nobody(inputs, mask, summary, "Give --gallery DIR, with other people too.")

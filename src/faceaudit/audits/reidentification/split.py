@@ -60,11 +60,8 @@ class GalleryProbeSplit:
         if view == "face" or not self.seen_once:
             return {way: Ranks.of(own, self.probe_person) for way, own in ways.items()}
         rows = self.counted(view)
-        renumbered = np.cumsum(~self._once) - 1
-        return {
-            way: Ranks.of(own[rows][:, ~self._once], renumbered[self.probe_person[rows]])
-            for way, own in ways.items()
-        }
+        person = (np.cumsum(~self._once) - 1)[self.probe_person[rows]]  # renumbered
+        return {way: Ranks.of(own[rows][:, ~self._once], person) for way, own in ways.items()}
 
     @cached_property
     def _once(self) -> np.ndarray:
@@ -97,9 +94,8 @@ def held_out(photos: list[Frame], folder: Path, seed: int) -> GalleryProbeSplit:
     chosen = set()
     for index in np.random.default_rng(seed).permutation(len(photos)):
         shown = _people([photos[index]])
-        if all(left[name] > count for name, count in shown.items()) and any(
-            wanted[name] > 0 for name in shown
-        ):
+        spare = all(left[name] > count for name, count in shown.items())
+        if spare and any(wanted[name] > 0 for name in shown):
             chosen.add(photos[index])
             left.subtract(shown)
             wanted.update({name: wanted[name] - 1 for name in shown})
@@ -140,9 +136,8 @@ def given(
             left.subtract(shown)
         elif copy not in dropped:
             held.add(probe)
-    return GalleryProbeSplit(
-        [photo for photo in gallery if photo not in dropped], probes, len(held), len(dropped)
-    )
+    kept = [photo for photo in gallery if photo not in dropped]
+    return GalleryProbeSplit(kept, probes, len(held), len(dropped))
 
 
 def _key(person: str | None) -> str:
@@ -165,9 +160,8 @@ def _copies(probes: Sequence[Frame], gallery: Sequence[Frame]) -> list[tuple[Fra
     """Each probe with every gallery photo of the same person that is the same picture."""
 
     def thumbnail(photo: Frame) -> np.ndarray:
-        return standardised(
-            (thumbnail_of(photo.pixels()) if photo.thumbnail is None else photo.thumbnail)[None]
-        )[0]
+        small = thumbnail_of(photo.pixels()) if photo.thumbnail is None else photo.thumbnail
+        return standardised(small[None])[0]
 
     photos_of = defaultdict(list)
     for photo, look in zip(gallery, map(thumbnail, gallery), strict=True):

@@ -59,9 +59,8 @@ def release_subject(people: GalleryProbeSplit, selection: Selection, command: li
         galleries, found = [by_tool, *galleries], [control]
     elif imitated and not method:
         notes.append("Our own methods stood in for the release's tool. --command runs the tool itself.")
-    return Subjects(
-        [Subject("released", True, Pictures(people.probe_frames), galleries, method)], found, notes
-    )
+    released = Subject("released", True, Pictures(people.probe_frames), galleries, method)
+    return Subjects([released], found, notes)
 
 
 def _methods(named: Sequence[Method], sweep: bool, people: GalleryProbeSplit, mask: Mask) -> list[Method]:

@@ -1,6 +1,7 @@
 """The part of a result that no attack changes: what was audited, how, and what its files showed."""
 
 from collections.abc import Mapping
+from copy import replace
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,7 @@ def unattacked(
     summary = release.summary(inputs.source.detector) if release else None
     if summary and people and inputs.gallery_from_originals:
         once = len(people.seen_once)
-        summary = summary.model_copy(
-            update={"seen_once": once, "seen_again": len(people.probe_person) - once}
-        )
+        summary = replace(summary, seen_once=once, seen_again=len(people.probe_person) - once)
     return Result(
         kind="redact-test",
         findings=[],
@@ -49,7 +48,7 @@ def describe_audit(
     source, recognizers = selection.source, effort.recognizers.models
     files = (("detector", source.detector), ("faces", source.table))
     records = [*models, *inputs.records(), *(Input.of(role, given.path) for role, given in files if given)]
-    records += [model.input.model_copy(update={"role": "recognizer"}) for model in recognizers.values()]
+    records += [replace(model.input, role="recognizer") for model in recognizers.values()]
     if backbone and backbone.exists():
         records.append(Input.of("backbone", backbone, files_below(backbone) if backbone.is_dir() else None))
     settings = {**settings, "backbone": backbone.name if backbone else None}

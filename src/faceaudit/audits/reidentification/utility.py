@@ -41,9 +41,8 @@ def measure_utility(
                 shifts.append(np.linalg.norm(moves, axis=1).mean() / (box[2] - box[0]))
         return ssim(before, after), shifts
 
-    similarities, moved = zip(
-        *prefetch(compare, clear.frames[:: -(-len(clear.frames) // _MOST_PHOTOS)]), strict=True
-    )
+    sample = clear.frames[:: -(-len(clear.frames) // _MOST_PHOTOS)]
+    similarities, moved = zip(*prefetch(compare, sample), strict=True)
     shifts = np.concatenate(moved)
     found = ~np.isnan(shifts)
     return Utility(

@@ -59,9 +59,8 @@ class _IrUnit(nn.Module):
         self.res_layer, self.width = nn.Sequential(), inputs
         for part in parts:
             if state[f"{part}.weight"].ndim == 4:
-                self.res_layer.append(
-                    convolution(state, part, self.width, stride if part == parts[-2] else 1)
-                )
+                step = stride if part == parts[-2] else 1
+                self.res_layer.append(convolution(state, part, self.width, step))
                 self.width = len(state[f"{part}.weight"])
             else:
                 self.res_layer.append((nn.BatchNorm2d if f"{part}.bias" in state else nn.PReLU)(self.width))

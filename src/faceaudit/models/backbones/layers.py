@@ -23,9 +23,8 @@ def convolution(state: State, name: str, inputs: int, stride: int = 1, padded: b
     """With the width, kernel and groups of the stored weight."""
     outputs, per_group, height, width = state[f"{name}.weight"].shape
     padding = (height // 2, width // 2) if padded else (0, 0)
-    return nn.Conv2d(
-        inputs, outputs, (height, width), stride, padding, groups=inputs // per_group, bias=False
-    )
+    groups = inputs // per_group
+    return nn.Conv2d(inputs, outputs, (height, width), stride, padding, groups=groups, bias=False)
 
 
 class Residual(nn.Module):

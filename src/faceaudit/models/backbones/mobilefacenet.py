@@ -66,7 +66,6 @@ def insightface_mobilefacenet(state: State) -> nn.Module:
     widened = block("conv_sep")
     pooling = block("features.layers.0", linear=True, padded=False)
     embedding = len(state["features.layers.2.weight"])
-    end = nn.Sequential(
-        pooling, nn.Flatten(), nn.Linear(make.width, embedding, bias=False), nn.BatchNorm1d(embedding)
-    )
+    linear = nn.Linear(make.width, embedding, bias=False)
+    end = nn.Sequential(pooling, nn.Flatten(), linear, nn.BatchNorm1d(embedding))
     return named(layers=stages, conv_sep=widened, features=named(layers=end))

@@ -36,19 +36,12 @@ def _model(found: nn.Module | Mapping[str, Tensor], path: Path, options: ModelOp
     if isinstance(found, nn.Module) and not options.arch:
         network = unwrapped(found).float().eval()
         known = type(network).__name__ if type(network).__module__.startswith("torchvision.") else None
-        emptied = any(
-            isinstance(getattr(network, name, 0), nn.Identity) for name in ("fc", "classifier", "heads")
-        )
-        return Model(
-            network,
-            Input.of("model", path),
-            "pickled module",
-            known,
-            headless=ends_in_embedding(network) or bool(known and emptied),
-        )
-    return model_from_weights(
-        found.state_dict() if isinstance(found, nn.Module) else found, path, "checkpoint", options
-    )
+        heads = (getattr(network, name, None) for name in ("fc", "classifier", "heads"))
+        emptied = any(isinstance(head, nn.Identity) for head in heads)
+        headless = ends_in_embedding(network) or bool(known and emptied)
+        return Model(network, Input.of("model", path), "pickled module", known, headless=headless)
+    weights = found.state_dict() if isinstance(found, nn.Module) else found
+    return model_from_weights(weights, path, "checkpoint", options)
 
 
 def _network_in(saved: Any, path: Path) -> nn.Module | Mapping[str, Tensor]:
@@ -56,9 +49,7 @@ def _network_in(saved: Any, path: Path) -> nn.Module | Mapping[str, Tensor]:
         return saved
     if not isinstance(saved, Mapping) or not saved:
         raise InputError(f"{path} holds no network. Save the model's state_dict.")
-    tensors = {
-        name: entry for name, entry in saved.items() if isinstance(name, str) and isinstance(entry, Tensor)
-    }
+    tensors = {name: x for name, x in saved.items() if isinstance(name, str) and isinstance(x, Tensor)}
     if len(tensors) == len(saved):
         return tensors
     inner = {}

@@ -12,12 +12,9 @@ from faceaudit.results.result import Input
 def load(path: Path, options: ModelOptions) -> Model:
     with path.open("rb") as file:
         program = torch.export.load(file)
-    first = program.graph_signature.user_inputs[0]
-    batch, _, height, width = (
-        next(node for node in program.graph.nodes if node.name == first).meta["val"].shape
-    )
+    first = next(node for node in program.graph.nodes if node.name == program.graph_signature.user_inputs[0])
+    batch, _, height, width = first.meta["val"].shape
     known = {"size": (height, width)} if isinstance(height, int) and isinstance(width, int) else {}
     fixed = batch if isinstance(batch, int) else None
-    return Model(
-        program.module(), Input.of("model", path), "exported", known=known, program=program, fixed_batch=fixed
-    )
+    source = Input.of("model", path)
+    return Model(program.module(), source, "exported", known=known, program=program, fixed_batch=fixed)

@@ -71,13 +71,11 @@ def load(path: Path, options: ModelOptions) -> Model:
             f"{path} names Python code as its architecture, which faceaudit never writes. Do not use it."
         )
     options = replace(options, arch=options.arch or description.architecture)
-    repair = {
-        name.removeprefix(_REPAIR): weights.pop(name) for name in list(weights) if name.startswith(_REPAIR)
-    }
+    added = [name for name in weights if name.startswith(_REPAIR)]
+    repair = {name.removeprefix(_REPAIR): weights.pop(name) for name in added}
     model = model_from_weights(weights, path, "safetensors", options)
     if repair:  # its last linear layer is no class head, so it goes by no architecture's name
         network = nn.Sequential(model.network, RepairLayer(repair)).eval()
         model = replace(model, network=network, architecture=None, headless=not description.class_names)
-    return replace(
-        model, known=asdict(description.preprocessing), class_names=description.class_names or None
-    )
+    known = asdict(description.preprocessing)
+    return replace(model, known=known, class_names=description.class_names or None)

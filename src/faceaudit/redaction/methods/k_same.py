@@ -88,9 +88,8 @@ def _averages(
     faces: np.ndarray, person: np.ndarray, k: int, eigen: bool
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Each group's average, and each face's group. With `eigen`, only the leading eigenfaces are kept."""
-    small = np.stack([resized(face, (_COMPARED_SIDE, _COMPARED_SIDE)).ravel() for face in faces]).astype(
-        np.float32
-    )
+    side = (_COMPARED_SIDE, _COMPARED_SIDE)
+    small = np.stack([resized(face, side).ravel() for face in faces], dtype=np.float32)
     small -= small.mean(axis=0)
     gram = small @ small.T if len(small) < small.shape[1] else small.T @ small
     variances, axes = (part[..., -_EIGENFACES:] for part in np.linalg.eigh(gram))
@@ -102,8 +101,5 @@ def _averages(
     flat = faces.reshape(len(faces), -1)
     parts = (weights[i : i + 1024].T @ (flat[i : i + 1024] - mean) for i in range(0, len(flat), 1024))
     eigenfaces = sum(parts) / np.maximum(variances, 1)[:, None]
-    drawn = [
-        (mean + weights[group].mean(axis=0) @ eigenfaces).round().clip(0, 255).astype(np.uint8)
-        for group in groups
-    ]
-    return [face.reshape(faces.shape[1:]) for face in drawn], group_of
+    drawn = (mean + weights[group].mean(axis=0) @ eigenfaces for group in groups)
+    return [face.round().clip(0, 255).astype(np.uint8).reshape(faces.shape[1:]) for face in drawn], group_of

@@ -20,9 +20,8 @@ class MethodKind:
     prepare: Callable[[Sequence[Frame], int | None, Redactor, int], RedactPatch]  # with a size and a seed
     size: str | None = None  # what the number after the colon is
     least: int = 1
-    filter: filters.Filter | None = (
-        None  # with none, it puts another face there, and must see all the pictures
-    )
+    # With none, it puts another face there, and must see all the pictures.
+    filter: filters.Filter | None = None
     # In video it is applied to each frame, or once for the whole track, or the track is filled. None refuses video.
     on_track: Literal["each frame", "once", "fill"] | None = None
     averages: bool = False  # its size is a number of people, whose faces it mixes
@@ -108,6 +107,5 @@ class Method:
         return self.kind.prepare(frames, self.size, redactor, seed)
 
     def sweep(self, width: float, people: int) -> list[Method]:
-        return [
-            Method.parse(f"{self.name}:{size}") for size in dict.fromkeys(self.kind.ladder(width, people))
-        ]
+        sizes = dict.fromkeys(self.kind.ladder(width, people))
+        return [Method.parse(f"{self.name}:{size}") for size in sizes]

@@ -31,10 +31,8 @@ class Adaptation:
         """The embeddings that it restores are matched with the clear gallery's, and with the redacted one's."""
         if seen.training_set.redacted[0].blank:  # no face is left to see
             return seen.ties()
-        return (
-            matched(seen, seen.training_set.derived(_trained, self), seen.faces, self.recognizer)
-            + self.by_redacted_gallery(seen)
-        ) / 2
+        by_clear = matched(seen, seen.training_set.derived(_trained, self), seen.faces, self.recognizer)
+        return (by_clear + self.by_redacted_gallery(seen)) / 2
 
     def by_redacted_gallery(self, seen: AttackInput) -> np.ndarray:
         if seen.training_set.redacted[0].blank:
@@ -55,10 +53,8 @@ def _trained(training_set: TrainingSet, adaptation: Adaptation) -> Recognizer:
     person = training_set.person[kept]
     # Half of each target is the person's mean, which leaves out what belongs to one photo.
     targets = unit(clear[kept] + Gallery(clear[kept], person).templates[person])
-    model = adapted(
-        recognizer.model, _batches(training_set, recognizer, steps, runtime.seed), steps, targets, runtime
-    )
-    return Recognizer(Engine(model, runtime))
+    batches = _batches(training_set, recognizer, steps, runtime.seed)
+    return Recognizer(Engine(adapted(recognizer.model, batches, steps, targets, runtime), runtime))
 
 
 def _batches(
@@ -75,9 +71,8 @@ def _batches(
         frame, face = faces[kept[row]]
         if pictures.follows_boxes:  # a mosaic on another grid is a new example
             shares = rng.normal(0, 0.03, 4)
-            moved = replace(
-                face, box=grown(face.box, *shares), detected=face.detected and grown(face.detected, *shares)
-            )
+            detected = face.detected and grown(face.detected, *shares)
+            moved = replace(face, box=grown(face.box, *shares), detected=detected)
             frame = replace(frame, faces=[moved if one is face else one for one in frame.faces])
             face = moved
         crop = training_set.redacted[int(rng.integers(len(training_set.redacted)))].crop

@@ -81,9 +81,8 @@ class AttackInput(_Cached):
     faces: Crops  # the clear gallery: aligned with nothing masked, or else in the probes' crop
     person: np.ndarray  # of each gallery crop
     training_set: TrainingSet
-    others: Sequence[
-        tuple[Callable[[AttackInput], np.ndarray], AttackInput]
-    ] = ()  # the attacks that may be fused
+    # The attacks that may be fused.
+    others: Sequence[tuple[Callable[[AttackInput], np.ndarray], AttackInput]] = ()
 
     def ties(self) -> np.ndarray:
         return np.zeros((len(self.probes.pixels), self.person.max() + 1), np.float32)
@@ -91,13 +90,6 @@ class AttackInput(_Cached):
     def validation(self) -> AttackInput:
         """With the held-out gallery photos in place of the probes."""
         kept = self.training_set.kept
-        galleries = (crops.part(kept) for crops in (self.gallery, self.redacted, self.faces))
-        gallery, redacted, faces = galleries
-        return AttackInput(
-            self.redacted.part(self.training_set.held_out),
-            gallery,
-            redacted,
-            faces,
-            self.person[kept],
-            self.training_set,
-        )
+        gallery, redacted, faces = (crops.part(kept) for crops in (self.gallery, self.redacted, self.faces))
+        probes = self.redacted.part(self.training_set.held_out)
+        return AttackInput(probes, gallery, redacted, faces, self.person[kept], self.training_set)

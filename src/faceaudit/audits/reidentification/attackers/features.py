@@ -21,9 +21,8 @@ def shades(crops: np.ndarray) -> np.ndarray:
     level = grey.mean(axis=(1, 2))[:, None]
     contrast = grey.std(axis=(1, 2))[:, None] + 0.02
     tints = _pooled(planes[:, ::2] - planes[:, 1:2], 8, soft=False)
-    return np.hstack(
-        [(_folded(grey) - level) / contrast, 2 * _folded(tints) / contrast, 6 * level, np.log(contrast)]
-    )
+    brightness = (_folded(grey) - level) / contrast
+    return np.hstack([brightness, 2 * _folded(tints) / contrast, 6 * level, np.log(contrast)])
 
 
 def edges(crops: np.ndarray) -> np.ndarray:
@@ -58,9 +57,8 @@ FEATURES = (shades, edges, colours)
 
 def measure(crops: np.ndarray) -> list[np.ndarray]:
     """Every feature's rows."""
-    chunks = prefetch(
-        lambda i: [feature(crops[i : i + _CHUNK]) for feature in FEATURES], range(0, len(crops), _CHUNK)
-    )
+    parts = (crops[start : start + _CHUNK] for start in range(0, len(crops), _CHUNK))
+    chunks = prefetch(lambda part: [feature(part) for feature in FEATURES], parts)
     return [np.concatenate(rows) for rows in zip(*chunks, strict=True)]
 
 

@@ -69,9 +69,8 @@ def _matched(seen: AttackInput, rows: list[np.ndarray] | None = None) -> np.ndar
         return seen.ties()
     projections, galleries = zip(*seen.gallery.derived(_fitted, seen.person), strict=True)
     rows = rows or seen.probes.per_face(_measured)
-    return combined_scores(
-        galleries, [project(own) for project, own in zip(projections, rows, strict=True)], _WEIGHTS
-    )
+    projected = [project(own) for project, own in zip(projections, rows, strict=True)]
+    return combined_scores(galleries, projected, _WEIGHTS)
 
 
 def _measured(crops: Crops) -> list[np.ndarray]:
@@ -82,9 +81,8 @@ def _fitted(crops: Crops, person: np.ndarray) -> list[tuple[Projection, Gallery]
     """For each feature, a discriminant and the gallery under it."""
     own = rows = crops.per_face(_measured)
     if len(person) < _FEW_PHOTOS * (person.max() + 1):
-        rows = [
-            np.concatenate(parts) for parts in zip(own, *map(measure, jittered(crops.pixels)), strict=True)
-        ]
+        moved = map(measure, jittered(crops.pixels))
+        rows = [np.concatenate(parts) for parts in zip(own, *moved, strict=True)]
 
     def fit(feature: int) -> tuple[Projection, Gallery]:
         project = discriminant(rows[feature], np.resize(person, len(rows[feature])), _SHRINKAGE[feature])

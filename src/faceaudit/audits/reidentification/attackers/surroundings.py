@@ -1,7 +1,8 @@
 """Hair, clothes and surroundings, by the frozen features of a general network."""
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,28 @@ DEFAULT_BACKBONE = "facebook/dinov2-small"
 _SIDE = 112
 _REACH = 2.6  # times the face's box: the head and shoulders
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """The default one is fetched only when it is needed, and may be out of reach."""
+
+    given: PathLike | None
+    runtime: Runtime
+
+    def __post_init__(self) -> None:
+        if self.given:  # a bad one stops the test before any reading
+            _ = self.loaded
+
+    @cached_property
+    def loaded(self) -> Recognizer | str:
+        """Or the obstacle."""
+        try:
+            return load_backbone(self.given, self.runtime)
+        except InputError as error:
+            if self.given:
+                raise
+            return f"{error} Offline, give --backbone a copy of that folder, or the file of an ImageNet classifier."
 
 
 def load_backbone(given: PathLike | None, runtime: Runtime) -> Recognizer:

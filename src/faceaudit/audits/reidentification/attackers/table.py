@@ -75,10 +75,8 @@ FUSED = Attacker("restoring", "fused", by_fusion, Cost.TRAINING, _widest, surrou
 
 def recognizing(name: str, network: Recognizer) -> list[Attacker]:
     attacker = partial(Attacker, matcher="recognizer", crops=tightest, fused=True, recognizer=name)
-    naive, parrot = (
-        partial(by, recognizer=network)
-        for by in (recognizer.by_clear_gallery, recognizer.by_redacted_gallery)
-    )
+    naive = partial(recognizer.by_clear_gallery, recognizer=network)
+    parrot = partial(recognizer.by_redacted_gallery, recognizer=network)
     return [
         attacker("naive", scores=naive, cost=Cost.PROBES, control=True),
         attacker("parrot", scores=parrot, cost=Cost.GALLERY),

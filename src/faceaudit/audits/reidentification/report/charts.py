@@ -27,24 +27,17 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
     curves("Named within so many guesses", "Guesses allowed", lambda found: found.by_rank)
     curves("Named among so many candidates", "Candidates", lambda found: found.by_candidates)
     if result.utility:
-        with charts.drawing(
-            "Privacy against utility: the lower right is best", 3.2, wide=len(result.utility) > 4
-        ) as axes:
+        title = "Privacy against utility: the lower right is best"
+        with charts.drawing(title, 3.2, wide=len(result.utility) > 4) as axes:
             for use in result.utility:
                 if use.subject in worst and (leakage := worst[use.subject].leakage):
-                    axes.plot(use.ssim, leakage.value, "o", color=COLOURS[None])
-                    axes.annotate(
-                        short_label(use.subject),
-                        (use.ssim, leakage.value),
-                        (5, 4),
-                        textcoords="offset points",
-                        fontsize=8,
-                    )
+                    point = use.ssim, leakage.value
+                    axes.plot(*point, "o", color=COLOURS[None])
+                    label = short_label(use.subject)
+                    axes.annotate(label, point, (5, 4), textcoords="offset points", fontsize=8)
             if result.gate.max_leakage is not None:
                 axes.axhline(result.gate.max_leakage, color="black", linestyle="--", linewidth=1)
             axes.set(xlabel="Likeness to the original (SSIM)", ylabel="Leakage in the worse view")
-            axes.set(
-                xlim=(axes.get_xlim()[0] - 0.05, 1.02),
-                ylim=(min(0, axes.get_ylim()[0]), axes.get_ylim()[1] + 0.08),
-            )
+            axes.set_xlim(axes.get_xlim()[0] - 0.05, 1.02)
+            axes.set_ylim(min(0, axes.get_ylim()[0]), axes.get_ylim()[1] + 0.08)
             axes.grid(alpha=0.25)

@@ -10,20 +10,15 @@ from faceaudit.results.verdict import Assessment
 
 
 def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) -> Table:
-    files = ", ".join(
-        f"{count:,} {kind}{'' if count == 1 else 's'}"
-        for count, kind in ((release.pictures, "picture"), (release.videos, "video"))
-        if count
-    )
+    counts = {"picture": release.pictures, "video": release.videos}
+    files = ", ".join(f"{n:,} {kind}{'' if n == 1 else 's'}" for kind, n in counts.items() if n)
     covered = release.faces - release.kept - release.uncovered
     searched = any((c.name, c.status) == ("untouched-faces", "held") for c in result.controls)
     faces = (
         f"{release.faces:,} found: {covered:,} covered, {release.kept:,} kept visible as declared, "
         f"{release.uncovered:,} left bare. A detector still finds {release.still_detectable:,} of the covered."
     )
-    metadata = next(
-        (control.summary for control in result.controls if control.name == "metadata"), "Not examined."
-    )
+    metadata = next((c.summary for c in result.controls if c.name == "metadata"), "Not examined.")
     rows = [
         ["Examined", files],
         ["Faces", faces if searched or release.faces else "Not searched for."],

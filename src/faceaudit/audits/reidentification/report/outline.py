@@ -57,17 +57,9 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
         for f in ruling.own
         if (found := Identification.of(f)) and len({r.subject for r in gated}) == 1
     ]
-    return filled(
-        Table(
-            "Each attacker",
-            ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"],
-            attackers,
-            folded=True,
-        ),
-        _adversaries(result, assessment),
-        _candidates(assessment),
-        _utility(result),
-    )
+    header = ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"]
+    each = Table("Each attacker", header, attackers, folded=True)
+    return filled(each, _adversaries(result, assessment), _candidates(assessment), _utility(result))
 
 
 def _utility(result: Result) -> Table:
@@ -113,9 +105,8 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
         rows.append(cells)
     ways = "; ".join(f"{level}: {way}" for level, way in scope.ADVERSARIES.items())
     caption = f"{ways.capitalize()}. To succeed is to be clearly over the limit or, with none, over guessing."
-    return Table(
-        "Which adversary is resisted", ["Method", *map(str.capitalize, scope.ADVERSARIES)], rows, caption
-    )
+    header = ["Method", *map(str.capitalize, scope.ADVERSARIES)]
+    return Table("Which adversary is resisted", header, rows, caption)
 
 
 def _candidates(assessment: Assessment) -> Table:
@@ -143,20 +134,16 @@ def notes(result: Result) -> list[str]:
 
 def advice(result: Result, assessment: Assessment) -> list[str]:
     steps = [exposure.remedy for exposure in result.exposures]
+    by_subject = _by_subject(assessment)
     highs = {
         subject: worst
-        for subject, rulings in _by_subject(assessment).items()
+        for subject, rulings in by_subject.items()
         if (worst := worst_case([finding for ruling in rulings for finding in ruling.findings]))
     }
     if not highs:
-        return [
-            *steps,
-            "Add --gallery DIR or --originals DIR, to test whether the people can be named.",
-        ]
+        return [*steps, "Add --gallery DIR or --originals DIR, to test whether the people can be named."]
     ssim = {use.subject: use.ssim for use in result.utility}
-    meeting = [
-        subject for subject, rulings in _by_subject(assessment).items() if meets_limits(result.gate, rulings)
-    ]
+    meeting = [subject for subject, rulings in by_subject.items() if meets_limits(result.gate, rulings)]
     least = min(highs, key=lambda subject: highs[subject].high)
     proven = [subject for subject in meeting if _held(result, "strongest-attackers", subject)]
     if not _held(result, "recognizer"):
@@ -165,7 +152,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
             steps.append("No method tested meets the limit.")
     elif proven and "released" not in highs:
         best = max(proven, key=lambda subject: ssim.get(subject, 0))
-        passed = all(ruling.verdict == "pass" for ruling in _by_subject(assessment)[best])
+        passed = all(ruling.verdict == "pass" for ruling in by_subject[best])
         steps.append(
             f"Use {best}: of the methods that faced every attacker, it is the most useful that meets the limit."
             + ("" if passed else f" Gate it with --method {best}.")
@@ -173,14 +160,10 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     elif meeting and "released" not in highs:
         steps.append("No method within the limit has faced every attacker, so none can be recommended.")
     elif len(highs) > 1:
-        none = (
-            "No method tested meets the limit. "
-            if result.gate.max_leakage is not None or result.gate.limits
-            else ""
-        )
-        steps.append(
-            f"{none}Against the attackers that ran, {least} leaks least: at most {signed(highs[least].high)}."
-        )
+        limited = result.gate.max_leakage is not None or result.gate.limits
+        none = "No method tested meets the limit. " if limited else ""
+        most = signed(highs[least].high)
+        steps.append(f"{none}Against the attackers that ran, {least} leaks least: at most {most}.")
     return steps if meeting else [*steps, *_stronger(result, assessment, len(highs))]
 
 
@@ -199,13 +182,12 @@ def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str
     if "face" in leaking and subjects == 1 and not solid:
         steps.append("The face itself names people: use --method black-box.")
     if "scene" in leaking:
-        wider = (
-            "a larger --margin, or withdraw the pictures" if made.get("region") == "head" else "--region head"
-        )
+        head = made.get("region") == "head"
+        wider = "a larger --margin, or withdraw the pictures" if head else "--region head"
         steps.append(f"Hair, clothes and background name people: try {wider}.")
-    return (
-        [*steps, "--per-photo FILE lists the pictures that were named, to withdraw them."] if leaking else []
-    )
+    if leaking:
+        steps.append("--per-photo FILE lists the pictures that were named, to withdraw them.")
+    return steps
 
 
 OUTLINE = Outline(
