@@ -14,7 +14,7 @@ from faceaudit.errors import InputError
 from faceaudit.models.hub import REVISIONS
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
-from faceaudit.redaction import recognizers
+from faceaudit.recognition import recognizer_models
 from faceaudit.redaction.methods import table
 from faceaudit.results.gate import Gate
 from faceaudit.results.verdict import judge
@@ -189,20 +189,18 @@ def test_a_baseline_is_compared_on_the_attackers_that_both_ran(audit, tmp_path):
 def test_the_default_recogniser_is_pinned(networks_given, tmp_path, monkeypatch):
     place = (
         tmp_path
-        / f"models--{recognizers.SFACE[0].replace('/', '--')}/snapshots/{REVISIONS[recognizers.SFACE[0]]}"
+        / f"models--{recognizer_models.SFACE[0].replace('/', '--')}/snapshots/{REVISIONS[recognizer_models.SFACE[0]]}"
     )
     place.mkdir(parents=True)
-    file = shutil.copyfile(networks_given["recognizer"], place / recognizers.SFACE[1])
+    file = shutil.copyfile(networks_given["recognizer"], place / recognizer_models.SFACE[1])
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    refused = recognizers.RecognizerModels.of(None, ModelOptions(), quick=False)
+    refused = recognizer_models.RecognizerModels.of(None, ModelOptions(), quick=False)
     assert not refused.models and "SHA-256 differs" in refused.obstacle
-    monkeypatch.setattr(recognizers, "SFACE_SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
-    (model,) = recognizers.RecognizerModels.of(None, ModelOptions(), quick=False).batched().models.values()
-    assert (
-        model.preprocessing.std == (1 / 255,) * 3
-        and recognizers.can_be_trained(model)
-        and not model.fixed_batch
+    monkeypatch.setattr(recognizer_models, "SFACE_SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
+    (model,) = (
+        recognizer_models.RecognizerModels.of(None, ModelOptions(), quick=False).batched().models.values()
     )
+    assert model.preprocessing.std == (1 / 255,) * 3 and model.has_layers and not model.fixed_batch
 
 
 @pytest.mark.parametrize(("method", "margin"), [("pixelate:7", 0.25), ("blur:21", 0.1), ("black-box", 0.25)])
@@ -225,4 +223,4 @@ def test_our_own_release_reads_as_its_method_does(tmp_path, detector, method, ma
 
 def test_an_empty_name_does_not_stand_for_the_default_recogniser():
     with pytest.raises(InputError):
-        recognizers.RecognizerModels.of("", ModelOptions(), quick=True)
+        recognizer_models.RecognizerModels.of("", ModelOptions(), quick=True)
