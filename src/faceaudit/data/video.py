@@ -65,6 +65,7 @@ class Video:
     turns: int  # quarter turns anticlockwise that set a frame upright, after any mirroring
     mirrored: bool
     by_order: bool  # it has no times of presentation, as AVI has none
+    pixel_aspect: Fraction  # how much wider than tall a pixel is shown, when upright
 
     @property
     def size(self) -> tuple[int, int]:
@@ -137,6 +138,7 @@ def read_video(path: Path) -> Video:
         if not moving:
             raise _broken(path, "it holds no moving pictures")
         stream = container.streams.video[moving[0]]
+        aspect = as_fraction(stream.sample_aspect_ratio or 1)
         by_order = container.format.name == "avi"
         stamps, keys, first, last = array("q"), [], None, (-math.inf, 0)
         for packet in container.demux(stream):
@@ -165,6 +167,7 @@ def read_video(path: Path) -> Video:
         if (key - max(bounds[-1], start)) * time_base >= CHUNK_SECONDS:
             bounds.append(key)
     times = (ordered - (ordered[0] if by_order else start)) * float(time_base)
+    turns, mirrored = _orientation(first)
     return Video(
         path,
         moving[0],
@@ -175,8 +178,10 @@ def read_video(path: Path) -> Video:
         times[times >= 0],
         list(pairwise([*bounds, math.inf])),
         (first.width, first.height),
-        *_orientation(first),
+        turns,
+        mirrored,
         by_order,
+        1 / aspect if turns % 2 else aspect,
     )
 
 

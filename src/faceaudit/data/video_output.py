@@ -125,9 +125,7 @@ def _describe(context: Any, video: Video, frame: av.VideoFrame, coding: Coding) 
     context.colorspace = _BT_601 if frame.format.is_rgb else frame.colorspace
     context.color_primaries = frame.color_primaries
     context.color_trc = frame.color_trc
-    with opened_video(video.path) as source:
-        aspect = source.streams.video[video.stream].sample_aspect_ratio
-    context.sample_aspect_ratio = as_fraction(aspect or 1) ** (-1 if video.turns % 2 else 1)
+    context.sample_aspect_ratio = video.pixel_aspect
 
 
 def join_segments(path: Path, segments: Sequence[Path], video: Video, keep_audio: bool) -> None:
