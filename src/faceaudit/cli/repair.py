@@ -37,10 +37,12 @@ class Options(AttributeOptions, AuditOptions):
 
 def command(own: Options, files: ResultFiles, model: ModelOptions, runtime: Runtime) -> int:
     """Make a model leak less, and audit it before and after. Exits with the repaired model's verdict."""
-    from faceaudit.workflows.repair.repair import repair
+    from faceaudit.workflows.repair.repair import Repair, repair
 
-    with destinations(files):
-        repaired = repair(**keywords(own, model, runtime))
+    def show(repaired: Repair) -> None:
         if repaired.templates:
             note(f"The converted templates are in {repaired.templates}.")
-        return deliver([repaired.after], files)
+        deliver([repaired.after], files)
+
+    with destinations(files):
+        return repair(**keywords(own, model, runtime), deliver=show).exit_code

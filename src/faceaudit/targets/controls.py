@@ -10,14 +10,20 @@ from faceaudit.recognition.gallery import unit
 from faceaudit.recognition.matching import standardised
 from faceaudit.results.findings import Control, ControlStatus
 from faceaudit.results.intervals import clustered_leakage
+from faceaudit.targets.assignment import Standings, better_assignment, is_graded, unknown_share
 from faceaudit.targets.outputs import as_logits
 from faceaudit.targets.target import Target
 
 # As leakage. The weakest model in the paper names 41% of its test photos.
 _LEAST_RECOGNITION = 0.2
+_LEAST_STORED = 0.5  # of templates and margin heads, which only a face recogniser has
 _LEAST_UNALIGNED = 0.9  # a face recogniser that is fed well names nearly everyone
 _MOST_FACELESS = 0.05
 _RELATED = 4.5  # standard errors
+REORDER = (
+    "Look for a name or a row that was dropped, added or sorted apart from the rest, in the templates, the head or the "
+    "model's list of classes. Check that each --verify folder holds the person whom it names."
+)
 
 
 def unverified(name: str) -> Control:
@@ -30,7 +36,7 @@ def unverified(name: str) -> Control:
 
 
 def recognition(target: Target, better: Preprocessing | None = None, unaligned: bool = False) -> Control:
-    """The model names the people in the `--verify` photos, and no other preprocessing does clearly better.
+    """The model names the people in the `--verify` photos, and no other preprocessing or order does clearly better.
 
     `unaligned` says that this is an embedding model, and that nothing could show whether it needs aligned faces.
     """
@@ -42,6 +48,8 @@ def recognition(target: Target, better: Preprocessing | None = None, unaligned: 
     # With few people shown, always naming one of them would look like recognition.
     chance = 1 / max(2, len(np.unique(classes)))
     leakage = clustered_leakage(hits, classes, chance)
+    standings = Standings.of(as_logits(logits.copy()), classes)
+    stored = target.enrolment and target.enrolment.bias is None and not target.enrolled_photos
     summary = f"The model names {hits.mean():.1%} of {len(hits)} --verify photos"
     status: ControlStatus = "held"
     remedy = ""
@@ -56,6 +64,8 @@ def recognition(target: Target, better: Preprocessing | None = None, unaligned: 
             "Most embedding models need aligned faces. Give --detector FILE, a YuNet ONNX file, and leave --align "
             "out, so that aligning is tried."
         )
+    elif misfit := misassigned(target, standings):
+        status, summary, remedy = "failed", f"{summary}, but {misfit}", REORDER
     elif leakage.value < _LEAST_RECOGNITION:
         status = "failed"
         summary = f"{summary}, too few for a working model"
@@ -63,10 +73,27 @@ def recognition(target: Target, better: Preprocessing | None = None, unaligned: 
             "Check the weights, --arch and the preprocessing, that higher outputs mean more likely, and that the "
             "--verify folders sort in the order of the model's classes. Noise on the scores lowers it too."
         )
+    elif (unknown := unknown_share(standings)) and (target.enrolment or is_graded(logits)):
+        status = "weak"
+        summary = f"{summary}, but knows about {unknown:.0%} of the people no better than chance"
+        remedy = f"{REORDER} Enrol again anyone whose template another model made."
+    elif stored and leakage.value < _LEAST_STORED:
+        status = "weak"
+        summary = f"{summary}, too few for a recogniser with its own templates"
+        remedy = (
+            "Check that this very model made the templates, with the same preprocessing, and give clear --verify "
+            "photos. If the model is that weak, give --enrolled a folder of photos."
+        )
     elif leakage.low < _LEAST_RECOGNITION / 2:
         status, remedy = "weak", "Give --verify photos of more classes."
     figures = {"accuracy": hits.mean(), "chance": chance, "photos": len(hits)}
     return Control(name="recognition", status=status, summary=f"{summary}.", remedy=remedy, figures=figures)
+
+
+def misassigned(target: Target, standings: Standings) -> str | None:
+    return better_assignment(
+        standings, target.enrolment.person if target.enrolment else None, target.class_names
+    )
 
 
 def faces_found(subject: str, counts: Mapping[str, tuple[int, int]]) -> Control:

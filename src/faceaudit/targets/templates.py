@@ -11,6 +11,8 @@ from faceaudit.models.class_head import ClassHead
 from faceaudit.recognition.halving import Run
 from faceaudit.results.result import Input
 from faceaudit.targets.arrays import is_arrays, read_arrays
+from faceaudit.targets.assignment import Standings
+from faceaudit.targets.controls import REORDER, misassigned
 from faceaudit.targets.enrolment import Enrolment
 from faceaudit.targets.target import Target
 from faceaudit.targets.verify import Verification, choose_photos, identify_classes
@@ -46,10 +48,12 @@ class StoredTemplates:
         if target.verification:
             hits = target.verified.argmax(axis=1) == target.verification.classes
             if len(hits) >= _ENOUGH_PHOTOS and hits.mean() < 1.5 / self.classes + 0.05:
+                if misfit := misassigned(target, Standings.of(target.verified, target.verification.classes)):
+                    raise InputError(f"The rows of {self.input.name} are out of order: {misfit}. {REORDER}")
                 raise InputError(
                     f"With {self.input.name}, the model names {hits.mean():.1%} of the --verify photos, about as "
-                    "guessing would. Give what was made with this very model, and check that the --verify folders are "
-                    "these people's. If faces need aligning, give --detector."
+                    "guessing would. Give what was made with this very model, and check that its rows and the --verify "
+                    "folders bear the right names. If faces need aligning, give --detector."
                 )
         return target
 

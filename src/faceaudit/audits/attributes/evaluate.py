@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from faceaudit.attack_sets.read import AttackSet
 from faceaudit.audits.attributes.controls import budget, ground_truth
+from faceaudit.audits.attributes.controls.agreement import Witness, agreement
 from faceaudit.audits.attributes.controls.spread import spread
 from faceaudit.audits.attributes.controls.strangers import strangers
 from faceaudit.audits.attributes.perturbations import PERTURBATIONS
@@ -38,6 +40,11 @@ class Queried:
     features: np.ndarray  # of its pictures' pixels: (values, tuples, features)
     classifier: PixelClassifier
     cap: int | None = None  # on the attacker's queries
+    cosines: np.ndarray | None = None  # of each of its pictures with the nearest template
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        return held_out_readings(self.features)
 
     def attacks(self, view: str) -> list[tuple[Attack, Queries]]:
         """Each attack, with the queries that it uses."""
@@ -65,7 +72,8 @@ def query(
     passes = [target.outputs(pictures, "Querying")]
     passes += [target.outputs(pictures, "Querying again", change) for change in PERTURBATIONS * thorough]
     outputs = np.concatenate(passes) if thorough else passes[0]
-    matches = None if access.threshold is None else target.matches_of(outputs)
+    by_cosine = target.enrolment and target.enrolment.bias is None
+    matches = target.matches_of(outputs) if by_cosine or access.threshold is not None else None
     vectors = (unit(outputs), target.enrolment.templates) if target.enrolment else None
     withheld = restriction(scores := target.scores_of(outputs))
     answers = Answers(as_logits(scores), vectors, matches)
@@ -86,7 +94,8 @@ def query(
         queries = Queries(own, others, np.tile(classifier.read(features), (len(passes), 1)))
         more = replace(queries, own=widened(own), others=tuple(map(widened, others))) if thorough else None
         trial = Trial(found.attribute, found.values, answers, truths[found.attribute])
-        return Queried(found, trial, queries, more, features[own], classifier, cap)
+        cosines = matches.scores[own.ravel()] if matches and by_cosine else None
+        return Queried(found, trial, queries, more, features[own], classifier, cap, cosines)
 
     return list(map(queried, sets, rows, strict=False)), withheld
 
@@ -122,12 +131,15 @@ def controls_of(
     leakage = worst_case([finding for finding in findings if read_access(finding.view).breadth <= breadth])
     return [
         ground_truth.labelled(name, trial.truth, leakage, labelled_only),
-        ground_truth.separation(name, trial.values, held_out_readings(attribute.features)),
-        budget.queries_made(trial, attribute.queries, attribute.cap, access, mostly, findings),
+        ground_truth.separation(name, trial.values, attribute.held_out),
+        budget.queries_made(
+            trial, attribute.queries, attribute.cap, access, mostly, findings, attribute.attacks
+        ),
     ]
 
 
-def verified_controls(attributes: list[Queried], target: Target) -> list[Control]:
+def verified_controls(attributes: list[Queried], target: Target, view: str) -> list[Control]:
+    """`view` is the widest level of access that was scored."""
     found = target.controls({one.trial.attribute: one.attack_set.pictures for one in attributes})
     if (verification := target.verification) is None:
         return [*found, *map(unverified, ("agreement", "spread", "strangers"))]
@@ -140,12 +152,12 @@ def verified_controls(attributes: list[Queried], target: Target) -> list[Control
         rows = attribute.queries.own
         scores = trial.answers.logits[rows.min() : rows.max() + 1]
         shown = attribute.features.reshape(rows.size, -1)
+        pixels = Witness(attribute.classifier.read(typical), people, trial.truth)
+        attack = Witness(trial.scores(*attribute.attacks(view)[-1]).T, np.arange(target.classes), trial.truth)
         found += [
-            ground_truth.agreement(
-                name, trial.values, attribute.classifier.read(typical), people, trial.truth
-            ),
+            agreement(name, trial.values, pixels, attack, attribute.held_out),
             spread(name, scores.argmax(axis=1).reshape(rows.shape), target.verified.argmax(axis=1)),
-            strangers(name, scores, shown, target, features),
+            strangers(attribute.attack_set, scores, attribute.cosines, shown, target, features),
         ]
     return found
 

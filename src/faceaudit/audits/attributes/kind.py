@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from faceaudit.audits.attributes.controls.repair_cost import repair_cost
 from faceaudit.audits.attributes.detail import Inference
 from faceaudit.audits.attributes.report.outline import OUTLINE
 from faceaudit.results.access import read_access
@@ -17,6 +18,9 @@ def _required(result: Result) -> Iterator[ControlKey]:
     if isinstance(fed := settings.get("preprocessing"), dict) and fed.get("align", "none") != "none":
         names.append("faces-found")
     yield "recognition", None, None
+    # Results of 0.2.0 lack this control but hold its figures, so it is missed only where it would not hold.
+    if result.repair and (cost := repair_cost(result.repair)).status != "held":
+        yield cost.name, None, None
     for subject, view in dict.fromkeys((f.subject, f.view) for f in result.findings if f.gated):
         yield "queries", subject, view
         if read_access(view).threshold is not None:

@@ -75,7 +75,11 @@ def measure(
     result = Result(
         kind="infer",
         findings=findings,
-        controls=[*controls, *verified_controls(attributes, target), *threshold_control(gated, costs)],
+        controls=[
+            *controls,
+            *verified_controls(attributes, target, views[0]),
+            *threshold_control(gated, costs),
+        ],
         restrictions=costs,
         attack_sets=list(map(summary_of, attributes)),
         notes=[*notes, *_about_labels(attributes, table)],

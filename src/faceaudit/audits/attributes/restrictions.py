@@ -10,6 +10,7 @@ from faceaudit.targets.controls import unverified
 from faceaudit.targets.target import Target
 
 _LEAST_ACCEPTED = 0.1
+_MOST_ADMITTED = 0.9
 
 
 def restrictions(target: Target, answers: Answers, views: list[str]) -> list[Restriction]:
@@ -28,19 +29,26 @@ def restrictions(target: Target, answers: Answers, views: list[str]) -> list[Res
 
 
 def threshold_control(view: str, measured: list[Restriction]) -> list[Control]:
-    """A threshold on the wrong scale turns everyone away, and so seems to stop the attack."""
+    """A threshold on the wrong scale turns everyone away or nobody, and either way is not the service's."""
     if read_access(view).threshold is None:
         return []
     if not measured:
         return [unverified("threshold")]
-    accepted = next(one.recognised for one in measured if one.view == view)
+    own = next(one for one in measured if one.view == view)
+    remedy = "Give the service's threshold as a cosine for embeddings, or as a probability for a classifier."
+    if lax := own.strangers_named > _MOST_ADMITTED:
+        remedy += (
+            " A distance d between embeddings of length r is a cosine of 1 − d² / 2r². If the service does admit "
+            "nearly every stranger, audit it with --access label."
+        )
     return [
         Control(
             name="threshold",
             view=view,
-            status="held" if accepted >= _LEAST_ACCEPTED else "weak",
-            summary=f"At {view}, the model names {accepted:.1%} of the --verify photos.",
-            remedy="Give the service's threshold as a cosine for embeddings, or as a probability for a classifier.",
-            figures={"accuracy": accepted},
+            status="weak" if lax or own.recognised < _LEAST_ACCEPTED else "held",
+            summary=f"At {view}, the model names {own.recognised:.1%} of the --verify photos, and admits "
+            f"{own.strangers_named:.1%} of the strangers.",
+            remedy=remedy,
+            figures={"accuracy": own.recognised, "strangers_admitted": own.strangers_named},
         )
     ]

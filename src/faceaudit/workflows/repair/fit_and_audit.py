@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from faceaudit.attack_sets.read import AttackSet
+from faceaudit.audits.attributes.controls.repair_cost import repair_cost
 from faceaudit.audits.attributes.labels import Labels
 from faceaudit.audits.attributes.measure import ThreatModel, measure
 from faceaudit.defences.accuracy import recognition
@@ -17,7 +18,7 @@ from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 from faceaudit.models.transport import Transport, applied
 from faceaudit.results.attack_id import OUTSIDE
-from faceaudit.results.findings import Recognition, RepairSummary
+from faceaudit.results.findings import Control, Recognition, RepairSummary
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import grouped, judge
@@ -29,6 +30,10 @@ from faceaudit.workflows.repair.growth import growth
 _WIDEST = 256  # directions that a repair works in
 _STRANGERS_PER_DIRECTION = 3
 _PHOTOS_EACH = 2  # of an enrolled person. More overshoot, and an attacker flips the sign.
+_MORE_QUERIES = (
+    "A repair attacks with few photos, to leave most for the fit. Audit the written model with `faceaudit infer`, with "
+    "a larger attack set of other strangers or with --max-queries."
+)
 
 
 def fit_and_audit(
@@ -101,7 +106,20 @@ def fit_and_audit(
         f.model_copy(update={"attack": f.attack.having(OUTSIDE)}) for other in others for f in other.findings
     ]
     findings = [*after.findings, *later] if embedded.usable.any() else later
-    return judge(before, gate), after.model_copy(update={"findings": findings, "repair": summary}), weights
+    controls = [*(_for_both(control, others) for control in after.controls), repair_cost(summary)]
+    after = after.model_copy(update={"findings": findings, "controls": controls, "repair": summary})
+    return judge(before, gate), after, weights
+
+
+def _for_both(control: Control, others: list[Result]) -> Control:
+    """A limit must also allow for what could be learnt of the people outside the fit."""
+    key = (control.name, control.subject)
+    alike = [
+        c for other in others for c in other.controls if (c.name, c.subject) == key and c.floor is not None
+    ]
+    worst = max([control, *alike], key=lambda c: -1 if c.floor is None else c.floor)
+    worst = worst if control.status == "held" else control
+    return worst.model_copy(update={"remedy": _MORE_QUERIES}) if control.name == "queries" else worst
 
 
 def _fit(

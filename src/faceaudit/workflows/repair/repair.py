@@ -1,5 +1,6 @@
 """`repair`: make a model leak less, and prove it with a fresh attack."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,6 @@ from faceaudit.audits.attributes.labels import read_labels
 from faceaudit.audits.attributes.measure import ThreatModel
 from faceaudit.data.files import subfolders
 from faceaudit.data.output import atomic
-from faceaudit.data.output_locks import locked_output
 from faceaudit.data.people import read_people
 from faceaudit.defences.strangers import read_strangers
 from faceaudit.defences.writing import repairable
@@ -35,8 +35,7 @@ from faceaudit.targets.prepare import Deployment, prepare_target
 from faceaudit.targets.templates import read_template_arrays
 from faceaudit.workflows.repair.embedded import EmbeddedPeople, embed_enrolled, embed_training_photos
 from faceaudit.workflows.repair.fit_and_audit import fit_and_audit
-
-_NOTHING = "(?!)"  # no file is known for an earlier output, so none is replaced
+from faceaudit.workflows.repair.staging import staged
 
 
 @dataclass(frozen=True)
@@ -79,12 +78,14 @@ def repair(
     labelled_only: bool = False,
     max_leakage: float | None = None,
     access: str = "logits",
+    deliver: Callable[[Repair], object] | None = None,
     options: ModelOptions,
     runtime: Runtime,
 ) -> Repair:
     """Fit a layer that gives each value's embeddings the same distribution, audit the model with it, and write it.
 
     `photos` and `from_labels` are labelled strangers. An embedding model takes `enrolled`, and a classifier `data`.
+    The run is finished once `deliver` has had the outcome. Until then, a rerun may replace its files.
     """
     if (enrolled is None) == (data is None):
         raise InputError(
@@ -97,7 +98,7 @@ def repair(
     converted = out.with_name(f"{out.stem}-templates.npz") if stored else None
     strangers = read_strangers(Path(photos), Path(from_labels), resolve(attribute, values))
     table = read_labels(Path(labels), {one.name: one.values for one in strangers.attributes})
-    with locked_output(out, _NOTHING), locked_output(converted, _NOTHING), TemporaryDirectory() as scratch:
+    with staged([out, converted] if converted else [out]) as staging, TemporaryDirectory() as scratch:
         loaded = load_model(model, options)
         loaded = replace(loaded, people=len(subfolders(Path(verify))))
         source = repairable(loaded, len(read_people(Path(data))) if data else None, out, Path(scratch))
@@ -114,19 +115,22 @@ def repair(
         )
         if helps := _helps(before, after):
             names = (target.class_names or list(map(str, range(target.classes)))) if data else []
-            source.write(out, weights, target.found.preprocessing, names)
-            _check_written(out, embedded, weights, runtime)
+            source.write(staging.draft(out), weights, target.found.preprocessing, names)
+            _check_written(staging.draft(out), embedded, weights, runtime)
         done = Repair(
             before,
-            _concluded(after, out if helps else None, gate),
+            _concluded(after, staging.draft(out) if helps else None, gate),
             out if helps else None,
             converted if helps else None,
             weights,
         )
         if stored and done.templates:
             people, rows = read_template_arrays(stored)
-            with atomic(done.templates, private=True) as draft:
+            with atomic(staging.draft(done.templates), private=True) as draft:
                 np.savez(draft, names=people, templates=done.convert(rows))
+        staging.place()
+        if deliver:
+            deliver(done)
     return done
 
 
@@ -181,7 +185,6 @@ def _check_written(out: Path, embedded: EmbeddedPeople, weights: Transport, runt
         ):
             raise InputError("its outputs differ from those that were audited")
     except InputError as error:
-        out.unlink()
         raise InputError(
             f"The repaired model was not kept ({first_line(error)}). Export the model to ONNX, and repair that."
         ) from error

@@ -1,36 +1,50 @@
 """The control on effort: a pass must not be bought by asking too little."""
 
+import math
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
+from faceaudit.audits.attributes.controls.areas import held_out_areas, pooled
 from faceaudit.audits.attributes.detail import inference_of
 from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.answers import Queries
-from faceaudit.audits.attributes.scoring.attacks import attacks_for
+from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for
+from faceaudit.audits.attributes.scoring.projection import projected
 from faceaudit.audits.attributes.scoring.trial import Trial
+from faceaudit.recognition.pixel_classifier import held_out_readings
 from faceaudit.results.access import Access, read_access
 from faceaudit.results.findings import Control, Finding
 from faceaudit.results.intervals import rate_bounds
 from faceaudit.results.verdict import worst_case
 
 _LEAST_TUPLES = 10
-_ENOUGH_TUPLES = 100  # the paper's; its accuracy has about levelled off there
+_TELLING_TUPLES = 100  # the paper's. With fewer, finding no trace of the attribute says little.
 _ENOUGH_NAMED = 0.8
 _ENOUGH_DECIDED = 20
 _CLEAR_LEAD = 0.1
+_LEVEL = 0.01  # a leak that would grow by no more has levelled off
+type Plan = Callable[[str], list[tuple[Attack, Queries]]]  # a view's attacks, each with its queries
 
 
 def queries_made(
-    trial: Trial, queries: Queries, cap: int | None, view: str, mostly: str | None, findings: list[Finding]
+    trial: Trial,
+    queries: Queries,
+    cap: int | None,
+    view: str,
+    mostly: str | None,
+    findings: list[Finding],
+    plan: Plan,
 ) -> Control:
-    """Where more queries would plainly leak more, only a limit that allows for that can pass.
+    """Only a limit that allows for what more queries would leak can pass.
 
     `mostly` is the level of access that most answers keep to, and `findings` are this attribute's, in every view.
     """
     spent = cap is not None and queries.own.size + len(queries.own) > cap
     queries, access = queries.capped(cap), read_access(view)
-    own = [finding for finding in findings if finding.view == view]
     tuples = queries.own.shape[1]
-    budget = max(inference_of(finding).queries for finding in own)
+    budget = max(inference_of(finding).queries for finding in findings if finding.view == view)
     summary = f"The attacker made {budget} queries, {tuples} tuples of them for this attribute"
     figures: dict[str, float] = {"queries": budget, "tuples": tuples}
     full = worst_case([finding for finding in findings if finding.view == "logits"])
@@ -40,39 +54,80 @@ def queries_made(
         full and best.leakage and best.leakage.value > full.value + _CLEAR_LEAD and best.leakage.low > 0
     )
     telling = access if access.classes else read_access(mostly or (best.view if noisy else view))
-    floor = (
-        max(map(_extrapolated, own))
-        if tuples < _ENOUGH_TUPLES and trial.labelled and not access.classes
-        else None
-    )
+    floor = None
     if spent:
         summary = f"{summary}, which is all that the cap of {cap} allows"
-        floor = None
     elif telling.classes:
         named = (
             len(np.unique(trial.answers.named(telling)[queries.own.ravel()].indices)) / trial.answers.classes
         )
         figures["classes_named"] = named
         summary += f", whose answers named {named:.0%} of the classes"
-        if named < _ENOUGH_NAMED and trial.labelled:
+    if trial.labelled and not spent:
+        times = cap / queries.own.size if cap else math.inf
+        reach = _projection(trial, queries, findings, plan)
+        counted = {view} if access.classes else {view, best.view}
+        # A part of the logits cannot reveal more than all of them.
+        whole = full and access.classes and not (noisy or mostly)
+        decided = 0.0
+        if figures.get("classes_named", 1) < _ENOUGH_NAMED:
             # More queries would do for the other classes what these did for the named ones.
             decided = _among_decided(trial, queries, telling)
             summary += f"; among those it could decide, leakage is up to {decided:.2f}"
-            if full and tuples >= _ENOUGH_TUPLES and not (noisy or mostly):
-                decided = min(decided, full.high)  # a part of the logits cannot reveal more than all of them
-            if cap:
-                decided *= _reach(named, trial.answers.classes, cap / queries.own.size)
-            floor = max(floor or 0, decided)
+            decided *= _reach(figures["classes_named"], trial.answers.classes, times)
+
+        def estimate(times: float) -> float:
+            own = max(decided, *(reach(one, times) for one in counted))
+            return min(own, reach("logits", times)) if whole and tuples >= _TELLING_TUPLES else own
+
+        # A baseline faced the same tuples, so the comparison only needs enough of them to see a leak.
+        figures["baseline_floor"] = estimate(min(times, max(1, _TELLING_TUPLES / tuples)))
+        if (most := estimate(times)) > reach(view, 1) + _LEVEL or decided:
+            floor = most
+            summary += (
+                f". With {'all that the cap allows' if cap else 'more'}, leakage could reach {most:.2f}"
+            )
     return Control(
         name="queries",
         subject=trial.attribute,
         view=view,
         status="held" if tuples >= _LEAST_TUPLES or spent else "weak",
         summary=f"{summary}.",
-        remedy=_remedy(cap, bool(telling.classes)),
+        remedy=_remedy(cap, tuples, bool(telling.classes)),
         figures=figures,
         floor=floor,
     )
+
+
+def _projection(
+    trial: Trial, queries: Queries, findings: list[Finding], plan: Plan
+) -> Callable[[str, float], float]:
+    """Gives the upper end of a view's leakage with so many times the tuples."""
+
+    @cache
+    def responds() -> bool:
+        """Whether the outputs tell the attack pictures' own values apart."""
+        outputs = trial.answers.standardised(queries.own, trial.answers.anchors)
+        return pooled(held_out_areas(held_out_readings(outputs))).reaches(0.5)
+
+    def reach(view: str, times: float) -> float:
+        planned = {attack.name: (attack, used) for attack, used in plan(view)}
+        own = [(finding, finding.leakage) for finding in findings if finding.view == view and finding.leakage]
+        growing = [pair for pair in own if pair[1].low > 0]
+        if not growing:
+            growing = [max(own, key=lambda pair: pair[1].value)]
+            # Outputs that ignore the attribute give scores that are all noise, and yet hide nothing.
+            if not responds():
+                times = min(times, max(1, _TELLING_TUPLES / queries.own.shape[1]))
+        return max(
+            *(leakage.high for _, leakage in own),
+            *(
+                projected(leakage.high, f.chance, trial.reliability(*planned[f.attack.unsigned]), times)
+                for f, leakage in growing
+            ),
+        )
+
+    return reach
 
 
 def _among_decided(trial: Trial, queries: Queries, access: Access) -> float:
@@ -92,24 +147,11 @@ def _reach(named: float, classes: int, times: float) -> float:
     return float(1 - (1 - share) ** times)
 
 
-def _remedy(cap: int | None, restricted: bool) -> str:
+def _remedy(cap: int | None, tuples: int, restricted: bool) -> str:
     if cap:
         return f"Use an attack set of {cap} pictures, as many as the cap allows, or lower the cap."
-    larger = f"Use a larger attack set: {_ENOUGH_TUPLES} tuples or more"
-    if not restricted:
-        return f"{larger}."
+    named = f", and enough for its answers to name {_ENOUGH_NAMED:.0%} of the classes" if restricted else ""
     return (
-        f"{larger}, and enough for its answers to name {_ENOUGH_NAMED:.0%} of the classes. Or state a cap with "
-        "--max-queries."
+        f"Use a larger attack set, to see where the leak levels off: {max(_TELLING_TUPLES, 3 * tuples)} tuples or "
+        f"more{named}. Or hold each caller to a cap, and state it with --max-queries."
     )
-
-
-def _extrapolated(finding: Finding) -> float:
-    """The upper end, raised by what the last three- to tenfold growth in tuples gained."""
-    curve = inference_of(finding).by_tuples
-    earlier = [point for point in curve if 3 * point.x <= curve[-1].x]
-    gain = (curve[-1].accuracy - earlier[-1].accuracy) / (1 - finding.chance) if earlier else 0.0
-    if finding.leakage is None:
-        return 1.0
-    # Without a leak, what looks like growth is noise.
-    return min(1.0, finding.leakage.high + (max(gain, 0.0) if finding.leakage.low > 0 else 0.0))

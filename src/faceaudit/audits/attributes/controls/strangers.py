@@ -1,9 +1,15 @@
 """The control on who the attack pictures show. The model's own people would overstate what a stranger learns."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from faceaudit.attack_sets.read import AttackSet
+from faceaudit.data.files import name_key, name_within
+from faceaudit.data.pictures import list_pictures
+from faceaudit.errors import some
 from faceaudit.recognition.matching import standardised
 from faceaudit.results.findings import Control
 from faceaudit.results.intervals import rate_bounds
@@ -15,39 +21,95 @@ _SAME_PICTURE = 0.998
 # Strangers reach a class several times as often as its rival does on a known photo, where the true class crowds it.
 _TIMES, _SLACK = 3, 0.03
 _MOST_AFFECTED = 0.03  # of the classes
+_MOST_LISTED = 40
 
 
 def strangers(
-    subject: str, scores: np.ndarray, features: np.ndarray, target: Target, known: np.ndarray
+    attack_set: AttackSet,
+    scores: np.ndarray,
+    cosines: np.ndarray | None,
+    features: np.ndarray,
+    target: Target,
+    known: np.ndarray,
 ) -> Control:
     """Few attack pictures are `--verify` photos, or match a class as surely as those do.
 
-    `scores` and pixel `features` are the attack pictures', and `known` the pixel features of those photos.
+    `scores`, an embedding model's best `cosines` and pixel `features` are the attack pictures', and `known` the pixel
+    features of those photos.
     """
     assert target.verification
-    verified = as_logits(target.verified.copy())
-    classes = target.verification.classes
     likeness = standardised(features[:, ::7]) @ standardised(known[:, ::7]).T
     suspect, allowed = likeness.max(axis=1) > _SAME_PICTURE, 0.0
-    if target.classes >= _LEAST_CLASSES and (right := verified.argmax(axis=1) == classes).any():
-        sure = np.median(_sureness(verified[right]))
-        rivals = _sureness(np.delete(row, own) for row, own in zip(verified, classes, strict=True))
-        matched = _sureness(scores) > sure + 1e-3
-        if rate_bounds(matched.sum(), np.array(len(scores)))[0] > (
-            usual := _TIMES * np.mean(rivals > sure) + _SLACK
-        ):
+    if target.classes >= _LEAST_CLASSES:
+        verified, classes = as_logits(target.verified.copy()), target.verification.classes
+        heights = None if cosines is None else (cosines, target.verified_cosines)
+        matched, usual = sure_matches(scores, verified, classes, heights)
+        if rate_bounds(matched.sum(), np.array(len(scores)))[0] > usual:
             suspect, allowed = suspect | matched, usual
     affected = len(np.unique(scores[suspect].argmax(axis=1))) * (1 - allowed / max(suspect.mean(), 1e-9))
+    remedy = "Make the attack set from photos of people who are not in the model. Its own people overstate the leak."
+    if failed := affected > _MOST_AFFECTED * target.classes:
+        pictures = [picture for picture, one in zip(attack_set.pictures, suspect, strict=True) if one]
+        people = [*(target.class_names or ()), *(photo.parent.name for photo in target.verification.photos)]
+        remedy += f" Look at {listed(pictures, attack_set.folder, people)}."
     return Control(
         name="strangers",
-        subject=subject,
-        status="failed" if affected > _MOST_AFFECTED * target.classes else "held",
+        subject=attack_set.attribute,
+        status="failed" if failed else "held",
         summary=f"{suspect.sum()} of {len(scores)} attack pictures seem to show the model's own people.",
-        remedy="Make the attack set from photos of people who are not in the model. Its own people overstate the leak.",
+        remedy=remedy,
         figures={"suspect": suspect.sum(), "pictures": len(scores)},
     )
 
 
-def _sureness(scores: Iterable[np.ndarray]) -> np.ndarray:
-    """How many standard deviations each row's best class stands above the mean."""
-    return np.array([(row.max() - row.mean()) / max(row.std(), 1e-30) for row in scores])
+def sure_matches(
+    scores: np.ndarray,
+    verified: np.ndarray,
+    classes: np.ndarray,
+    cosines: tuple[np.ndarray, np.ndarray] | None = None,
+) -> tuple[np.ndarray, float]:
+    """Which pictures match as the `verified` photos of `classes` do, and what share of strangers would.
+
+    A match stands out from the other classes, and is as high as this model's true matches are. Someone who is unlike
+    nearly everyone enrolled, save a few, does only the first. `cosines` are the best of each picture, and all of
+    each photo; without them, the scores say how high a match is.
+    """
+    if not (right := verified.argmax(axis=1) == classes).any():
+        return np.zeros(len(scores), bool), 1.0
+    heights, known = cosines or (scores.max(axis=1), verified)
+    sure = np.median([_sureness(row) for row in verified[right]])
+    high = np.quantile(known[right, classes[right]], 0.25)
+    rivals = [
+        _sureness(np.delete(row, own)) > sure and np.delete(height, own).max() >= high
+        for row, height, own in zip(verified, known, classes, strict=True)
+    ]
+    matched = (np.array(list(map(_sureness, scores))) > sure + 1e-3) & (heights >= high)
+    return matched, float(_TIMES * np.mean(rivals) + _SLACK)
+
+
+def listed(pictures: Sequence[Path], folder: Path, people: Sequence[str]) -> str:
+    """The files by name, or by their place in the folder if any of them is named after one of the `people`."""
+    names = sorted(name_within(folder, picture) for picture in pictures)
+    spelt = "/".join(_words(name) for name in names)
+    joined = spelt.replace("_", "")
+
+    def occurs(words: str) -> bool:
+        """Short names and numbers turn up inside other words, so they count only as words of their own."""
+        letters = words.replace("_", "")
+        return words in spelt or (len(letters) > 3 and not letters.isdigit() and letters in joined)
+
+    if not any(map(occurs, {_words(person) for person in people})):
+        return some(names, _MOST_LISTED)
+    place = {picture: number for number, picture in enumerate(sorted(list_pictures(folder)), 1)}
+    numbers = some(sorted(place[picture] for picture in pictures), _MOST_LISTED)
+    return f"pictures {numbers} of the set, counted from 1 in the order of their paths, which may name people"
+
+
+def _words(name: str) -> str:
+    """With an underscore on both sides of each."""
+    return f"_{'_'.join(re.findall(r'[^\W_]+', name_key(name)))}_"
+
+
+def _sureness(row: np.ndarray) -> float:
+    """How many standard deviations the best class stands above the mean."""
+    return float((row.max() - row.mean()) / max(row.std(), 1e-30))

@@ -9,7 +9,7 @@ from faceaudit.reports.wording import in_ten, one_in, percent, signed, what_is_s
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
-from faceaudit.results.verdict import Assessment, Ruling
+from faceaudit.results.verdict import Assessment, Ruling, worst_case
 
 _PHRASES = {
     "hair_color": "the hair colour of {}",
@@ -215,8 +215,18 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
             "Add --labels, a table of each class's true values (`faceaudit label` drafts one), for accuracy, leakage "
             "with its interval, and a verdict."
         )
+    for ruling in (r for r in gated if r.counted == "inconclusive" and r.blockers and r.limit is not None):
+        worst = worst_case(ruling.findings)
+        if worst and worst.high > (ruling.limit or 0) and all(c.status == "held" for c in ruling.blockers):
+            steps.append(
+                f"For {ruling.subject}, the interval itself crosses the limit. Only more people narrow it."
+            )
+    # It only bars a pass, but the figures are not the service's under any verdict.
+    for control in (c for c in result.controls if (c.name, c.status) == ("threshold", "weak")):
+        steps += [] if control in assessment.blockers else [f"{control.summary} {control.remedy}"]
     if result.repair:
-        return repair.advice(result.repair, any(finding.view == "embedding" for finding in result.findings))
+        embeds = any(finding.view == "embedding" for finding in result.findings)
+        return [*steps, *repair.advice(result.repair, assessment, embeds)]
     if any(ruling.counted == "fail" for ruling in gated):
         steps += [
             "Make the model leak less with `faceaudit repair`.",

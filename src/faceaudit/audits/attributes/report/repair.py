@@ -1,5 +1,6 @@
 """What a report says about a repair, beside what it says of any model audit."""
 
+from faceaudit.audits.attributes.controls.repair_cost import repair_cost
 from faceaudit.reports.document import Block, Table
 from faceaudit.reports.wording import in_ten, percent, signed
 from faceaudit.results.attack_id import OUTSIDE
@@ -7,6 +8,12 @@ from faceaudit.results.findings import FALSE_MATCH_RATES, RepairSummary
 from faceaudit.results.verdict import Assessment, Ruling, worst_case
 
 _UNEVEN = 0.03  # more than everyone's loss
+_UNPASSED = {
+    "fail": "Do not release {}: it still leaks more than the gate allows. Repair again with more strangers of the "
+    "rarest value, or return less and audit that with --access.",
+    "inconclusive": "Hold {} back until an audit of it passes, and keep the old templates and model meanwhile.",
+    None: "{} has not been gated. Keep the old templates and model until it passes.",
+}
 
 
 def sentence(repair: RepairSummary, leading: Ruling) -> str:
@@ -110,7 +117,8 @@ def detail(repair: RepairSummary, assessment: Assessment) -> list[Block]:
     ]
 
 
-def advice(repair: RepairSummary, embeds: bool) -> list[str]:
+def advice(repair: RepairSummary, assessment: Assessment, embeds: bool) -> list[str]:
+    """The steps that put the repair to use are given only after a pass, since some cannot be undone."""
     if not repair.written:
         return []
     losses = {
@@ -122,6 +130,11 @@ def advice(repair: RepairSummary, embeds: bool) -> list[str]:
         for group, loss in losses.items()
         if loss > losses["everyone"] + _UNEVEN
     ]
+    if (cost := repair_cost(repair)).status != "held":
+        said = any(control == cost for control in assessment.blockers)
+        steps += [cost.remedy] if said else [cost.summary, cost.remedy]
+    if assessment.verdict != "pass":
+        return [*steps, _UNPASSED[assessment.verdict].format(repair.written)]
     thresholds = zip(
         FALSE_MATCH_RATES,
         repair.recognition_before[0].thresholds,

@@ -11,6 +11,7 @@ from faceaudit.audits.attributes.scoring.advantage import relative_advantage
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries
 from faceaudit.audits.attributes.scoring.attacks import Attack
 from faceaudit.audits.attributes.scoring.prior import with_prior
+from faceaudit.audits.attributes.scoring.projection import reliability
 from faceaudit.results.findings import Finding, Point
 
 # Stability and the ablations repeat each attack many times, so they look at this many classes at most.
@@ -116,13 +117,19 @@ class Trial:
             metrics.leaders(scores, self.present), self.truth[self._sample] if truth is None else truth
         )
 
+    def reliability(self, attack: Attack, queries: Queries) -> float:
+        if queries.own.shape[1] < 2:
+            return 0.0
+        first, second = self._halves(attack, queries)
+        return reliability(first, second, self.truth[self._sample])
+
+    def _halves(self, attack: Attack, queries: Queries) -> list[np.ndarray]:
+        return [self.scores(attack, queries.part(*half), self._sample) for half in ((0, 0.5), (0.5, 1))]
+
     def _stability(self, attack: Attack, queries: Queries) -> float | None:
         if queries.own.shape[1] < 2:
             return None
-        first, second = (
-            metrics.decisions(metrics.leaders(self.scores(attack, queries.part(*half), self._sample)))
-            for half in ((0, 0.5), (0.5, 1))
-        )
+        first, second = (metrics.decisions(metrics.leaders(half)) for half in self._halves(attack, queries))
         return float(np.mean((first == second) & (first < len(self.values))))
 
     def _by_tuples(self, attack: Attack, queries: Queries) -> list[Point]:
