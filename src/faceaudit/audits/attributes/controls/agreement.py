@@ -16,7 +16,7 @@ from faceaudit.results.findings import Control, ControlStatus
 
 # As the chance that a witness orders two people with different values as their labels do.
 _LEAST_AGREEMENT, _LEAST_PAIR_AGREEMENT, _LEAST_BY_ATTACK = 0.65, 0.55, 0.75
-_CARRIED_OVER = 1 / 3  # of the pixel classifier's lead on the attack set, to real people
+_CARRIED_OVER = 0.5  # of the pixel classifier's lead on the attack set, to real people
 _PLAIN = 0.8  # on the attack set. Under it, pixels hardly show the difference.
 _STRETCHES = 6  # of the labelled classes; each needs a third of its share of the --verify people
 _AMONG_THIRDS = 3.0  # standard errors
