@@ -35,3 +35,31 @@ def test_a_command_passes_its_function_every_keyword_and_the_same_defaults(cli, 
 def test_an_unknown_keyword_is_refused():
     with pytest.raises(TypeError, match="sead"):
         faceaudit.infer("m.pt", "gender", sead=1)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_option_silently_replaces_itself(name):
+    command = typer.main.get_command(app).commands[name]
+    for option in (one for one in command.params if one.param_type_name == "option"):
+        flag = option.opts[0]
+        twice = [flag, *option.secondary_opts] if option.is_flag else [flag, "1", f"{flag}=2"]
+        if len(twice) > 1 and not option.multiple:
+            with pytest.raises(Exception, match=f"{flag}.* takes one value"):
+                command.make_context(name, twice)
+
+
+def test_options_that_repeat_and_one_value_given_twice_are_taken():
+    words = [
+        "--attack-set",
+        "a",
+        "--attack-set",
+        "b",
+        "--seed",
+        "1",
+        "--seed",
+        "1",
+        "--thorough",
+        "--thorough",
+    ]
+    given = typer.main.get_command(app).commands["infer"].make_context("infer", words).params
+    assert (len(given["attack_set"]), given["seed"], given["thorough"]) == (2, 1, True)

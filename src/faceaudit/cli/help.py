@@ -1,4 +1,7 @@
-"""`--help` in the usual notation. Typer's own shows Python's types, and braces around a required argument."""
+"""Typer's commands, with `--help` in the usual notation, and no option that silently replaces itself.
+
+Typer's own help shows Python's types, and braces around a required argument.
+"""
 
 from typing import Any
 
@@ -15,6 +18,21 @@ def _untyped(parameters: list[Any]) -> list[Any]:
 class Command(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
         return _untyped(super().get_params(ctx))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Left alone, the last of two `--outputs` wins, and the first file is never audited."""
+        parser = self.make_parser(ctx)
+        single = {option for option in parser._long_opt.values() if option.action.startswith("store")}
+        for option in single:
+            option.action = option.action.replace("store", "append")
+        given = parser.parse_args(args=list(args))[0]
+        for option in single:
+            if len(set(given.get(option.dest, ()))) > 1:
+                flags = "/".join([*option.obj.opts, *option.obj.secondary_opts])
+                ctx.fail(
+                    f"{flags} takes one value, but was given several. Give one, and run again for each other."
+                )
+        return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)]
