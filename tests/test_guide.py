@@ -11,6 +11,8 @@ from safetensors.torch import load_file
 from typer.main import get_command
 
 from faceaudit.cli.main import app
+from faceaudit.data.files import fingerprint
+from faceaudit.models import hub
 from faceaudit.regions.faces.detect import HUB_FILE
 
 GUIDE = Path(__file__).parents[1] / "docs" / "first-gate.md"
@@ -25,6 +27,7 @@ def test_the_guide_reaches_a_verdict(cli, snapshots, tmp_path, monkeypatch, skip
     torch.save(load_file(snapshots / "aligned.safetensors"), "model.pt")
     shutil.copy(snapshots / "detector.onnx", HUB_FILE[1])
     monkeypatch.setattr("huggingface_hub.snapshot_download", lambda repo, **_: tmp_path)
+    monkeypatch.setitem(hub._SHA256, HUB_FILE[1], fingerprint([Path(HUB_FILE[1])]))
     # Drawn people have no gender, and a test downloads no pretrained network.
     guide = re.sub(f"### {skipped}.*?(?=###)", "", GUIDE.read_text(), flags=re.DOTALL).replace(
         "gender", "eyeglasses"

@@ -3,6 +3,7 @@ import pytest
 import faceaudit
 from faceaudit import InputError
 from faceaudit.models.hub import REVISIONS, hub_file, hub_folder
+from faceaudit.regions.faces.detect import FaceDetector
 
 
 @pytest.fixture
@@ -42,8 +43,9 @@ def test_every_default_is_fetched_at_its_commit_and_no_pickle_of_a_diffusion_mod
         return str(tmp_path)
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    faceaudit.fetch(["detector", "backbone", "train", "clip", "diffusion", "inpainting"])
-    with pytest.raises(InputError, match="SHA-256 differs"):
-        faceaudit.fetch("recognizer")
+    faceaudit.fetch(["backbone", "train", "clip", "diffusion", "inpainting"])
+    for load in (lambda: faceaudit.fetch("recognizer"), lambda: faceaudit.fetch("detector"), FaceDetector):
+        with pytest.raises(InputError, match="SHA-256 differs"):
+            load()
     assert {revision for revision, _ in asked} == set(REVISIONS.values())
-    assert all("fp16" in name for name in asked[4][1] if name.startswith(("unet", "vae", "text")))
+    assert all("fp16" in name for name in asked[3][1] if name.startswith(("unet", "vae", "text")))

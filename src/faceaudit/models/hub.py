@@ -8,7 +8,10 @@ from faceaudit.data.files import fingerprint
 from faceaudit.errors import InputError, first_line, some
 from faceaudit.execution.progress import note, on_terminal
 
-_FILE_SUFFIXES = (".bin", ".ckpt", ".onnx", ".pkl", ".pt", ".pt2", ".pth", ".safetensors", ".tar", ".ts")
+_FILE_SUFFIXES = (
+    ".bin", ".ckpt", ".h5", ".keras", ".onnx", ".pb", ".pkl", ".pt", ".pt2", ".pth", ".safetensors", ".tar", ".tflite",
+    ".ts",
+)  # fmt: skip
 
 
 # Each default's commit, so that a changed file cannot move a gate.
@@ -20,6 +23,9 @@ REVISIONS = {
     "stable-diffusion-v1-5/stable-diffusion-inpainting": "8a4288a76071f7280aedbdb3253bdb9e9d5d84bb",
     "stable-diffusion-v1-5/stable-diffusion-v1-5": "451f4fe16113bff5a5d2269ed5ad43b0592e9a14",
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+}
+_SHA256 = {
+    "face_detection_yunet_2023mar.onnx": "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 }
 
 
@@ -33,9 +39,10 @@ def hub_file(repo: str, filename: str, remedy: str, sha256: str | None = None) -
     path = _fetched(repo, [filename], remedy) / filename
     if not path.is_file():
         raise InputError(f"The Hugging Face hub did not give {filename} of {repo}. {remedy}")
-    if sha256 and fingerprint([path]) != sha256:
+    if (sha256 := sha256 or _SHA256.get(filename)) and fingerprint([path]) != sha256:
+        # The snapshot holds a link, and the hub's client would link to the same damaged file again.
         raise InputError(
-            f"{path} is not the published file: its SHA-256 differs. Delete it and run again. {remedy}"
+            f"{path.resolve()} is not the published {filename}: its SHA-256 differs. Delete it and run again. {remedy}"
         )
     return path
 
