@@ -29,7 +29,7 @@ class Options(AuditOptions):
     )
     max_queries: int | None = option("N", "The service's cap on each caller.", panel=_DEPLOYMENT)
     enrolled: Path | None = option(
-        "DIR|FILE", "For an embedding model: a folder per person, or an .npz of templates.", panel=_DEPLOYMENT
+        "DIR|FILE", "For an embedding model: a folder per person, or a file of templates.", panel=_DEPLOYMENT
     )
     head: Path | None = option("FILE", "A class head that was saved apart, or its shards.", panel=_DEPLOYMENT)
     outputs: Path | None = option("FILE", "Recorded outputs, in place of --model.", panel=_DEPLOYMENT)

@@ -20,6 +20,7 @@ from faceaudit.targets.local import LocalTarget, assumptions, classifier_target
 from faceaudit.targets.recorded import RecordedOutputs, RecordedTarget
 from faceaudit.targets.search import find_preprocessing
 from faceaudit.targets.target import Target
+from faceaudit.targets.template_files import refuse_folder_of_arrays
 from faceaudit.targets.templates import StoredTemplates, head_templates, read_templates
 from faceaudit.targets.verify import identify_classes
 
@@ -48,6 +49,7 @@ def prepare_target(
 ) -> Target:
     people: People | None = None
     if given.enrolled:
+        refuse_folder_of_arrays(given.enrolled)
         read = read_templates if given.enrolled.is_file() else read_enrolled
         people = read(given.enrolled, given.verify, runtime.seed)
     files = shards_of(given.head) if given.head else []

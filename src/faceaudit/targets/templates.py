@@ -6,17 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.data.people import find_classes, read_people
-from faceaudit.errors import InputError, some
+from faceaudit.errors import InputError
 from faceaudit.models.class_head import ClassHead
 from faceaudit.recognition.halving import Run
 from faceaudit.results.result import Input
-from faceaudit.targets.arrays import is_arrays, read_arrays
 from faceaudit.targets.enrolment import Enrolment
 from faceaudit.targets.target import Target
+from faceaudit.targets.template_files import read_template_arrays
 from faceaudit.targets.verify import Verification, choose_photos, identify_classes
 
 _ENOUGH_PHOTOS = 10
-_LAYOUT = "Save it as `np.savez(path, names=names, templates=rows)`, with a name for each row."
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,28 +51,6 @@ class StoredTemplates:
                     "these people's. If faces need aligning, give --detector."
                 )
         return target
-
-
-def read_template_arrays(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The names and the templates, as they are stored. Each name may have several."""
-    if not is_arrays(path):
-        raise InputError(f"{path} is neither a folder of people nor an .npz of templates. {_LAYOUT}")
-    arrays = read_arrays(path)
-    if isinstance(arrays, np.ndarray):
-        raise InputError(f"{path} holds no names. {_LAYOUT}")
-    names = [arrays["names"]] if "names" in arrays else [x for x in arrays.values() if x.dtype.kind in "US"]
-    rows = [arrays["templates"]] if "templates" in arrays else [x for x in arrays.values() if x.ndim > 1]
-    if len(names) != 1 or len(rows) != 1:
-        raise InputError(f"{path} holds {some(arrays)}. {_LAYOUT}")
-    if rows[0].ndim not in (2, 3) or names[0].size != len(rows[0]) or rows[0].dtype.kind not in "fi":
-        raise InputError(
-            f"{path} has {names[0].size} names for templates of shape {rows[0].shape}. {_LAYOUT}"
-        )
-    if not (np.isfinite(rows[0]).all() and rows[0].any(axis=-1).all()):
-        raise InputError(
-            f"{path} has a template that is all zeros, NaN or infinite. Enrol that person again."
-        )
-    return names[0].ravel(), rows[0]
 
 
 def read_templates(path: Path, verify: Path | None, seed: int) -> StoredTemplates:
