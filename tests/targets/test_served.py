@@ -13,7 +13,7 @@ import pytest
 import urllib3
 
 from faceaudit.errors import InputError
-from faceaudit.models import served
+from faceaudit.models import served_http
 from faceaudit.models.served import Endpoint
 from tests.serving import serving
 from tests.snapshots import leakage
@@ -23,7 +23,7 @@ STATED = {"mean": 0.5, "std": 0.5, "bgr": False, "align": "arcface", "tuples": "
 
 @pytest.fixture
 def server(snapshots, monkeypatch):
-    monkeypatch.setattr(served, "RETRY", served.RETRY.new(backoff_factor=0.0005, backoff_jitter=0))
+    monkeypatch.setattr(served_http, "FIRST_WAIT", 0.0005)
     with serving(snapshots / "recognizer.onnx") as running:
         yield running
 
@@ -58,14 +58,15 @@ def test_retry_after_is_honoured(server):
 
 @pytest.mark.parametrize("redeployed", [False, True])
 def test_a_stopped_run_resumes_unless_the_model_has_changed(audit, server, local, cache_folder, redeployed):
-    server.fault = lambda *_: len(server.answered) > 250 and (503,)
+    server.fault = lambda *_: len(server.answered) > 250 and (503, None, [("Retry-After", 3600)])
     with pytest.raises(InputError, match="keeps answering HTTP 503"):
         audit(model=server.address, **STATED)
     assert [file.stat().st_mode & 0o077 for file in cache_folder.iterdir()] == [0]
     before, server.answered, server.fault = set(server.answered), [], lambda *_: None
     server.change = lambda rows: rows[:, ::-1] if redeployed else rows
     assert leakage(audit(model=server.address, **STATED)) == pytest.approx(leakage(local), abs=0.02)
-    assert len(before & set(server.answered)) == (len(before) if redeployed else 1)  # the pattern of noise
+    again = len(before & set(server.answered)) / len(before)
+    assert again == 1 if redeployed else again < 0.25  # a sample is always asked about twice
 
 
 def test_a_server_that_takes_one_picture_at_a_time(audit, server, local):
@@ -107,13 +108,13 @@ def test_the_token_is_sent_and_goes_nowhere_else(audit, server, snapshots, monke
             },
             "shape",
         ),
-        ({"delay": 0.2}, "too slow"),
+        ({"delay": 0.5}, "too slow"),
         ({"inputs": []}, "declares no input"),
         ({"on_metadata": lambda _: (404,)}, "model's name"),
     ],
 )
 def test_a_faulty_server_is_an_error(audit, server, monkeypatch, fault, cause):
-    monkeypatch.setattr(served, "TIMEOUT", urllib3.Timeout(0.05 if "delay" in fault else 20))
+    monkeypatch.setattr(served_http, "PATIENCE", 0.15 if "delay" in fault else 20)
     vars(server).update(fault)
     with pytest.raises(InputError, match=cause):
         audit(model=server.address, **STATED)

@@ -27,7 +27,7 @@ class Command(TyperCommand):
             option.action = option.action.replace("store", "append")
         given = parser.parse_args(args=list(args))[0]
         for option in single:
-            if len(set(given.get(option.dest, ()))) > 1:
+            if len(set(given.get(option.dest or "", ()))) > 1:
                 flags = "/".join([*option.obj.opts, *option.obj.secondary_opts])
                 ctx.fail(
                     f"{flags} takes one value, but was given several. Give one, and run again for each other."

@@ -1,6 +1,7 @@
 """Cutting the class head off an ONNX graph, and adding a repair's layer to one."""
 
 import copy
+import math
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,15 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from faceaudit.errors import InputError, some
 from faceaudit.models.transport import Transport, transported
 
 _HEAD = ("Gemm", "MatMul")
 _AFTER_HEAD = ("Add", "Cast", "Div", "Identity", "LogSoftmax", "Mul", "Softmax")
+_RESTATING = (
+    "ArgMax", "Cast", "Clip", "Concat", "Div", "Expand", "Flatten", "Identity", "LogSoftmax", "LpNormalization", "Mul",
+    "ReduceL2", "ReduceMax", "Reshape", "Shape", "Sigmoid", "Softmax", "Squeeze", "TopK", "Unsqueeze",
+)  # fmt: skip
+_MOST_SETTINGS = 4  # numbers in a constant that is an axis, a shape or a temperature
 
 
 class _Value:
@@ -41,34 +46,39 @@ class _Value:
         return self.then("Div", other)
 
 
-def read_graph(path: Path) -> onnx.ModelProto:
-    """All outputs but one must be single numbers, such as the embedding's length."""
+def read_graph(path: Path, main: str) -> onnx.ModelProto:
+    """With only the `main` output and those that restate it. Any other would leak as it did before."""
     model = onnx.load(path, "protobuf")
-    wide = list(filter(_is_wide, model.graph.output))
-    if len(wide) != 1:
-        raise InputError(
-            f"{path} has the outputs {some(output.name for output in wide)}, and one left as it is would still leak. "
-            "Export it with only the one that is served."
-        )
+    restating = {name for node in _restating(model.graph, main) for name in node.output}
+    outputs = {output.name: copy.deepcopy(output) for output in model.graph.output}
+    del model.graph.output[:]
+    model.graph.output.extend(output for name, output in outputs.items() if name == main or name in restating)
     return model
+
+
+def _restating(graph: onnx.GraphProto, main: str) -> list[onnx.NodeProto]:
+    """The nodes that see the picture only through this output, and have no weights to tell anything new of it."""
+    constant = {tensor.name for tensor in graph.initializer if math.prod(tensor.dims) <= _MOST_SETTINGS} | {
+        ""
+    }
+    reached, found = {main}, []
+    for node in graph.node:
+        if node.op_type == "Constant" and math.prod(node.attribute[0].t.dims) <= _MOST_SETTINGS:
+            constant.update(node.output)
+        elif node.op_type in _RESTATING and reached & {*node.input} and {*node.input} <= reached | constant:
+            reached.update(node.output)
+            found.append(node)
+    return found
 
 
 def _sides(output: onnx.ValueInfoProto) -> list[int]:
     return [side.dim_value for side in output.type.tensor_type.shape.dim]
 
 
-def _is_wide(output: onnx.ValueInfoProto) -> bool:
-    return not _sides(output) or any(side != 1 for side in _sides(output)[1:])
-
-
-def _main(graph: onnx.GraphProto) -> onnx.ValueInfoProto:
-    return next(filter(_is_wide, graph.output))
-
-
-def _head(graph: onnx.GraphProto) -> tuple[str, list[str]] | None:
+def _head(graph: onnx.GraphProto, main: str) -> tuple[str, list[str]] | None:
     """The features that the last linear layer takes, and the operators after it."""
     makers = {name: node for node in graph.node if node.op_type != "Constant" for name in node.output}
-    node, after = makers.get(_main(graph).name), []
+    node, after = makers.get(main), []
     while node and node.op_type in _AFTER_HEAD:
         after.append(node.op_type)
         sources = [makers[name] for name in node.input if name in makers]
@@ -76,9 +86,9 @@ def _head(graph: onnx.GraphProto) -> tuple[str, list[str]] | None:
     return (node.input[0], after) if node and node.op_type in _HEAD else None
 
 
-def features_graph(model: onnx.ModelProto) -> onnx.ModelProto | None:
+def features_graph(model: onnx.ModelProto, main: str) -> onnx.ModelProto | None:
     """A classifier that stops before its head."""
-    if not (head := _head(model.graph)):
+    if not (head := _head(model.graph, main)):
         return None
     cut = copy.deepcopy(model)
     features = _Value(cut.graph, head[0]).then("Cast", to=onnx.TensorProto.FLOAT)
@@ -89,14 +99,22 @@ def features_graph(model: onnx.ModelProto) -> onnx.ModelProto | None:
     return _pruned(cut)
 
 
-def with_repair(model: onnx.ModelProto, weights: Transport, replaces_head: bool) -> onnx.ModelProto:
+def with_repair(
+    model: onnx.ModelProto, main: str, weights: Transport, replaces_head: bool
+) -> onnx.ModelProto:
     """The same inputs and outputs. Nothing stays of a head that is replaced."""
     repaired = copy.deepcopy(model)
-    graph, output = repaired.graph, _main(repaired.graph)
+    graph = repaired.graph
+    output = next(output for output in graph.output if output.name == main)
     unrepaired = f"before_repair_{len(graph.node)}"
-    inner, after = (replaces_head and _head(graph)) or (unrepaired, [])
+    inner, after = (replaces_head and _head(graph, main)) or (unrepaired, [])
+    # They are made again after the repair. The first ones lose their names, and are then pruned.
+    restating = copy.deepcopy(_restating(graph, main))
+    renamed = {name: f"{unrepaired}_{name}" for node in restating for name in node.output} | {
+        main: unrepaired
+    }
     for names in (names for node in graph.node for names in (node.input, node.output)):
-        names[:] = [unrepaired if name == output.name else name for name in names]
+        names[:] = [renamed.get(name, name) for name in names]
     constants = {}
     for name, weight in weights.items():
         constants[name] = _Value(graph, f"repair_{len(graph.node)}_{name}")
@@ -113,6 +131,7 @@ def with_repair(model: onnx.ModelProto, weights: Transport, replaces_head: bool)
     graph.node.append(
         helper.make_node("Cast", [rows.name], [output.name], to=output.type.tensor_type.elem_type)
     )
+    graph.node.extend(restating)
     repaired.ir_version = max(repaired.ir_version, 4)  # before that, every weight had to be an input too
     return _pruned(repaired)
 

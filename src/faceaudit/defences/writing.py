@@ -3,18 +3,23 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from faceaudit.data.output import atomic
 from faceaudit.defences.onnx_editing import features_graph, read_graph, with_repair
-from faceaudit.engine.outputs import main_output
-from faceaudit.errors import InputError, first_line
+from faceaudit.engine.inference import Engine
+from faceaudit.engine.outputs import main_name, main_output, named_outputs
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError, first_line, some
+from faceaudit.execution.progress import note
 from faceaudit.models.formats.onnx import DESCRIPTION, GraphDescription
 from faceaudit.models.formats.safetensors import save_model
 from faceaudit.models.loading import as_embedder, load_model
 from faceaudit.models.model import Model, Preprocessing
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.transport import Transport
+from faceaudit.recognition.preprocessing import usable_sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,7 @@ class Repairable:
     embedder: Model
     classifies: bool
     graph: onnx.ModelProto | None
+    output: str = "output"  # the graph's that is repaired
 
     def write(self, out: Path, weights: Transport, preprocessing: Preprocessing, names: list[str]) -> None:
         if self.graph is None and not _is_onnx(out):
@@ -31,7 +37,9 @@ class Repairable:
             save_model(self.embedder.network, out, architecture, preprocessing, names, repair=weights)
             return
         graph = self.graph or _exported(self.embedder, preprocessing, weights["output"].shape[1])
-        repaired = with_repair(graph, weights, replaces_head=self.classifies and self.graph is not None)
+        repaired = with_repair(
+            graph, self.output, weights, replaces_head=self.classifies and self.graph is not None
+        )
         described = {entry.key: entry.value for entry in repaired.metadata_props}
         described[DESCRIPTION] = GraphDescription(
             preprocessing=preprocessing, class_names=names
@@ -46,16 +54,19 @@ def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> R
     name = model.input.name
     advice = "Give its weights, or an ONNX graph that ends in a linear layer."
     if model.is_onnx:
-        graph = read_graph(model.network.path)
+        outputs = [output.name for output in model.network.session.get_outputs()]
+        main = outputs[0] if len(outputs) == 1 else _audited_output(model if classes else as_embedder(model))
+        graph = read_graph(model.network.path, main)
+        _tell_of_removed(set(outputs) - {output.name for output in graph.graph.output})
         if not classes or model.headless:
-            return Repairable(as_embedder(model), False, graph)
-        if not (features := features_graph(graph)):
+            return Repairable(as_embedder(model), False, graph, main)
+        if not (features := features_graph(graph, main)):
             raise InputError(
                 f"The features of {name} cannot be reached, as it does not end in a linear layer. {advice}"
             )
         onnx.save(features, scratch / "features.onnx")
         loaded = load_model(scratch / "features.onnx", ModelOptions(), features=True)
-        return Repairable(replace(loaded, input=model.input), True, graph)
+        return Repairable(replace(loaded, input=model.input), True, graph, main)
     if not model.has_layers:
         raise InputError(f"The features of {name} cannot be reached, as its layers are hidden. {advice}")
     from faceaudit.models.heads import head_name, own_copy
@@ -78,6 +89,22 @@ def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> R
     return Repairable(embedder, bool(classes), None)
 
 
+def _audited_output(model: Model) -> str:
+    engine = Engine(model, Runtime("cpu"))
+    fed = replace(model.preprocessing, size=usable_sizes(engine)[0][0])
+    name = main_name(named_outputs(engine.returned(np.zeros((*fed.size, 3), np.uint8), fed)), model)
+    assert name  # or no size would have been usable
+    return name
+
+
+def _tell_of_removed(outputs: set[str]) -> None:
+    if outputs:
+        note(
+            f"The repaired model leaves out the outputs {some(f'`{name}`' for name in sorted(outputs))}, which would "
+            "tell what the repair hides."
+        )
+
+
 def _is_onnx(out: Path) -> bool:
     return out.suffix.lower() == ".onnx"
 
@@ -97,9 +124,12 @@ def _exported(model: Model, preprocessing: Preprocessing, width: int) -> onnx.Mo
             return main_output(self.network(pixels), model).flatten(1)
 
     try:
+        embeddings, pixels = Embeddings().eval(), torch.zeros(2, 3, *preprocessing.size)
+        parts = named_outputs(embeddings.network(pixels))
+        _tell_of_removed(set(parts) - {main_name(parts, model)})
         program = torch.onnx.export(
-            Embeddings().eval(),
-            (torch.zeros(2, 3, *preprocessing.size),),
+            embeddings,
+            (pixels,),
             input_names=["input"],
             output_names=["output"],
             dynamic_shapes=[{0: "batch"}],

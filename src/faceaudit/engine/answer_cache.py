@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,6 +45,15 @@ class AnswerCache:
         with self._lock, self._database:
             stored = [(key, row.astype(np.float32).tobytes()) for key, row in rows.items()]
             self._database.executemany("REPLACE INTO answers VALUES (?, ?)", stored)
+
+    def everything(self) -> dict[bytes, np.ndarray]:
+        with self._lock:
+            found = self._database.execute("SELECT input, row FROM answers").fetchall()
+        return {key: np.frombuffer(row, np.float32) for key, row in found}
+
+    def forget(self, keys: Iterable[bytes]) -> None:
+        with self._lock, self._database:
+            self._database.executemany("DELETE FROM answers WHERE input = ?", [[key] for key in keys])
 
     def clear(self) -> None:
         with self._lock, self._database:

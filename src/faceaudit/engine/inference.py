@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any, Protocol
@@ -12,6 +13,7 @@ import numpy as np
 from faceaudit.data.pictures import Picture
 from faceaudit.engine.batches import Batches, out_of_memory
 from faceaudit.engine.inputs import InputReader, tell_of_faceless
+from faceaudit.engine.rechecking import rechecked
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line
 from faceaudit.execution.progress import progress
@@ -45,10 +47,14 @@ class Backend(Protocol):
     def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
         """uint8 RGB of shape (N, H, W, 3) to float32 outputs."""
 
+    def returned(self, pixels: np.ndarray, preprocessing: Preprocessing) -> Any:
+        """All that the network returns for them, in full precision."""
+
 
 class Engine:
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self.model, self.reader = model, InputReader(runtime.detector)
+        self.runtime = runtime
         self.backend = _backend(model, runtime)
         self._stated = model.fixed_batch or runtime.batch_size
         self._fitting = Batches(self._stated or _MOST_AT_ONCE)
@@ -69,7 +75,36 @@ class Engine:
     ) -> np.ndarray:
         """Finite float32 outputs, shape (pictures, outputs). `read` is from `reader`, for this preprocessing."""
         preprocessing = preprocessing or self.model.preprocessing
-        read, sample = read or self.reader.reading(preprocessing), {}
+        run = partial(self._run, preprocessing=preprocessing, read=read or self.reader.reading(preprocessing))
+        outputs = run(pictures, label)
+        # Runs with no label only try a preprocessing out.
+        if label and len(pictures) and (afresh := getattr(self.backend, "asking_afresh", None)):
+            with afresh():
+                outputs = rechecked(
+                    outputs, lambda chosen: run([pictures[i] for i in chosen], "Checking again")
+                )
+        if label and preprocessing.align != "none":
+            tell_of_faceless(self.reader, pictures)
+        return outputs
+
+    def returned(self, pixels: np.ndarray, preprocessing: Preprocessing) -> Any:
+        """All that the network returns for one picture, which fills any fixed batch."""
+        return self.backend.returned(np.stack([pixels] * (self.model.fixed_batch or 1)), preprocessing)
+
+    def of_output(self, name: str) -> Engine:
+        """The same network, read at another of its outputs."""
+        engine = Engine(replace(self.model, output=name), self.runtime)
+        engine.reader = self.reader
+        return engine
+
+    def _run(
+        self,
+        pictures: Sequence[Picture],
+        label: str,
+        preprocessing: Preprocessing,
+        read: Callable[[Any], np.ndarray],
+    ) -> np.ndarray:
+        sample = {}
         if self.backend.reduced and preprocessing not in self._agrees and len(pictures) > 4 * _SAMPLE:
             sample = {i: read(pictures[i]) for i in np.linspace(0, len(pictures) - 1, _SAMPLE, dtype=int)}
             self._agrees[preprocessing] = self._check(np.stack(list(sample.values())), preprocessing)
@@ -105,8 +140,6 @@ class Engine:
                 outputs[done : done + len(rows)] = rows
                 done += len(rows)
                 advance(len(rows))
-        if label and preprocessing.align != "none":
-            tell_of_faceless(self.reader, pictures)
         return outputs
 
     def finish(self) -> None:
@@ -170,9 +203,9 @@ def _backend(model: Model, runtime: Runtime) -> Backend:
         from faceaudit.engine.served_backend import ServedBackend
 
         return ServedBackend(model)
-    from faceaudit.engine.torch_backend import TorchBackend
+    from faceaudit.engine.torch_outputs import TorchOutputs
 
-    return TorchBackend(model, runtime)
+    return TorchOutputs(model, runtime)
 
 
 def _batches(pictures: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:

@@ -1,6 +1,7 @@
 """Running an ONNX graph. ONNX Runtime does its own folding and layout."""
 
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -13,8 +14,9 @@ from faceaudit.execution.progress import note
 from faceaudit.execution.threads import MOST_STREAMS, cores
 from faceaudit.models.formats.onnx import OnnxNetwork
 from faceaudit.models.model import Model, Preprocessing
+from faceaudit.models.onnx_builds import CUDA, builds_clash, why_no_cuda
 
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_CPU = "CPUExecutionProvider"
 
 
 class OnnxBackend:
@@ -25,26 +27,29 @@ class OnnxBackend:
         self.model, self.network = model, network
         self.precision = "float16" if network.input.dtype is np.float16 else "float32"
         kind, _, index = runtime.device.partition(":")
-        if offered := kind in ("auto", "cuda") and _CUDA in onnxruntime.get_available_providers():
+        if kind in ("auto", "cuda") and CUDA in onnxruntime.get_available_providers():
             onnxruntime.preload_dlls()  # it does not find the CUDA libraries that pip installed with torch
-            network.session.set_providers([(_CUDA, {"device_id": int(index or local_rank())}), _CPU])
+            network.session.set_providers([(CUDA, {"device_id": int(index or local_rank())}), _CPU])
         # A provider that cannot start, for want of a driver, is dropped with no error.
-        self.device = "cuda" if _CUDA in network.session.get_providers() else "cpu"
+        self.device = "cuda" if CUDA in network.session.get_providers() else "cpu"
         self.streams = min(cores(), MOST_STREAMS) if self.device == "cpu" else 1
-        if offered and kind == "auto" and self.device == "cpu":
-            note(
-                "Using the CPU, since ONNX Runtime could not start CUDA. Check that its build fits the driver."
-            )
+        if (
+            kind == "auto"
+            and self.device == "cpu"
+            and (CUDA in onnxruntime.get_available_providers() or builds_clash())
+        ):
+            note(f"Using the CPU. {why_no_cuda()}")
         if kind not in ("auto", self.device):
-            raise InputError(
-                f"This ONNX Runtime cannot use `{kind}`. Install onnxruntime-gpu, or use --device cpu."
-            )
+            cause = why_no_cuda() if kind == "cuda" else "ONNX graphs run on `cpu` or `cuda`."
+            raise InputError(f"The device `{kind}` cannot be used. {cause} Or use --device cpu.")
 
     def running(self) -> AbstractContextManager[None]:
         return nullcontext()
 
     def forward(self, pixels: np.ndarray, preprocessing: Preprocessing, reduced: bool) -> np.ndarray:
+        return np.asarray(main_output(self.returned(pixels, preprocessing), self.model), np.float32)
+
+    def returned(self, pixels: np.ndarray, preprocessing: Preprocessing) -> Any:
         network = self.network
         outputs = network.session.run(None, {network.input.name: network.input.tensor(pixels, preprocessing)})
-        names = [output.name for output in network.session.get_outputs()]
-        return np.asarray(main_output(dict(zip(names, outputs, strict=True)), self.model), np.float32)
+        return dict(zip((output.name for output in network.session.get_outputs()), outputs, strict=True))

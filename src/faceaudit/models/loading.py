@@ -11,9 +11,11 @@ import numpy as np
 
 from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
+from faceaudit.models.cvlface import with_cvlface_order
 from faceaudit.models.hub import hub_folder, is_hub_id
 from faceaudit.models.model import Model, check_size, is_factory, is_served
 from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.models.tensorflow_files import refuse_tensorflow
 from faceaudit.options import PathLike
 from faceaudit.results.result import Input
 
@@ -35,11 +37,12 @@ def with_options(model: Model, options: ModelOptions) -> Model:
     fixed = model.known.get("size") if model.is_graph else None
     if fixed and stated.get("size", fixed) != fixed:
         raise InputError(f"{source} takes only {fixed[1]}×{fixed[0]} pixels. Drop --size.")
-    whole = model.is_graph and model.network.input.dtype is np.uint8
+    whole = model.is_graph and model.network.input.takes_whole_pixels
     scale = [name for name in ("mean", "std") if name in stated and whole]
     if not all(np.allclose(stated[name], model.known[name], rtol=0.01) for name in scale):
+        black = model.network.input.black
         raise InputError(
-            f"{source} takes whole pixels from 0 to 255, and scales them itself. Drop --mean and --std."
+            f"{source} takes whole pixels from {black} to {black + 255}, and scales them itself. Drop --mean and --std."
         )
     return replace(model, known=model.known | stated)
 
@@ -65,6 +68,7 @@ def _load(name: str, options: ModelOptions) -> Model:
         raise InputError("Only `infer` can query a served model. Give the model's file.")
     hub_id = is_hub_id(name)
     path = hub_folder(name, "Check the path or the id.") if hub_id else Path(name)
+    refuse_tensorflow(path)
     kind = _recognise(path)
     if kind in _RUNS_CODE and not options.trust_model:
         raise InputError(
@@ -79,6 +83,7 @@ def _load(name: str, options: ModelOptions) -> Model:
         raise InputError(
             f"{name} did not load ({first_line(error)}). If it is cut short or damaged, copy or save it again."
         ) from error
+    model = with_cvlface_order(model, path)
     return replace(model, input=model.input.model_copy(update={"name": name})) if hub_id else model
 
 

@@ -51,6 +51,7 @@ class Model:
     head: ClassHead | None = None  # stored beside a network that ends in the embedding
     headless: bool = False  # its outputs are known to be embeddings, or are wanted as such
     people: int | None = None  # how many classes it is expected to have, which tells its outputs apart
+    output: str | None = None  # which of several is read, if not the one that `main_name` would choose
     program: Any = None  # what torch.export made, which names devices inside its graph
     fixed_batch: int | None = None  # an exported graph may take only this many pictures at once
 
@@ -77,6 +78,11 @@ class Model:
     def is_graph(self) -> bool:
         """Whether it declares its input's shape and type, and takes no other. Any thread may run such a model."""
         return self.is_onnx or self.is_remote
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether its answers may come from a service, which can answer with a fallback in place of the model."""
+        return not (self.is_onnx or hasattr(self.network, "named_modules"))
 
     @property
     def has_layers(self) -> bool:

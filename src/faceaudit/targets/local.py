@@ -95,6 +95,10 @@ class LocalTarget(Target):
         )
         return [controls.recognition(self, self.found.better, unaligned), *self._faces_found(asked)]
 
+    @property
+    def may_fall_back(self) -> bool:
+        return self.engine.model.is_opaque
+
     def finish(self) -> None:
         self.engine.finish()
 

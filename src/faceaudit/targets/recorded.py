@@ -46,6 +46,13 @@ class RecordedTarget(Target):
         fitting = Preprocessing(THUMBNAIL, align="arcface" if aligned else "none")
         return cache(InputReader(self.runtime.detector).reading(fitting))
 
+    @property
+    def may_fall_back(self) -> bool:
+        return True
+
+    def answer_order(self, pictures: Sequence[Path]) -> np.ndarray:
+        return np.argsort(self.recording.rows(pictures))
+
     def describe(self) -> dict[str, JsonValue]:
         return {"format": "recorded outputs", "classes": self.classes}
 
@@ -78,12 +85,14 @@ class RecordedOutputs:
         self._owners: dict[int, Path] = {}
 
     def outputs(self, pictures: Sequence[Path]) -> np.ndarray:
-        rows = [self._row(picture) for picture in pictures]
-        outputs = self._outputs[rows].astype(np.float32, copy=False)
+        outputs = self._outputs[self.rows(pictures)].astype(np.float32, copy=False)
         for picture, row in zip(pictures, outputs, strict=True):
             if not np.isfinite(row).all():
                 raise InputError(f"{self.path} has NaN or infinite outputs for {picture}. Record them again.")
         return outputs
+
+    def rows(self, pictures: Sequence[Path]) -> list[int]:
+        return [self._row(picture) for picture in pictures]
 
     def _row(self, picture: Path) -> int:
         """The row whose name shares the longest ending with the picture's path."""

@@ -42,6 +42,15 @@ class Target(ABC):
     def controls(self, asked: Mapping[str, Sequence[Path]]) -> list[Control]:
         """Evidence that this is the right target, fed in the right way. `asked` holds each attribute's pictures."""
 
+    @property
+    def may_fall_back(self) -> bool:
+        """Whether its answers may have come from a service, which can give a fallback in place of the model's."""
+        return False
+
+    def answer_order(self, pictures: Sequence[Path]) -> np.ndarray:
+        """The pictures' positions, in the order in which they were answered."""
+        return np.arange(len(pictures))
+
     def finish(self) -> None:  # noqa: B027
         """Drop whatever was kept for resuming the audit."""
 

@@ -11,6 +11,7 @@ from faceaudit.audits.attributes.evaluate import (
 )
 from faceaudit.audits.attributes.labels import read_labels
 from faceaudit.audits.attributes.measure import Measured, ThreatModel, measure
+from faceaudit.audits.attributes.other_outputs import with_other_outputs
 from faceaudit.audits.attributes.previous_model import paired_references
 from faceaudit.data.output import write_table
 from faceaudit.data.output_locks import locked_output
@@ -20,7 +21,8 @@ from faceaudit.execution.distributed import is_main, on_main
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.options import PathLike, with_option_groups
 from faceaudit.results.access import read_access
-from faceaudit.results.gate import Gate, make_gate
+from faceaudit.results.baseline import check_comparable, references
+from faceaudit.results.gate import Gate, Reference, make_gate
 from faceaudit.results.result import Result, is_result
 from faceaudit.results.verdict import check_gate, judge
 from faceaudit.targets.prepare import Deployment, prepare_target
@@ -76,21 +78,32 @@ def infer(
 
     def measured(given: Deployment) -> Measured:
         target = prepare_target(given, [found.folder for found in sets], options, runtime)
-        return measure(target, sets, table, threat, labelled_only, held_to, runtime.seed)
+        main = measure(target, sets, table, threat, labelled_only, held_to, runtime.seed)
+        plain = replace(threat, thorough=False)
+        return with_other_outputs(
+            main, lambda other: measure(other, sets, table, plain, labelled_only, Gate(), runtime.seed)
+        )
 
     with on_main(locked_output(per_class, ",".join(_PER_CLASS) + "\n")):
         new = measured(deployment)
         if previous:
             old = measured(previous)
-            held_to = held_to.model_copy(
-                update={"baseline": paired_references(new, old, old.target.inputs[0].name)}
-            )
+            held_to = held_to.model_copy(update={"baseline": _references(new, old)})
             old.target.finish()
         if per_class and is_main():
             rows = per_class_rows(new.attributes, new.target, new.gated)
             write_table(Path(per_class), _PER_CLASS, rows, private=True)
     new.target.finish()
     return judge(new.result, held_to)
+
+
+def _references(new: Measured, old: Measured) -> list[Reference]:
+    name = old.target.inputs[0].name
+    if not (new.several_outputs or old.several_outputs):
+        return paired_references(new, old, name)
+    # Pairing follows each person through one output, and the worst findings may be another's.
+    check_comparable(new.result, old.result, name)
+    return references(old.result, name, new.result)
 
 
 def _previous(new: Deployment, baseline: ModelSource) -> Deployment:

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from faceaudit.attack_sets.read import AttackSet
+from faceaudit.audits.attributes.controls.replies import replies
 from faceaudit.audits.attributes.evaluate import (
     Queried,
     choose_views,
@@ -43,6 +44,7 @@ class Measured:
     attributes: list[Queried]
     target: Target
     gated: str  # the level of access
+    several_outputs: bool = False  # the result has findings on outputs other than `target`'s
 
 
 def measure(
@@ -65,6 +67,7 @@ def measure(
     for attribute in attributes:
         findings += (own := findings_of(attribute, views, gated))
         controls += controls_of(attribute, own, gated, mostly, labelled_only)
+    controls += replies(attributes, target)
     notes = list(target.notes)
     if gated != threat.access.name:
         notes.append(f"The outputs name only some classes, so they are audited at {gated} access.")

@@ -40,6 +40,8 @@ BACKBONES = {
         "conv_sep.layers.0.weight", insightface_mobilefacenet, lambda _: (112, 112)
     ),
     "adaface-ir": FaceBackbone("body.0.res_layer.2.running_mean", ir, _ir_size, {"bgr": True}),
+    # The same layers, so only --arch reaches it here. `models/cvlface.py` knows its files by their names.
+    "cvlface-ir": FaceBackbone("body.0.res_layer.2.running_mean", ir, _ir_size),
     "evolve-ir": FaceBackbone("body.0.res_layer.4.running_mean", ir, _ir_size),
     "inception-resnet-v1": FaceBackbone(
         "repeat_1.0.branch0.conv.weight", inception_resnet, lambda _: (160, 160), {**_BY_128, "align": "box"}

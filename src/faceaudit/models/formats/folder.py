@@ -41,7 +41,10 @@ def load(path: Path, options: ModelOptions) -> Model:
         opening(file)
     check_size(path, files)
     config = json.loads(read_text(path / "config.json"))
-    if "architecture" not in config:
+    if config.get("architectures") == ["CVLFaceRecognitionModel"]:
+        # Its own code loads only from inside its folder, and the backbone needs none.
+        model = model_from_weights(_weights(files[0], options), files[0], "safetensors", options)
+    elif "architecture" not in config:
         model = _transformers(path, config, options)
     elif len(files := [file for file in files if file.stem == "model"] or files) == 1:
         model = _timm(files[0], config, options)
@@ -56,6 +59,10 @@ def weight_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
 
 
+def _weights(file: Path, options: ModelOptions) -> Any:
+    return load_file(file) if file.suffix == ".safetensors" else read_checkpoint(file, options.trust_model)
+
+
 def _timm(file: Path, config: dict[str, Any], options: ModelOptions) -> Model:
     name = f"timm/{config['architecture']}"
     shape = dict(config.get("model_args") or {})
@@ -66,8 +73,7 @@ def _timm(file: Path, config: dict[str, Any], options: ModelOptions) -> Model:
     if config.get("global_pool"):
         shape["global_pool"] = config["global_pool"]
     build = partial(builder(name), **shape)
-    weights = load_file(file) if file.suffix == ".safetensors" else read_checkpoint(file, options.trust_model)
-    model = model_from_weights(weights, file, "timm", replace(options, arch=name), build)
+    model = model_from_weights(_weights(file, options), file, "timm", replace(options, arch=name), build)
     stored, known = config.get("pretrained_cfg", config), {}
     if "input_size" in stored:
         crop = None if stored.get("crop_mode") == "squash" else stored.get("crop_pct", 1.0)

@@ -1,7 +1,7 @@
 """ONNX graphs, run without torch."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,15 +10,16 @@ import onnxruntime
 
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import MOST_STREAMS, cores
-from faceaudit.models.graph_input import GraphInput
+from faceaudit.models.graph_input import INPUT_TYPES, GraphInput
 from faceaudit.models.model import EMBEDDING_WIDTHS, Model, Preprocessing, check_size
-from faceaudit.models.onnx_prelu import with_plain_prelu
+from faceaudit.models.onnx_builds import CUDA, check_build
+from faceaudit.models.onnx_graph import faster_graph, quantisation, read_structure
 from faceaudit.models.options import ModelOptions
 from faceaudit.results.record import Record
 from faceaudit.results.result import Input
 
 DESCRIPTION = "faceaudit"
-_TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "uint8": np.uint8}
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"  # for a graph in memory
 
 
 class GraphDescription(Record):
@@ -31,27 +32,30 @@ class GraphDescription(Record):
 
 class OnnxNetwork:
     def __init__(self, path: Path) -> None:
+        check_build()
         self.path, settings = path, onnxruntime.SessionOptions()
         settings.log_severity_level = 4
         # A batch on each core is far faster than all cores on one batch.
         settings.intra_op_num_threads = -(-cores() // MOST_STREAMS)
-        # On a GPU, the one operator is faster.
-        graph = (
-            None
-            if "CUDAExecutionProvider" in onnxruntime.get_available_providers()
-            else with_plain_prelu(path)
-        )
+        stored = read_structure(path)
+        # On a GPU, the one operator for PReLU is faster.
+        graph = stored and faster_graph(stored, plain_prelu=CUDA not in onnxruntime.get_available_providers())
+        if graph:
+            settings.add_session_config_entry(_WEIGHTS_FOLDER, str(path.absolute().parent))
         self.session = onnxruntime.InferenceSession(
             graph or path, settings, providers=["CPUExecutionProvider"]
         )
         inputs = self.session.get_inputs()
         kind = inputs[0].type.removeprefix("tensor(").removesuffix(")")
-        if len(inputs) > 1 or len(inputs[0].shape) != 4 or kind not in _TYPES:
+        dtype = INPUT_TYPES.get({"float": "float32", "double": "float64"}.get(kind, kind))
+        if len(inputs) > 1 or len(inputs[0].shape) != 4 or dtype is None:
             taken = ", ".join(f"{entry.type} {entry.shape}" for entry in inputs)
             raise InputError(
                 f"{path} takes {taken}, not one batch of pictures. Export it with that one input."
             )
-        self.input = GraphInput.of(inputs[0].name, _TYPES[kind], inputs[0].shape)
+        self.input = GraphInput.of(inputs[0].name, dtype, inputs[0].shape)
+        if stored and dtype is np.int8:
+            self.input = replace(self.input, quantised=quantisation(stored, inputs[0].name))
 
 
 def load(path: Path, options: ModelOptions) -> Model:
@@ -75,6 +79,7 @@ def load(path: Path, options: ModelOptions) -> Model:
         Input.of("model", path, files),
         "onnx",
         known=network.input.known,
+        usual=network.input.usual,
         headless=_gives_embeddings(network, path),
         fixed_batch=network.input.batch,
     )
