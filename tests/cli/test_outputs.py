@@ -36,7 +36,7 @@ COMMANDS = {
     ),
     "filter": (f"filter gender {FILTER} --out out", "manifest.json"),
     "craft": ("craft --photos gender --from-labels photos.csv --attribute gender --out out", "manifest.json"),
-    "redact": ("redact gender --faces boxes.csv --out out", "male/0.png"),
+    "redact": ("redact gender --faces boxes.csv --detector none --out out", "male/0.png"),
 }
 
 

@@ -15,6 +15,8 @@ from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
 from tests.people import control, nosed, pattern, write, write_event
 
+FACE = (20, 20, 52, 52)
+
 
 def scene(seed, *noses):
     return nosed(pattern(np.random.default_rng(seed), 40, 120).clip(40, 215).astype(np.uint8), *noses)
@@ -96,7 +98,8 @@ def test_coco_boxes_are_read_and_another_size_is_refused(redact, tmp_path):
         json.dumps({"images": images, "annotations": annotations}), "utf-8-sig"
     )
     first, resized, unlisted = redact(faces=tmp_path / "coco.json").pictures
-    assert first.faces[0].box == (80, 70, 100, 100.5) and "120×119" in resized.problem and not unlisted.output
+    assert [face.box for face in first.faces] == [FACE, (80, 70, 100, 100.5)]
+    assert "120×119" in resized.problem and [face.box for face in unlisted.faces] == [FACE]
     (tmp_path / "coco.json").write_text("[]")
     with pytest.raises(InputError, match="not COCO JSON"):
         redact(faces=tmp_path / "coco.json")

@@ -87,10 +87,48 @@ def test_a_slip_in_the_table_stops_the_run(run, tmp_path):
         run(faces=tmp_path / "boxes.csv")
 
 
-def test_an_earlier_output_does_not_outlive_being_held_back(run, tmp_path):
+@pytest.mark.parametrize("fate", ["damaged", "faceless", "replaced"])
+def test_the_last_copy_leaves_the_release_and_is_kept(run, tmp_path, fate):
     run()
-    write(tmp_path / "in/trip/a.png", portrait(0, 0))
-    assert run().exit_code == 3 and not contents(tmp_path / "out")
+    earlier, original = contents(tmp_path / "out"), tmp_path / "in/trip/a.png"
+    if fate == "damaged":
+        original.write_bytes(original.read_bytes()[:200])
+    else:
+        write(original, SCENE[::-1] if fate == "replaced" else portrait(0, 0))
+    done = run()
+    assert contents(tmp_path / "out-review/withdrawn") == earlier and "last copy" in done.notes[0]
+    assert (done.exit_code, len(contents(tmp_path / "out"))) == ((0, 1) if fate == "replaced" else (3, 0))
+
+
+def test_what_can_be_made_again_is_not_withdrawn_but_the_copy_of_a_lost_original_is(run, tmp_path):
+    write(tmp_path / "in/b.tif", SCENE)
+    run(), run(method="blur")
+    assert not (tmp_path / "out-review/withdrawn").exists()
+    copies = contents(tmp_path / "out-review/originals")
+    (tmp_path / "in/b.tif").unlink()
+    run()
+    assert copies and contents(tmp_path / "out-review/withdrawn/originals") == copies
+
+
+@pytest.mark.parametrize("rename", [True, False])
+def test_no_folder_keeps_a_name_in_the_release(run, tmp_path, rename):
+    run()
+    left = {
+        "trip/.DS_Store": b"\0\0\0\1Bud1",
+        "trip/deep/desktop.ini": b"x",
+        "trip/README": b"x",
+        "._trip": b"x",
+    }
+    for name, content in (left | {"docs/LICENSE": b"x", "README.md": b"x"}).items():
+        (tmp_path / "out" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "out" / name).write_bytes(content)
+    (tmp_path / "out/empty/too").mkdir(parents=True)
+    if not rename:
+        (tmp_path / "in/trip/a.png").rename(tmp_path / "in/a.png")
+    (picture,) = run(rename=rename).pictures
+    stay = {picture.output.name, "README.md"} | (set() if rename else {"docs"})
+    assert {path.name for path in (tmp_path / "out").iterdir()} == stay
+    assert contents(tmp_path / "out-review/withdrawn").items() >= left.items()
 
 
 @pytest.mark.parametrize("out", ["in", "in/out", ".", "link", "theirs"])

@@ -13,7 +13,7 @@ from faceaudit.data.pictures import read_picture
 from tests.people import nosed, pattern, write
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-ODD = '=<img src=x onerror=alert(1)> 50% #1,"é".png'
+ODD = '=<img src=x onerror=alert(1)> 50% #1,"é"\\ .png'
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +100,20 @@ def test_boxes_are_drawn_moved_kept_and_deleted_and_the_release_follows(review, 
     assert [
         [face.keep for face in picture.faces] for picture in done.pictures if picture.source.stem == "two"
     ] == [["yes"]]
+
+
+def test_saving_keeps_the_corrections_of_a_photo_that_is_away(review, tmp_path):
+    open_page, save, redact = review
+    with redact().boxes.open("a") as table:
+        table.write("two.png,80,10,100,30\n")
+    (tmp_path / "in/two.png").rename(tmp_path / "two.png")
+    tab = open_page()
+    find(tab, "onerror")
+    press(tab, "b Delete c")
+    save()
+    (tmp_path / "two.png").rename(tmp_path / "in/two.png")
+    redact()
+    assert black(tmp_path, "two.png", 90, 20) and not black(tmp_path, ODD, 36, 36)
 
 
 def test_a_picture_with_no_box_is_released_only_once_it_is_checked(review):

@@ -109,6 +109,15 @@ def test_a_release_is_audited_by_its_record():
     assert result.release.same_detector is True
 
 
+def test_a_corrected_table_gives_its_pictures_in_a_new_folder():
+    Path("event/clip.mp4").unlink()
+    faceaudit.redact("event", out="again", faces="corrected-review/boxes.csv", **BLUR)
+    names = {row["released"]: row["original"] for row in rows("corrected-review/names.csv")}
+    np.testing.assert_equal(
+        pictures("again"), {names[name]: one for name, one in pictures("corrected").items()}
+    )
+
+
 def test_corrections_and_code_names_outlast_a_rerun():
     adopt("corrected-review", "event")
     shutil.copytree("corrected", "stored")

@@ -23,7 +23,9 @@ class Options(RedactionOptions):
     out: Path = option("DIR", "Where the redacted copies go.", REQUIRED)
     method: str = option("NAME", f"{METHODS}.", "black-box")
     faces: str = option(
-        "detect|FILE", "A table of boxes, such as the review page saves, or COCO JSON.", "detect"
+        "detect|FILE",
+        "The review page's table, or boxes to add: CSV, COCO, YOLO, Label Studio or VIA.",
+        "detect",
     )
     review: Path | None = option("DIR", "For the review page and boxes.csv; OUT-review if not given.")
     rename: bool = option(None, "Give the files names that say nothing.", False)

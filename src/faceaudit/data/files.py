@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import quote
 
 from faceaudit.errors import InputError
 
@@ -15,6 +16,8 @@ _NOTICES = re.compile(
     r"(readme|licen[cs]e|copying|notice|citation|changelog)([-_]\w+)?(\.(md|txt|rst|cff))?|\.git(ignore|keep|attributes)",
     re.IGNORECASE,
 )
+_PLAIN_NAME = re.compile(r"""[^\s=@+\-'"#].*\.[A-Za-z]\w*""")
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\\]|\s\Z")
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -85,9 +88,9 @@ def unpacked_size(path: Path) -> int:
 
 
 def fingerprint(files: Iterable[Path]) -> str:
-    """The SHA-256 of one file; of several, the SHA-256 of their digests in order."""
+    """The SHA-256 of one file; of several, the SHA-256 of their digests in order. A folder is its files."""
     digests = []
-    for path in files:
+    for path in (file for given in files for file in (files_below(given) if given.is_dir() else [given])):
         with path.open("rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
@@ -102,6 +105,16 @@ def name_key(name: str) -> str:
 def name_within(folder: Path, file: Path) -> str:
     """The path of a listed file from its folder on, with slashes. `relative_to` takes ten times as long."""
     return file.as_posix()[len(folder.as_posix()) if folder.parts else 0 :].lstrip("/")
+
+
+def name_in_table(name: str) -> str:
+    """A `name_within` as a cell that no reader strips, or takes for a formula, a number or a blank.
+
+    An odd name stands behind `./` and is percent-encoded, so no two names share a cell.
+    """
+    if _PLAIN_NAME.fullmatch(name) and not _UNWRITABLE.search(name):
+        return name
+    return "./" + _UNWRITABLE.sub(lambda odd: quote(os.fsencode(odd[0])), name.replace("%", "%25"))
 
 
 def every_file(folder: Path) -> list[Path]:

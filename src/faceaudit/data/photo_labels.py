@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from faceaudit.data.files import name_key, name_within
+from faceaudit.data.files import name_in_table, name_key, name_within
 from faceaudit.data.pictures import list_pictures
 from faceaudit.data.tables import TextTable, is_blank, read_table
 from faceaudit.errors import InputError, some
 
 FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "path", "photo", "picture", "")
 PERSON_COLUMNS = ("person", "person_id", "identity", "identity_id", "subject", "subject_id", "name")
-_SPLITS = re.compile(r"(train|val|valid|validation|dev|test)(ing)?_?\d*")
+SPLITS = re.compile(r"(train|val|valid|validation|dev|test)(ing)?_?\d*")
 _FITTING = 0.9
 _HAIR = ("black", "blond", "brown", "gray")
 
@@ -65,6 +65,7 @@ def find_photos(
     exact = {name_within(folder, photo): photo for photo in listing(folder)}
     if exact.keys() >= set(files):
         return [exact[name] for name in files]
+    spelt = exact | {name_in_table(name): photo for name, photo in exact.items()}
     top = name_key(folder.resolve().name)
     by_tail = defaultdict(list)
     by_path = defaultdict(list)
@@ -77,7 +78,7 @@ def find_photos(
     renamed: dict[int, tuple[str, ...]] = {}
     for row, (name, line) in enumerate(zip(files, table.lines, strict=True)):
         parts = path_parts(name)
-        matches = [exact[name]] if name in exact else by_tail.get(parts, [])
+        matches = [spelt[name]] if name in spelt else by_tail.get(parts, [])
         if not matches and (start := next((n for n in range(1, len(parts)) if parts[n:] in by_path), 0)):
             matches = by_path[parts[start:]]
             renamed |= {row: parts[:start]} if parts[start - 1] != top else {}
@@ -93,7 +94,7 @@ def find_photos(
     fits = len(set(found) - {None}) >= _FITTING * max(len(exact), len(set(files)))
     if (
         len(set(renamed.values())) > 1
-        or (_SPLITS.fullmatch(top) and any(map(_SPLITS.fullmatch, former)))
+        or (SPLITS.fullmatch(top) and any(map(SPLITS.fullmatch, former)))
         or (bare and not fits)
     ):
         return [None if row in renamed else photo for row, photo in enumerate(found)]

@@ -18,9 +18,10 @@ from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, progress
 from faceaudit.execution.threads import cores, prefetch
 from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.faces_to_replace import find_all, frame_to_cover
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, cover, redacted
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import Located, RegionFinder, find_all, frame_to_cover
+from faceaudit.redaction.regions_to_cover import Located, RegionFinder
 from faceaudit.redaction.resume import Batch, Journal, RedactedPicture
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.region import FACE, faces_among
@@ -104,6 +105,8 @@ class BatchRedactor:
         self.destination.write(output, encoded(pixels, output.suffix))
         faces = faces_among(located.regions)
         doubt = "only doubtful faces" if faces and all(face.doubtful for face in faces) else ""
+        if faces and all(face.origin == "imported" for face in faces):
+            doubt = "no face found beside the table's boxes" if self.finder.detectors else ""
         return RedactedPicture(path, output, located.regions, doubt, located.near), True
 
 

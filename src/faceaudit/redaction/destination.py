@@ -5,10 +5,9 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 
 from faceaudit.data.files import every_file, fingerprint, is_notice, is_system_file, name_within
@@ -19,6 +18,8 @@ from faceaudit.errors import InputError, some
 from faceaudit.execution.distributed import rank
 from faceaudit.execution.progress import tracked
 from faceaudit.options import PathLike
+from faceaudit.redaction.withdrawn import Withdrawn
+from faceaudit.regions.box_entries import version_of
 from faceaudit.regions.review_folder import RedactionRecord, ReviewFolder
 
 _HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
@@ -34,11 +35,12 @@ class Destination:
         self.out = out
         self.private = ReviewFolder.of(out, review)
         self.review, self.boxes = self.private.path, self.private.boxes
-        self.withdrawn = self.review / "withdrawn"
+        self.withdrawn = Withdrawn(self.review / "withdrawn", out)
         self.page = self.review / "review.html"
         # One for each process, since appends from several machines can overwrite each other.
         self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
         self._lock = threading.Lock()
+        self._originals: dict[Path, Path] = {}  # of what this run may write
         self.origin = hashlib.sha256(bytes(source.resolve())).hexdigest()
         for first, second in ((out, source), (self.review, source), (self.review, out)):
             outer, inner = sorted((first.resolve(), second.resolve()))
@@ -49,6 +51,10 @@ class Destination:
                 )
         check_folder(out)
         check_folder(self.review)
+
+    def claim(self, names: Mapping[Path, Path]) -> None:
+        """Say whose output each file is, so that one made from other pixels is withdrawn and not overwritten."""
+        self._originals = {own: path for path, name in names.items() for own in (name, self.copy_of(path))}
 
     def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
         """Each picture's path in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`."""
@@ -81,19 +87,29 @@ class Destination:
         return self.review / "originals" / f"{name}{'' if seconds is None else f'-{seconds:.3f}'}.jpg"
 
     @property
-    def is_corrected(self) -> bool:
-        """Whether the table of boxes holds somebody's work."""
-        record = RedactionRecord.read(self.private)
-        return (
-            self.boxes.exists()
-            and self.origin in self._written
-            and bool(not self._wrote(self.boxes) or (record and record.corrected))
-        )
+    def has_table(self) -> bool:
+        """Whether the table of boxes is of this source."""
+        return self.boxes.exists() and self.origin in self._written
 
-    def keep_edited_table(self) -> None:
-        """Before it is written anew, since columns that somebody added would go."""
-        if self.boxes.exists() and not self._wrote(self.boxes):
-            shutil.copy(self.boxes, self.boxes.with_stem(f"boxes-edited-{fingerprint([self.boxes])[:8]}"))
+    @property
+    def is_corrected(self) -> bool:
+        """Whether it also holds somebody's work."""
+        return self.has_table and self._holds_work
+
+    @property
+    def _holds_work(self) -> bool:
+        record = RedactionRecord.read(self.private)
+        return not self._wrote(self.boxes) or bool(record and record.corrected)
+
+    def keep_tables(self, fed_back: bool, absent_read: bool) -> None:
+        """Before they are written anew, copy any that holds work which the new ones may lack, such as a column."""
+        if self.boxes.exists() and (not self._wrote(self.boxes) or (self._holds_work and not fed_back)):
+            self._keep_table(self.boxes)
+        if self.private.absent.exists() and not (absent_read and self._wrote(self.private.absent)):
+            self._keep_table(self.private.absent)
+
+    def _keep_table(self, table: Path) -> None:
+        shutil.copy(table, table.with_stem(f"boxes-edited-{fingerprint([table])[:8]}"))
 
     @contextmanager
     def locked(self, pictures: Sequence[Path], fed_back: bool) -> Iterator[None]:
@@ -154,35 +170,21 @@ class Destination:
             if not (path == lock or is_system_file(path) or is_notice(path))
         ]
 
-    def withdraw_all_but(self, outputs: Collection[Path]) -> int:
-        """Move earlier outputs that have no original now to the review folder, since they may be the last copy."""
+    def withdraw_all_but(self, outputs: Collection[Path]) -> None:
+        """Take every other earlier output out of the release, and the folders that it leaves."""
         # By name, a file system that ignores case would deceive us.
         kept = {_identity(path) for path in outputs}
         stale = [path for path in self._outputs() if _identity(path) not in kept and self._wrote(path)]
         for path in stale:
-            place = self.withdrawn / path.relative_to(self.out)
-            place.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(
-                path, place.with_stem(f"{place.stem}-{fingerprint([path])[:8]}") if place.exists() else place
-            )
-        self._remove_empty_folders(stale)
-        return len(stale)
-
-    def _remove_empty_folders(self, gone: Iterable[Path]) -> None:
-        """A folder's name may be a person's."""
-        for path in gone:
-            with suppress(OSError):
-                for folder in takewhile(
-                    lambda folder: folder != self.out and folder != self.review, path.parents
-                ):
-                    folder.rmdir()
+            self.withdrawn.take(path)
+        self.withdrawn.clear_folders(stale, self._outputs(), renamed=self.private.key.exists())
 
     def _wrote(self, path: Path) -> bool:
         return fingerprint([path]) in self._written
 
     def write(self, path: Path, content: bytes, private: bool = False) -> None:
         # Entered first, so that whatever stops the run, every file that it left is known.
-        self.enter(hashlib.sha256(content).hexdigest())
+        self._make_way(path, hashlib.sha256(content).hexdigest())
         with atomic(path, private) as draft:
             draft.write_bytes(content)
 
@@ -191,17 +193,20 @@ class Destination:
         """As `write`, for a file that is too large to hold."""
         with atomic(path, private) as draft:
             yield draft
-            self.enter(fingerprint([draft]))
+            self._make_way(path, fingerprint([draft]))
+
+    def _make_way(self, path: Path, digest: str) -> None:
+        if original := self._originals.get(path):
+            version = version_of(original)
+            earlier = fingerprint([path]) if path.is_file() else digest
+            if earlier != digest and f"{earlier}@{version}" not in self._written:
+                self.withdrawn.take(path)
+            digest += f" {digest}@{version}"
+        self.enter(digest)
 
     def enter(self, digest: str) -> None:
         with self._lock, self._ledger.open("a", encoding="ascii") as file:
             file.write(f"\n{digest}" if file.tell() else f"{_HEADER}\n{digest}")
-
-    def remove(self, paths: Iterable[Path]) -> None:
-        for path in paths:
-            if path.is_file() and self._wrote(path):
-                path.unlink()
-                self._remove_empty_folders([path])
 
     @cached_property
     def _written(self) -> set[str]:

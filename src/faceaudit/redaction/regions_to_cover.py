@@ -1,39 +1,42 @@
-"""The regions that `redact` covers: every one that a detector suspects, or that a table lists."""
+"""The regions that `redact` covers: every one that a detector suspects, and those that tables add."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from faceaudit.data.pictures import picture_shape, read_picture
-from faceaudit.errors import InputError, some
-from faceaudit.execution.threads import prefetch
+from faceaudit.data.pictures import is_video, picture_shape, read_picture
+from faceaudit.errors import InputError
 from faceaudit.options import PathLike
+from faceaudit.redaction.added_boxes import with_added
+from faceaudit.redaction.corrections import Corrections, Said
+from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.masks import Mask
-from faceaudit.redaction.methods.table import Method
-from faceaudit.regions.boxes import BoxTable
+from faceaudit.regions.box_rows import CHANGED
 from faceaudit.regions.faces.detect import check_threshold
-from faceaudit.regions.faces.locate import FaceSource
-from faceaudit.regions.frames import Frame
 from faceaudit.regions.kinds import REGION_KINDS, Detector
 from faceaudit.regions.region import FACE, Face, Region, faces_among
+from faceaudit.regions.track import Track, as_tracks, by_track
 
 if TYPE_CHECKING:
     from faceaudit.redaction.consent import Consent
 
-CHANGED = "changed since its boxes were found, so check it again"
+_NO_FACE, _NO_BOX = "no face found", "no box in the table"
 _NEAR, _MOST_NEAR = 0.7, 5  # of the threshold
 _LEAST_BEST_SCORE = 0.3  # most pictures of nobody raise false alarms up to about here
 
 
-def check_sizes(table: BoxTable, outputs: dict[Path, Path]) -> None:
-    """Where a table has no fingerprints, the earlier output still shows the size that its boxes were drawn on."""
+def check_sizes(corrections: Corrections, outputs: dict[Path, Path], table: Path) -> None:
+    """Where our `table` has no fingerprints, the earlier output still shows the size that its boxes were drawn on."""
     for path, output in outputs.items():
+        said = corrections.of(path)
         with suppress(InputError):  # an unreadable picture is held back when its turn comes
-            if path not in table.versions and sorted(picture_shape(output)) != sorted(picture_shape(path)):
+            stated = any(one and one.table == table and not one.version for one in (said.own, *said.added))
+            if stated and not is_video(path) and sorted(picture_shape(output)) != sorted(picture_shape(path)):
                 break
     else:
         return
@@ -54,9 +57,9 @@ class Located:
 
 @dataclass(frozen=True)
 class RegionFinder:
-    """A table's word stands for the files that it lists. If `redact` wrote it, new and changed files are searched."""
+    """A file is searched unless it has a correction. Other tables' boxes are added either way."""
 
-    table: BoxTable | None
+    corrections: Corrections
     detectors: Mapping[str, Detector]  # by kind, if any file is searched; they also report near misses
     threshold: float
     mask: Mask
@@ -68,48 +71,113 @@ class RegionFinder:
         faces: PathLike,
         detector: PathLike | None,
         threshold: float,
-        folder: Path,
+        destination: Destination,
         paths: Sequence[Path],
         mask: Mask,
     ) -> Self:
         check_threshold(threshold)
-        table = None if faces == "detect" else FaceSource.of(faces, None, [folder], modes=["detect"]).table
-        if table and table.unmatched:
+        given = None if faces == "detect" else Path(faces)
+        if given and not given.exists():
+            raise InputError(f"--faces is `detect` or a table's file, and {faces} does not exist.")
+        searches = str(detector) != "none"
+
+        @cache
+        def load() -> dict[str, Detector]:
+            return {
+                name: kind.detector(detector, _NEAR * threshold)
+                for name, kind in REGION_KINDS.items()
+                if searches
+            }
+
+        @cache
+        def at_hand() -> dict[str, Detector]:
+            with suppress(*(() if detector else (InputError,))):
+                return load()
+            return {}
+
+        def search(path: Path) -> Sequence[Region] | None:
+            with suppress(InputError):
+                if at_hand() and not is_video(path):
+                    return (
+                        cls(Corrections(), at_hand(), threshold, mask)._detected(read_picture(path)).regions
+                    )
+            return None
+
+        corrections = Corrections.read(given, destination, paths, search)
+        if not (searches or corrections.said):
+            raise InputError("--detector none covers only a table's boxes. Give one with --faces FILE.")
+        uncorrected = [said for said in map(corrections.of, paths) if not said.correction]
+        if all(said.outdated for said in uncorrected):  # these are held back anyway
+            return cls(corrections, at_hand() if uncorrected or detector else {}, threshold, mask)
+        try:
+            return cls(corrections, load(), threshold, mask)
+        except InputError as error:
+            if detector or not corrections.said:
+                raise
             raise InputError(
-                f"{faces} has boxes for files that are not in {folder}: {some(table.unmatched, 3)}. A slip in a "
-                "name would leave that face visible, so correct or remove those rows."
-            )
-        needed = table is None or (table.versions and (detector or not table.listed.issuperset(paths)))
-        kinds = REGION_KINDS.items() if needed else ()
-        return cls(
-            table, {name: kind.detector(detector, _NEAR * threshold) for name, kind in kinds}, threshold, mask
-        )
+                f"A table only adds to the faces that are found, so a detector is needed. {error} To cover nothing "
+                "but the table's boxes, give --detector none."
+            ) from error
 
     @property
     def face_model(self) -> Path | None:
         return getattr(self.detectors.get(FACE), "path", None)
 
-    def is_listed(self, path: Path) -> bool:
-        """Whether the table decides."""
-        return bool(self.table and (path in self.table.listed or not self.table.versions))
+    def is_unsearched(self, path: Path) -> bool:
+        """Whether nothing says that its boxes are all that it needs."""
+        return not (self.detectors or self.corrections.of(path).correction)
 
     def find(self, path: Path, pixels: np.ndarray) -> Located:
         height, width = pixels.shape[:2]
-        if not (self.table and self.is_listed(path)):
-            found = self._detected(pixels)
-        elif self.table.is_outdated(path):
-            fresh = self._detected(pixels) if self.detectors else Located()
-            earlier = self.table.regions.get(path, ())
-            drawn = [one for one in earlier if one.origin != "detected" or not self.detectors]
-            inside = [replace(one, keep="") for one in drawn if one.box[0] < width and one.box[1] < height]
-            return Located([*fresh.regions, *inside], fresh.near, CHANGED)
-        elif (listed := self.table.of(path, width, height)) is None:
-            return Located(problem="no box in the table")
+        said = self.corrections.of(path)
+        for entry in () if said.outdated else filter(None, (said.correction, *said.added)):
+            entry.check_fit(path, width, height)
+        if self.detectors and not said.correction:
+            found = self._detected(pixels, released=bool(said.added))
         else:
-            found = Located(unmatched(listed))
-        return replace(found, regions=self.consent.marked(pixels, found.regions)) if self.consent else found
+            found = Located(_corrected(said), problem=_unlisted(said))
+        groups = [[region] for region in found.regions]
+        for added in self._added(said, width, height):
+            groups = with_added(groups, [[region] for region in added])
+        regions = [region for (region,) in groups]
+        if said.outdated:
+            return Located(regions, found.near, CHANGED)
+        return replace(found, regions=self.consent.marked(pixels, regions) if self.consent else regions)
 
-    def _detected(self, pixels: np.ndarray) -> Located:
+    def tracks(
+        self, path: Path, size: tuple[int, int], end: float, search: Callable[[], list[Track]]
+    ) -> tuple[list[Track], str]:
+        """A video's, and why it is held back, if it is. `end` is the time of its last frame."""
+        said = self.corrections.of(path)
+        for entry in () if said.outdated else said.extra:
+            entry.check_fit(path, *size)
+        if self.detectors and not said.correction:
+            tracks = search()
+            problem = "" if said.added or any(track.kind == FACE for track in tracks) else _NO_FACE
+        else:
+            tracks, problem = as_tracks(_corrected(said), end), _unlisted(said)
+        for added in self._added(said, *size):
+            groups = with_added((track.keys for track in tracks), (one.keys for one in as_tracks(added, end)))
+            tracks = [
+                Track([replace(key, track=number) for key in keys]) for number, keys in enumerate(groups)
+            ]
+        return tracks, CHANGED if said.outdated else problem
+
+    def _added(self, said: Said, width: int, height: int) -> list[list[Region]]:
+        """Table by table. A file that has changed is offered what was drawn on it before, for somebody to check."""
+        added = [_unmatched(entry.regions or ()) for entry in said.added]
+        if not said.outdated:
+            return added
+        drawn = [
+            replace(key, keep="", person=None)
+            for keys in by_track(said.outdated.regions or ())
+            if not (self.detectors and any(key.origin == "detected" for key in keys))
+            for key in keys
+        ]
+        return [[one for one in own if one.box[0] < width and one.box[1] < height] for own in (drawn, *added)]
+
+    def _detected(self, pixels: np.ndarray, released: bool = False) -> Located:
+        """`released` says that a table has a word on the picture, so that it needs no sure face."""
         covered: list[Region] = []
         near: list[Region] = []
         for seen in (one for detector in self.detectors.values() for one in detector.find(pixels)):
@@ -119,58 +187,19 @@ class RegionFinder:
             if min(x2 - x1, y2 - y1) > 1:
                 rounded = replace(seen, box=(x1, y1, x2, y2), score=round(seen.score or 0, 2))
                 (near if (seen.score or 0) < self.threshold else covered).append(rounded)
-        if any((face.score or 0) >= _LEAST_BEST_SCORE for face in faces_among(covered)):
+        if released or any((face.score or 0) >= _LEAST_BEST_SCORE for face in faces_among(covered)):
             return Located(covered, near[:_MOST_NEAR])
-        return Located((), [*covered, *near][:_MOST_NEAR], "no face found")
+        return Located((), [*covered, *near][:_MOST_NEAR], _NO_FACE)
 
 
-def unmatched(regions: Iterable[Region]) -> list[Region]:
+def _corrected(said: Said) -> list[Region]:
+    return _unmatched(said.correction.regions or ()) if said.correction else []
+
+
+def _unlisted(said: Said) -> str:
+    return "" if said.added or (said.correction and said.correction.regions is not None) else _NO_BOX
+
+
+def _unmatched(regions: Iterable[Region]) -> list[Region]:
     """Without what --keep-people said of them in an earlier run."""
     return [replace(region, keep="") if region.keep == "matched" else region for region in regions]
-
-
-def find_all(
-    paths: Sequence[Path], finder: RegionFinder, method: Method, folder: Path
-) -> tuple[dict[Path, tuple[Located, Frame]], list[str]]:
-    """Every face to cover, for a method that needs the whole set, and any note. k-same must also know who is who."""
-
-    def attempt(path: Path) -> tuple[Located, Frame] | None:
-        with suppress(InputError, OSError):  # reported when its turn comes to be written
-            found = finder.find(path, pixels := read_picture(path))
-            return None if found.problem else (found, frame_to_cover(path, found, pixels))
-        return None
-
-    located = {pair[1].path: pair for pair in prefetch(attempt, paths) if pair}
-    frames = [frame for _, frame in located.values()]
-    if not method.kind.averages or (finder.table and finder.table.names_people):
-        return located, []
-    # The coarsest guess that gives k people is the safest: it keeps one person's faces out of one average.
-    faces = [
-        (frame.path.relative_to(folder), face)
-        for frame in frames
-        for face in frame.faces
-        if not face.doubtful
-    ]
-    guesses = {
-        "subfolder": [name.parts[0] if name.parent.parts else "" for name, _ in faces],
-        "picture": [str(name) for name, _ in faces],
-        "face": [str(index) for index in range(len(faces))],
-    }
-    unit = next((unit for unit, people in guesses.items() if len(set(people)) >= (method.size or 0)), "face")
-    named = {
-        face: replace(face, person=person) for (_, face), person in zip(faces, guesses[unit], strict=True)
-    }
-    frames = [replace(frame, faces=[named.get(face, face) for face in frame.faces]) for frame in frames]
-    guess = (
-        f"k-same took each {unit} for a different person. Its 1/k bound holds only if that is true; otherwise fill "
-        "in the `person` column of the table of boxes."
-    )
-    return {frame.path: (located[frame.path][0], frame) for frame in frames}, [guess]
-
-
-def frame_to_cover(path: Path, found: Located, pixels: np.ndarray) -> Frame:
-    return Frame(
-        path,
-        [face for face in faces_among(found.regions) if not face.kept],
-        (pixels.shape[1], pixels.shape[0]),
-    )

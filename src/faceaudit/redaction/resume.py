@@ -75,11 +75,13 @@ def settings_digest(
         redactor.mask,
         redactor.runtime.seed,
         finder.threshold,
-        fingerprint(filter(None, (finder.table.path if finder.table else None, finder.face_model))),
+        fingerprint(filter(None, [finder.face_model])),
         finder.consent.identity if finder.consent else None,
         redactor.inpainter.source.identity() if method.kind.draws else None,
         file_states(pictures) if method.kind.averages else None,  # their faces are mixed into every picture
         *sorted(finder.detectors.keys() - {FACE}),
+        *((one.name, one.version, one.regions, one.checked, one.note) for one in finder.corrections.entries),
+        *(path.name for path, said in finder.corrections.said.items() if said.correction),
     )
     return hashlib.sha256(ascii(settings).encode()).hexdigest()
 

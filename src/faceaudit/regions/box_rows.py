@@ -1,86 +1,109 @@
-"""The rows of a table of boxes, as people, spreadsheets and labelling tools write them."""
+"""The rows of a table of boxes, as people and spreadsheets write them."""
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from faceaudit.data.people import whole_number
 from faceaudit.data.photo_labels import FILE_COLUMNS, PERSON_COLUMNS
-from faceaudit.data.tables import TextTable, is_blank, read_table
+from faceaudit.data.tables import TextTable, is_blank
 from faceaudit.errors import InputError
-from faceaudit.regions.coco import is_json, read_coco
+from faceaudit.regions.box_columns import NO_FACE, BoxColumns
 from faceaudit.regions.geometry import Box
 from faceaudit.regions.kinds import REGION_KINDS
-from faceaudit.regions.region import FACE, Keep, Origin, Region, new_region
+from faceaudit.regions.region import FACE, Face, Keep, Origin, Region, new_region
 
 CORNERS = ("x1", "y1", "x2", "y2")
-NO_FACE = "none"  # under x1, it says that somebody looked and the picture shows no face
 FINGERPRINT = "fingerprint"  # the column that says which version of the file the boxes were drawn on
-_FILE = FILE_COLUMNS[:-1]
-_CORNER_HEADERS = (
-    ("xmin", "x_min", "left"),
-    ("ymin", "y_min", "top"),
-    ("xmax", "x_max", "right"),
-    ("ymax", "y_max", "bottom"),
+CHANGED = "changed since its boxes were found, so check it again"
+UNCONFIRMED = "sha256:changed"  # the fingerprint of such a file's rows, which no pixels bear
+FILE_HEADERS = (
+    *FILE_COLUMNS[:3],
+    "image_name",
+    "image_path",
+    "file_path",
+    "filepath",
+    "img",
+    *FILE_COLUMNS[3:-1],
 )
-_EMPTY = ("na", "nan", "<na>", "null")  # as R, pandas and databases write it
+_FIRST_COLUMNS = ["file", *CORNERS, "person", "score", "note"]  # all that 0.1.0 wrote
 _YES, _NO = ("yes", "y", "true", "1", "1.0", "x", "keep"), ("no", "n", "false", "0", "0.0")
 
 
 @dataclass(frozen=True)
 class BoxRow:
     file: str
-    regions: list[Region] | None  # its one region, none for `NO_FACE`, and None if it is blank
-    names_person: bool
-    version: str  # its fingerprint, if it has one
-    checked: bool
-    drawn_on: str  # the picture's size, if it says
+    line: int
+    regions: list[Region] | None  # none for `NO_FACE`, and None if it is blank
+    drawn_on: str = ""  # the picture's size, if it says
+    shares: bool = False  # its boxes are in shares of the picture, and not in pixels
+    copy: Path | None = None  # the export's own copy of the picture
+    version: str = ""  # its fingerprint, if it has one
+    legacy: bool = False  # of a table that `redact` wrote before it wrote fingerprints
+    checked: bool = False
+    note: str = ""
 
 
-def read_rows(path: Path) -> tuple[TextTable, list[BoxRow]]:
-    coco = is_json(path)
-    table = read_coco(path) if coco else read_table(path, [*_FILE, *CORNERS])
+@contextmanager
+def reading(place: str) -> Iterator[None]:
+    """Say where a row's fault lies."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"])) or "it"
+        raise InputError(f"{place}: {field} cannot be read ({problem['msg']}). Export it again.") from error
+
+
+def around(points: Iterable[tuple[float, float]], shares: bool = False) -> Region:
+    """The box that holds all of an exported shape."""
+    xs, ys = zip(*points, strict=True)
+    return Face(_proper((min(xs), min(ys), max(xs), max(ys)), shares), origin="imported")
+
+
+def plain_rows(table: TextTable) -> list[BoxRow]:
+    """Of a table with a box to a row."""
 
     def cells(*names: str) -> list[str]:
         found = table.column(*names) if table.find(*names) else [""] * len(table.rows)
         return ["" if is_blank(cell) else cell for cell in found]
 
-    files, people = table.column(*_FILE), cells(*PERSON_COLUMNS)
-    # A person's `?` or `-` may stand for a face with no box yet, so only a program's empty cell is blank.
-    corners = [
-        ["" if cell.casefold() in _EMPTY else cell for cell in table.column(name, *others)]
-        for name, others in zip(CORNERS, _CORNER_HEADERS, strict=True)
-    ]
+    files, boxes = table.column(*FILE_HEADERS), BoxColumns.of(table)
+    # Beside a detector's `class`, `name` is that class's.
+    people = cells(*(name for name in PERSON_COLUMNS if name != "name" or not table.find("class")))
     columns = {
         name: cells(name)
-        for name in ("kind", "score", "keep", "track", "seconds", FINGERPRINT, "checked", "drawn_on")
+        for name in ("kind", "score", "keep", "track", "seconds", FINGERPRINT, "checked", "note")
     }
+    legacy = table.columns == _FIRST_COLUMNS
 
-    def row(index: int) -> BoxRow:
+    def row(index: int, line: int) -> BoxRow:
         own = {name: column[index] for name, column in columns.items()}
-        box = [column[index] for column in corners]
+        checked = own["checked"].casefold() in _YES
         version = own[FINGERPRINT].lower() if own[FINGERPRINT].lower().startswith("sha256:") else ""
-        regions: list[Region] | None = [] if box[0].casefold() == NO_FACE else None
-        if regions is None and any(box):
-            regions = [replace(_region(_box(box), own, bool(version)), person=people[index] or None)]
+        if version and own["note"] == CHANGED and not checked:
+            version = UNCONFIRMED  # 0.2.0 left the old pixels' fingerprint on the new pixels' boxes
+        regions: list[Region] | None = [] if boxes.cells[index][0].casefold() == NO_FACE else None
+        if regions is None and any(boxes.cells[index]):
+            region = _region(_proper(boxes.box(index), boxes.shares), own, bool(version))
+            regions = [replace(region, person=people[index] or None)]
         return BoxRow(
-            files[index],
-            regions,
-            bool(people[index]),
-            version,
-            own["checked"].casefold() in _YES,
-            own["drawn_on"],
-        )
+            files[index], line, regions, boxes.sizes[index], boxes.shares,
+            version=version, legacy=legacy, checked=checked, note=own["note"],
+        )  # fmt: skip
 
     rows = []
     for index, line in enumerate(table.lines):
-        try:
-            rows.append(row(index))
-        except InputError as error:
-            raise InputError(f"{path}, {'annotation' if coco else 'line'} {line}: {error}") from error
-    return table, rows
+        with reading(f"{table.path}, line {line}"):
+            rows.append(row(index, line))
+    return rows
 
 
 def _region(box: Box, cells: Mapping[str, str], ours: bool) -> Region:
@@ -94,24 +117,13 @@ def _region(box: Box, cells: Mapping[str, str], ours: bool) -> Region:
     )
 
 
-def _box(cells: list[str]) -> Box:
-    # A box may start at 1.234, but no face ends there.
-    grouped = [cell for cell in cells if re.search(r",\d{3}$", cell)]
-    grouped += [cell for cell in cells[2:] if re.fullmatch(r"[1-9]\.\d{3}", cell)]
-    if grouped:
-        raise InputError(f"`{grouped[0]}` may be thousands. Write pixels with no separator.")
-    try:
-        x1, y1, x2, y2 = (float(cell.replace(",", ".")) for cell in cells)
-    except ValueError as error:
+def _proper(box: Box, shares: bool) -> Box:
+    if not (math.isfinite(sum(box)) and min(box[2] - box[0], box[3] - box[1]) > (0 if shares else 1)):
         raise InputError(
-            f"`{', '.join(cells)}` is not four numbers. Give x1, y1, x2, y2 in pixels."
-        ) from error
-    if not (math.isfinite(x1 + y1 + x2 + y2) and x2 - x1 > 1 and y2 - y1 > 1):
-        raise InputError(
-            f"`{', '.join(cells)}` is not a box. Give its top left corner and then its bottom right one, in pixels, "
-            "not a width and height or shares of the picture."
+            f"`{', '.join(f'{corner:g}' for corner in box)}` is not a box. Its corners are the top left and then the "
+            "bottom right one, in pixels, not a width and height or shares of the picture. Correct or remove it."
         )
-    return x1, y1, x2, y2
+    return box
 
 
 def _score(cell: str) -> float | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from faceaudit.data.files import name_within
 from faceaudit.data.output import write_text
 from faceaudit.data.photo_labels import find_photos
 from faceaudit.data.pictures import list_pictures_and_videos
@@ -31,6 +32,11 @@ class ReviewFolder:
     @property
     def boxes(self) -> Path:
         return self.path / "boxes.csv"
+
+    @property
+    def absent(self) -> Path:
+        """The corrections of pixels that are not in the source now."""
+        return self.path / "boxes-absent.csv"
 
     @property
     def names(self) -> Path:
@@ -61,10 +67,16 @@ class ReviewFolder:
         if not self.names.is_file() or len(read_text(self.names).strip().splitlines()) < 2:
             return {}
         table = read_table(self.names, NAME_COLUMNS)
-        found = find_photos(table.column(NAME_COLUMNS[1]), originals, table, list_pictures_and_videos)
-        return {
-            release / new: old for new, old in zip(table.column(NAME_COLUMNS[0]), found, strict=True) if old
-        }
+        released, found = table.column(NAME_COLUMNS[0]), []
+        if self.key.is_file():  # it pairs any name exactly, however the map spells it
+            paths = list_pictures_and_videos(originals)
+            coded = dict(
+                zip(self.code_names(name_within(originals, path) for path in paths), paths, strict=True)
+            )
+            found = [coded.get(Path(name).stem) for name in released]
+        if not any(found):
+            found = find_photos(table.column(NAME_COLUMNS[1]), originals, table, list_pictures_and_videos)
+        return {release / new: old for new, old in zip(released, found, strict=True) if old}
 
 
 class RedactionRecord(Record):

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from faceaudit.data.files import name_within
+from faceaudit.redaction.corrections import REVIEWED
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.review_files import COLUMNS, ReviewItem
@@ -19,7 +20,7 @@ from faceaudit.regions.track import by_track
 _FIXED = ("review.html", "review-style.css", "review-edits.js", "review-view.js")
 
 
-def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Mask) -> None:
+def write_page(destination: Destination, items: Sequence[ReviewItem], mask: Mask) -> None:
     source, out = (_address(folder, destination.review) for folder in (destination.source, destination.out))
     copies = {path.name for path in destination.review.glob("originals/*")}
     used: set[str] = set()
@@ -28,19 +29,20 @@ def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Ma
         used.add(name := destination.copy_of(path, seconds).name)
         return f"originals/{name}" if name in copies else None
 
-    def described(entry: ReviewItem) -> dict[str, object]:
-        picture = entry.picture
+    def described(item: ReviewItem) -> dict[str, object]:
+        picture, entry = item.picture, item.entry
         released = name_within(destination.out, picture.output) if picture.output else None
         return {
-            "name": _text(entry.name),
+            "name": _text(item.name),
+            "cell": entry.name,
             "released": released and _text(released),
             "output": released and f"{out}/{quote(os.fsencode(released))}",
-            "original": copy(picture.source) or f"{source}/{quote(os.fsencode(entry.name))}",
+            "original": copy(picture.source) or f"{source}/{quote(os.fsencode(item.name))}",
             "stills": [(time, address) for time in picture.stills if (address := copy(picture.source, time))],
             "size": picture.size,
-            "note": _text(picture.problem),
-            "stated": entry.stated,
-            "version": entry.version,
+            "note": _text(entry.note),
+            "stated": entry.version,
+            "version": item.version,
             "checked": entry.checked,
             "tracks": _tracks(picture.regions),
             "near": [face.box for face in picture.near],
@@ -50,8 +52,9 @@ def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Ma
     release = {
         "id": destination.origin[:16],
         "columns": COLUMNS,
+        "reviewed": REVIEWED,
         "mask": {"sides": [-x1, -y1, x2 - 1, y2 - 1], "round": mask.shape == "ellipse"},
-        "files": list(map(described, entries)),
+        "files": list(map(described, items)),
     }
     script = f"const release = JSON.parse({json.dumps(json.dumps(release, separators=(',', ':')))});\n"
     destination.write(destination.review / "review-pictures.js", script.encode(), private=True)
@@ -59,9 +62,14 @@ def write_page(destination: Destination, entries: Sequence[ReviewItem], mask: Ma
         destination.write(
             destination.review / name, files(__package__).joinpath(name).read_bytes(), private=True
         )
-    for name in copies - used:  # the original is gone, and so should its copy be
-        if re.fullmatch(r"[0-9a-f]{16}(-[\d.]+)?\.jpg", name):
-            (destination.review / "originals" / name).unlink()
+    filmed = {destination.copy_of(item.picture.source).stem for item in items if item.picture.stills}
+    for name in copies - used:
+        if match := re.fullmatch(r"([0-9a-f]{16})(-[\d.]+)?\.jpg", name):
+            path = destination.review / "originals" / name
+            if match[1] in filmed:  # a frame of a video that is still here
+                path.unlink()
+            else:
+                destination.withdrawn.take(path)
 
 
 def _tracks(regions: Sequence[Region]) -> list[dict[str, object]]:
@@ -69,7 +77,7 @@ def _tracks(regions: Sequence[Region]) -> list[dict[str, object]]:
     return [
         {
             "kind": own[0].kind,
-            "keep": own[0].keep,
+            "keep": min(own, key=lambda key: key.kept).keep,
             "person": own[0].person or "",
             "keys": [(key.seconds, *key.box, key.score) for key in own],
         }

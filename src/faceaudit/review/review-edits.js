@@ -9,7 +9,7 @@ const undos = [];
 
 // An edit is kept for as long as the file and the boxes that it was made on stay the same.
 for (const file of release.files) file.base = JSON.stringify([file.stated, file.version, file.checked, file.tracks]);
-const storageKey = (file) => `faceaudit ${release.id} ${file.name}`;
+const storageKey = (file) => `faceaudit ${release.id} ${file.cell}`;
 const hash = (text) => { let sum = 0; for (let i = 0; i < text.length; i++) sum = (sum * 31 + text.charCodeAt(i)) | 0; return sum; };
 const stored = { ...localStorage };
 for (const file of release.files) {
@@ -98,7 +98,8 @@ function table() {
   };
   const rows = [release.columns];
   for (const file of release.files) {
-    const shared = { file: file.name, fingerprint: file.checked ? file.version : file.stated, checked: file.checked ? "yes" : "" };
+    const note = [release.reviewed, file.note].filter(Boolean).join("; ");
+    const shared = { file: file.cell, note, fingerprint: file.checked ? file.version : file.stated, checked: file.checked ? "yes" : "" };
     const found = liveTracks(file).flatMap(({ keys, keep, person, kind }, index) =>
       keys.map(([time, x1, y1, x2, y2, score]) => ({
         x1: Math.floor(x1), y1: Math.floor(y1), x2: Math.ceil(x2), y2: Math.ceil(y2), score: score?.toFixed(2), keep, person, kind,

@@ -65,7 +65,8 @@ def redact(
 ) -> Redaction:
     """Write every picture and video under `folder` to `out`, upright, with its faces redacted and no metadata.
 
-    A file that is unreadable, or a picture with no face found, is held back.
+    A file that is unreadable, or a picture with no face found, is held back. `faces` is a table of boxes to add, or a
+    corrected copy of the review folder's own.
     """
     source = Path(folder)
     chosen = _checked(method)
@@ -75,24 +76,19 @@ def redact(
         raise InputError(f"{source} holds no pictures or videos. Check the path.")
     if videos := list(filter(is_video, paths)):
         _check_video_method(chosen)
-    destination, notes = Destination(source, Path(out), review), []
-    if faces == "detect" and destination.is_corrected:
-        faces = destination.boxes
-        notes.append(
-            f"The corrections in {faces} were kept. To search every picture again, move that table away."
-        )
-    finder = RegionFinder.of(faces, runtime.detector, threshold, source, paths, redactor.mask)
+    destination = Destination(source, Path(out), review)
+    finder = RegionFinder.of(faces, runtime.detector, threshold, destination, paths, redactor.mask)
+    corrections = finder.corrections
     if keep_people:
         finder = replace(finder, consent=_consent(Path(keep_people), recognizer, paths, runtime))
-    fed_back = bool(finder.table) and destination.boxes.exists() and destination.boxes.samefile(faces)
     journal = Journal(destination.review, settings_digest(chosen, redactor, finder, paths))
-    with on_main(destination.locked(paths, fed_back)):
+    with on_main(destination.locked(paths, corrections.fed_back)):
         if rename and is_main():
             destination.private.make_key()
         gather([])  # the other processes wait until the first has checked the destination
         names = destination.names(paths)
-        if fed_back and finder.table:
-            check_sizes(finder.table, names)
+        destination.claim(names)
+        check_sizes(corrections, names, destination.boxes)
         batches = in_batches({path: name for path, name in names.items() if not is_video(path)})
         mine = batches[rank() :: processes()]  # every nth, since neighbouring pictures are alike in size
         done, said = BatchRedactor(destination, journal, finder, chosen, redactor).run(mine)
@@ -105,15 +101,20 @@ def redact(
             by_source |= {video.source: video for video in gather(done)}
         pictures = [by_source[path] for path in paths]
         if is_main():
-            destination.remove(output for path, output in names.items() if not by_source[path].output)
-            if withdrawn := destination.withdraw_all_but([p.output for p in pictures if p.output]):
-                said.append(
-                    f"{withdrawn} earlier outputs have no original now, and were moved to {destination.withdrawn}."
-                )
+            destination.withdraw_all_but([p.output for p in pictures if p.output])
             write_page(destination, write_review(destination, pictures, finder, chosen), redactor.mask)
             journal.discard()
-        gather([])
-    notes += said
+        withdrawn = gather(destination.withdrawn.taken)
+    notes = [*corrections.notes, *said]
+    if withdrawn:
+        notes.append(
+            f"{len(withdrawn)} earlier files have no original now, or one that is renamed, changed or held back. "
+            f"They may be its last copy, and were moved to {destination.withdrawn.folder}."
+        )
+    if unsearched := sum(finder.is_unsearched(picture.source) for picture in pictures if picture.output):
+        notes.append(
+            f"No detector searched {unsearched} files, so every face that the table lacks is visible."
+        )
     if others := len(files_below(source)) - len(paths):
         notes.append(f"{others} files that are not pictures or videos were not copied.")
     if destination.private.key.exists():
@@ -152,6 +153,8 @@ def _consent(folder: Path, recognizer: PathLike | None, paths: Sequence[Path], r
     if not found.models:
         raise InputError(f"--keep-people needs a face recogniser. {found.obstacle}")
     pictures = [path for path in paths if not is_video(path)]
+    if str(runtime.detector) == "none":
+        raise InputError("--keep-people needs a detector. Leave out --detector none.")
     return read_consent(
         folder, next(iter(found.models.values())), FaceDetector(runtime.detector), pictures, runtime
     )

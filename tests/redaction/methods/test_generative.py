@@ -23,6 +23,7 @@ def test_pictures_that_differ_only_inside_the_faces_give_identical_bytes(tmp_pat
             out=tmp_path / f"out{person}",
             method="generative",
             faces=tmp_path / "boxes.csv",
+            detector="none",
             margin=0,
             diffusion_model=model,
         )
@@ -42,6 +43,11 @@ def test_the_audit_sets_the_face_view_beside_the_surroundings(tmp_path):
 def test_the_seed_decides_the_face(tmp_path):
     model, source = tiny_pipeline(tmp_path / "model"), write(tmp_path / "in/a.png", portrait(0, 0)).parent
     (tmp_path / "boxes.csv").write_text("file,x1,y1,x2,y2\na.png,10,12,38,42\n")
-    options = {"method": "generative", "faces": tmp_path / "boxes.csv", "diffusion_model": model}
+    options = {
+        "method": "generative",
+        "faces": tmp_path / "boxes.csv",
+        "diffusion_model": model,
+        "detector": "none",
+    }
     first, second = (redact(source, out=tmp_path / str(seed), seed=seed, **options) for seed in (0, 1))
     assert first.pictures[0].output.read_bytes() != second.pictures[0].output.read_bytes()

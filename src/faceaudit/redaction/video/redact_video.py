@@ -18,13 +18,13 @@ from faceaudit.execution.distributed import gather, is_main, processes, rank
 from faceaudit.execution.progress import progress
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import CHANGED, RegionFinder, unmatched
+from faceaudit.redaction.regions_to_cover import RegionFinder
 from faceaudit.redaction.resume import Journal, RedactedPicture, file_states
 from faceaudit.redaction.video.consent import with_consent
 from faceaudit.redaction.video.review_frames import review_times
 from faceaudit.redaction.video.track_redactor import TrackRedactor
-from faceaudit.regions.region import FACE
-from faceaudit.regions.track import TOLERANCE, Track, as_tracks
+from faceaudit.regions.box_rows import CHANGED
+from faceaudit.regions.track import TOLERANCE, Track
 from faceaudit.regions.tracker import find_tracks
 from faceaudit.regions.video_search import Sightings, search_video
 
@@ -83,19 +83,16 @@ class VideoRedactor:
     def _tracks(self, video: Video, together: bool) -> tuple[list[Track], str]:
         """And why the video is held back, if it is."""
         finder = self.finder
-        path = video.path
         end = float(video.times[-1])
-        changed = bool(finder.table and finder.table.is_outdated(path))
-        if finder.table and finder.is_listed(path) and not (changed and finder.detectors):
-            tracks = as_tracks(unmatched(finder.table.regions.get(path, ())), end)
-            problem = "" if path in finder.table.regions else "no box in the table"
-        else:
+
+        def search() -> list[Track]:
             parts = self._each_chunk(video, together, "seen", "Searching", partial(self._search, video))
-            tracks = find_tracks(Sightings.joined(list(map(Sightings.load, parts))), end, finder.threshold)
-            problem = "" if any(track.kind == FACE for track in tracks) else "no face found"
-        if finder.consent and not changed:
+            return find_tracks(Sightings.joined(list(map(Sightings.load, parts))), end, finder.threshold)
+
+        tracks, problem = finder.tracks(video.path, video.size, end, search)
+        if finder.consent and problem != CHANGED:
             tracks = with_consent(video, tracks, finder.consent)
-        return tracks, CHANGED if changed else problem
+        return tracks, problem
 
     def _each_chunk(
         self,

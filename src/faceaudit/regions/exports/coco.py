@@ -1,16 +1,15 @@
 """Boxes in COCO's JSON, as labelling tools export them."""
 
 import math
-import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from faceaudit.data.files import opening
-from faceaudit.data.tables import TextTable, read_text
 from faceaudit.errors import InputError
-from faceaudit.regions.geometry import Box
+from faceaudit.regions.box_columns import size_text
+from faceaudit.regions.box_rows import BoxRow, around, reading
 
 
 class _Image(BaseModel):
@@ -27,7 +26,7 @@ class _Annotation(BaseModel):
     attributes: dict[str, Any] | list[Any] | None = None
 
     @property
-    def corners(self) -> Box:
+    def corners(self) -> list[tuple[float, float]]:
         """CVAT stores a turned box upright, with its angle. This holds all of it."""
         left, top, width, height = self.bbox
         degrees = self.attributes.get("rotation") if isinstance(self.attributes, dict) else 0
@@ -35,7 +34,7 @@ class _Annotation(BaseModel):
         cosine, sine = abs(math.cos(angle)), abs(math.sin(angle))
         x, y = left + width / 2, top + height / 2
         across, down = (width * cosine + height * sine) / 2, (width * sine + height * cosine) / 2
-        return x - across, y - down, x + across, y + down
+        return [(round(x + way * across, 2), round(y + way * down, 2)) for way in (-1, 1)]
 
 
 class _Coco(BaseModel):
@@ -43,34 +42,27 @@ class _Coco(BaseModel):
     annotations: list[_Annotation]
 
 
-def is_json(path: Path) -> bool:
-    return opening(path).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"{", b"[")
-
-
-def read_coco(path: Path) -> TextTable:
-    """As a table of boxes, whatever their categories. A row's line is its annotation's place in the file."""
+def read_coco(path: Path, content: object) -> list[BoxRow]:
+    """Whatever their categories. A row's line is its annotation's place in the file."""
     try:
-        coco = _Coco.model_validate_json(read_text(path))
+        coco = _Coco.model_validate(content)
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(
-            f"{path} is not COCO JSON ({'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg']}). It needs "
-            "`images` with `id` and `file_name`, and `annotations` with `image_id` and `bbox`."
+            f"{path} is not COCO JSON ({'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg']}), nor "
+            "Label Studio's or VIA's. COCO needs `images` with `id` and `file_name`, and `annotations` with "
+            "`image_id` and `bbox`."
         ) from error
     images = {str(image.id): image for image in coco.images}
-    rows = []
     if len(images) < len(coco.images) or not images.keys() >= {str(one.image_id) for one in coco.annotations}:
         raise InputError(
             f"In {path}, an annotation's `image_id` belongs to no image, or to several. Export it again."
         )
-    if not coco.annotations:
-        raise InputError(f"{path} holds no annotation. Export it again with its boxes.")
-    for one in coco.annotations:
+    rows = []
+    for line, one in enumerate(coco.annotations, start=1):
         image = images[str(one.image_id)]
-        name = re.sub(r"^(?:\.[/\\])?images[/\\]", "", image.file_name)  # the export's own folder
-        corners = (f"{corner:.2f}" for corner in one.corners)
-        size = f"{image.width}×{image.height}" if image.width and image.height else ""
-        rows.append([name, *corners, "" if one.score is None else f"{one.score:.2f}", size])
-    return TextTable(
-        path, ["file", "x1", "y1", "x2", "y2", "score", "drawn_on"], rows, list(range(1, len(rows) + 1))
-    )
+        score = round(one.score, 2) if one.score is not None and 0 <= one.score <= 1 else None
+        with reading(f"{path}, annotation {line}"):
+            region = replace(around(one.corners), score=score)
+        rows.append(BoxRow(image.file_name, line, [region], size_text(image.width, image.height)))
+    return rows

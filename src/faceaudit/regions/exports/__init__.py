@@ -1,0 +1,1 @@
+"""Boxes as labelling tools export them. Each reader gives `BoxRow`s."""
