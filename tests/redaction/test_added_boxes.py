@@ -77,6 +77,16 @@ def test_a_copied_row_speaks_of_its_own_face_only(redact, table):
     assert covered(redact(faces=table(given))) == [[], [FACE], [FACE]]
 
 
+def test_a_slip_in_a_copied_rows_name_stops_the_run(redact, table):
+    a, b, c = rows(first := redact())
+    slip = a | at(PLATE, file="cc.png")
+    for given in ([slip], [a, b, c, slip]):
+        with pytest.raises(InputError, match=r"not in .*cc\.png"):
+            redact(faces=table(given))
+    with pytest.raises(InputError, match=r"not in .*cc\.png"):
+        redact(faces=table([a, b, c, slip], first.boxes))
+
+
 def test_a_whole_copy_deletes_and_extra_boxes_go_on_top(redact, table):
     a, b, c = rows(redact())
     done = redact(faces=table([a | at(BADGE), b | {"keep": "yes"}, c]))

@@ -87,6 +87,8 @@ READ = {
 REFUSED = {
     "top left corner or its centre": table(**FILE, x=20, y=10, width=40, height=20),
     "drawn on 640×640": table(**FILE, width=640, height=640, **CORNERS),
+    "may be thousands": table(**FILE, left="1.200", top=10, width=40, height=20),
+    "has no columns": table(**FILE, width=200, height=100, xmin=20, ymin=10, xmax=60),
     "turns boxes": table(**FILE, **CORNERS, rotation=30),
     "has no area": via({"name": "point", "cx": 1, "cy": 1}),
     "rectangles, ellipses and polygons": studio({"rle": [1]}),

@@ -4,8 +4,7 @@ A correction lists all of a file's boxes, in place of a search. It stands in `re
 and holds for the pixels whose fingerprint it bears, under any name. Every other row only adds a box.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -14,18 +13,11 @@ from faceaudit.errors import InputError, some
 from faceaudit.execution.threads import prefetch
 from faceaudit.redaction.added_boxes import left_out
 from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.table_copies import IndexedTable, Search, is_copy
 from faceaudit.regions.box_entries import BoxEntry, distinct, read_entries, version_of
 from faceaudit.regions.box_rows import UNCONFIRMED
-from faceaudit.regions.region import Region
 
-# In a row's `note`.
-NOT_SEARCHED = "no detector searched it"
-REVIEWED = "saved by the review page"
-
-_LISTED_BY_A_COPY = 0.9  # of the files
-_SAMPLE = 8
-
-type Search = Callable[[Path], Sequence[Region] | None]  # None where no search can be made
+NOT_SEARCHED = "no detector searched it"  # in a row's `note`
 
 
 @dataclass(frozen=True)
@@ -53,24 +45,6 @@ class Said:
         return [entry for entry in entries if entry.regions is not None]
 
 
-class _Table:
-    def __init__(self, entries: Sequence[BoxEntry] = ()) -> None:
-        self.entries = entries
-        self.by_picture: dict[Path | None, list[BoxEntry]] = defaultdict(list)
-        self.by_version: dict[str, list[BoxEntry]] = defaultdict(list)
-        for entry in entries:
-            self.by_picture[entry.picture].append(entry)
-            self.by_version[entry.version] += [entry] if entry.version else []
-
-    def bearing(self, picture: Path, version: str) -> list[BoxEntry]:
-        """The entry of these pixels under this name, or else those of the same pixels under any."""
-        named = [one for one in self.by_picture[picture] if one.legacy or one in self.by_version[version]]
-        return named[:1] or self.by_version[version]
-
-    def boxes(self, picture: Path, version: str) -> list[Region]:
-        return [region for entry in self.bearing(picture, version) for region in entry.regions or ()]
-
-
 @dataclass(frozen=True)
 class Corrections:
     said: Mapping[Path, Said] = field(default_factory=dict)  # of every file, if there is any table
@@ -83,8 +57,8 @@ class Corrections:
     def read(
         cls, given: Path | None, destination: Destination, paths: Sequence[Path], search: Search
     ) -> Self:
-        def table(path: Path | None, by_version: bool = False) -> _Table:
-            return _Table(read_entries(path, [destination.source], by_version) if path else ())
+        def table(path: Path | None, by_version: bool = False) -> IndexedTable:
+            return IndexedTable(read_entries(path, [destination.source], by_version) if path else ())
 
         boxes, aside = destination.boxes, destination.private.absent
         in_place = bool(given and boxes.exists() and boxes.samefile(given))
@@ -94,14 +68,15 @@ class Corrections:
         versions = dict(zip(paths, prefetch(version_of, paths), strict=True))
         last = table(boxes if corrected or destination.has_table else None)
         theirs = table(None if in_place else given)
-        copy = _is_copy(theirs, last, versions, search)
+        copy = is_copy(theirs, last, versions, search)
         kept = [last, table(aside if aside.exists() else None, by_version=True)] if corrected else []
-        ours, extra = [theirs] if copy else [], _Table() if copy else theirs
-        here = set(versions.values())
-        _check_placed(
-            [one for own in (*ours, *kept) for one in own.entries if not one.version], here, destination
-        )
-        _check_placed(extra.entries, here, destination)
+        ours, extra = [theirs] if copy else [], IndexedTable() if copy else theirs
+        for own in (*ours, *kept):
+            _check_placed([one for one in own.entries if not one.version], destination)
+        for own in (*ours, *([last] if corrected and destination.is_edited else [])):
+            _check_placed(_misnamed(own), destination)
+        _check_placed(extra.entries, destination)
+        _check_current(extra.entries, set(versions.values()))
         said, used = {}, set()
         for path, version in versions.items():
             said[path], bearing = _said(path, version, [*ours, *kept], copy, extra)
@@ -133,14 +108,14 @@ class Corrections:
 
 
 def _said(
-    path: Path, version: str, ours: Sequence[_Table], copy: bool, extra: _Table
+    path: Path, version: str, ours: Sequence[IndexedTable], copy: bool, extra: IndexedTable
 ) -> tuple[Said, list[BoxEntry]]:
     """And the entries that the file took its correction from. `ours` are the newest first, led by any `copy`."""
     found = [own for own in (table.bearing(path, version) for table in ours) if own]
     if not (copy and ours[0].bearing(path, version)):
         found.sort(key=lambda own: own[0].picture != path)  # a file's own, before its duplicate's
     bearing = next(iter(found), [])
-    added = extra.by_picture[path] or [one for one in extra.by_version[version] if not one.picture]
+    added = extra.by_picture[path]
     if faceless := [one for one in added if one.regions == [] and version and one.version == version]:
         return Said(version, faceless[0]), bearing
     added = [one if version and one.version == version else _covering(one) for one in added]
@@ -170,54 +145,38 @@ def _covering(entry: BoxEntry) -> BoxEntry:
     return replace(entry, regions=regions)
 
 
-def _is_copy(table: _Table, last: _Table, versions: Mapping[Path, str], search: Search) -> bool:
-    """Whether a box that the table lacks was deleted on purpose, and not just left behind when rows were copied.
-
-    A copy lists nearly every file. Unless the page saved it, it also has most of the boxes that `redact` found.
-    """
-    if not any(entry.version or entry.legacy for entry in table.entries):
-        return False
-
-    def lists(own: _Table, path: Path) -> bool:
-        return bool(own.by_picture[path]) or any(not one.picture for one in own.by_version[versions[path]])
-
-    known = [path for path in versions if lists(last, path)] or list(versions)
-    if sum(lists(table, path) for path in known) < _LISTED_BY_A_COPY * len(known):
-        return False
-    if any(REVIEWED in entry.note for entry in table.entries):
-        return True
-    same = [path for path in known if table.bearing(path, versions[path])]
-    found = {path: last.boxes(path, versions[path]) for path in same if last.bearing(path, versions[path])}
-    if not found:
-        sample = same[:: len(same) // _SAMPLE + 1]
-        found = {path: list(seen) for path in sample if (seen := search(path)) is not None}
-    if not found:
-        return not same or any(one.score for path in same for one in table.boxes(path, versions[path]))
-    sure = {path: [one for one in regions if not one.doubtful] for path, regions in found.items()}
-    found = sure if any(sure.values()) else found
-    lacking = sum(
-        len(left_out(regions, table.boxes(path, versions[path]))) for path, regions in found.items()
-    )
-    return not lacking or 2 * lacking < sum(map(len, found.values()))
+def _misnamed(table: IndexedTable) -> list[BoxEntry]:
+    """Of no file, with new boxes under the fingerprint of a file that is here: rows that were copied and renamed."""
+    return [
+        entry
+        for entry in table.entries
+        if not entry.picture and entry.version != UNCONFIRMED
+        for other in table.by_version[entry.version]
+        if other.picture and left_out(entry.regions or (), other.regions or ())
+    ]
 
 
-def _check_placed(entries: Sequence[BoxEntry], here: set[str], destination: Destination) -> None:
-    """Rows that only add have nowhere to wait for their file."""
-    boxed = [entry for entry in entries if entry.regions and not (entry.version and entry.version in here)]
-    if lost := [entry for entry in boxed if not entry.picture]:
+def _check_placed(entries: Sequence[BoxEntry], destination: Destination) -> None:
+    if lost := [entry for entry in entries if entry.regions and not entry.picture]:
         raise InputError(
             f"{lost[0].table} has boxes for files that are not in {destination.source}: "
             f"{some((entry.name for entry in lost), 3)}. A slip in a name would leave that face visible, so correct "
             "or remove those rows."
         )
-    if stale := [entry for entry in boxed if entry.version]:
+
+
+def _check_current(entries: Sequence[BoxEntry], versions: set[str]) -> None:
+    """A fingerprint of another file that is here came with a copied row, and says nothing."""
+    if stale := [
+        entry for entry in entries if entry.regions and entry.version and entry.version not in versions
+    ]:
         raise InputError(
             f"{some((entry.name for entry in stale), 3)} changed since the boxes in {stale[0].table} were drawn. "
             "Check them, and clear their `fingerprint`."
         )
 
 
-def _notes(said: Mapping[Path, Said], last: _Table, extra: _Table, boxes: Path) -> list[str]:
+def _notes(said: Mapping[Path, Said], last: IndexedTable, extra: IndexedTable, boxes: Path) -> list[str]:
     """On a table that was given."""
     notes = []
     if any(entry.version or entry.legacy for entry in extra.entries):

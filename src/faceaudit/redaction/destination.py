@@ -97,13 +97,17 @@ class Destination:
         return self.has_table and self._holds_work
 
     @property
+    def is_edited(self) -> bool:
+        return self.boxes.exists() and not self._wrote(self.boxes)
+
+    @property
     def _holds_work(self) -> bool:
         record = RedactionRecord.read(self.private)
-        return not self._wrote(self.boxes) or bool(record and record.corrected)
+        return self.is_edited or bool(record and record.corrected)
 
     def keep_tables(self, fed_back: bool, absent_read: bool) -> None:
         """Before they are written anew, copy any that holds work which the new ones may lack, such as a column."""
-        if self.boxes.exists() and (not self._wrote(self.boxes) or (self._holds_work and not fed_back)):
+        if self.is_edited or (self.boxes.exists() and self._holds_work and not fed_back):
             self._keep_table(self.boxes)
         if self.private.absent.exists() and not (absent_read and self._wrote(self.private.absent)):
             self._keep_table(self.private.absent)
@@ -116,7 +120,7 @@ class Destination:
         """Check that nothing can be lost, and keep other runs away. `fed_back` says the table of boxes is input."""
         self.review.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked_folder(self.out), locked_folder(self.review):
-            if not fed_back and self.boxes.exists() and not self._wrote(self.boxes):
+            if self.is_edited and not fed_back:
                 raise InputError(
                     f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."
                 )

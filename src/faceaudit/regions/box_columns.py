@@ -13,11 +13,12 @@ from faceaudit.regions.geometry import Box
 type _Form = Literal["corners", "corner and size", "centre and size"]
 
 _LEFT, _TOP = ("x1", "xmin", "x_min", "left", "bbox_x"), ("y1", "ymin", "y_min", "top", "bbox_y")
+_RIGHT, _BOTTOM = ("x2", "xmax", "x_max", "right"), ("y2", "ymax", "y_max", "bottom")
 _WIDTH = ("bbox_width", "bbox_w", "box_width", "w", "width")
 _HEIGHT = ("bbox_height", "bbox_h", "box_height", "h", "height")
 _CENTRE = ("{}_center", "{}_centre", "center_{}", "centre_{}", "c{}", "{}c")
 _LAYOUTS: list[tuple[_Form, Sequence[Sequence[str]]]] = [
-    ("corners", (_LEFT, _TOP, ("x2", "xmax", "x_max", "right"), ("y2", "ymax", "y_max", "bottom"))),
+    ("corners", (_LEFT, _TOP, _RIGHT, _BOTTOM)),
     ("corners", (("x0",), ("y0",), ("x1",), ("y1",))),
     ("corner and size", (_LEFT, _TOP, _WIDTH, _HEIGHT)),
     ("centre and size", (*([name.format(axis) for name in _CENTRE] for axis in "xy"), _WIDTH, _HEIGHT)),
@@ -49,9 +50,10 @@ class BoxColumns:
 
     def box(self, row: int) -> Box:
         cells = self.cells[row]
-        # A box may start at 1.234, but no face ends there.
+        # A box may start at 1.234, but no face ends there. Beside a size, nothing tells.
         grouped = [cell for cell in cells if re.search(r",\d{3}$", cell)]
-        grouped += [cell for cell in cells[2:] if re.fullmatch(r"[1-9]\.\d{3}", cell)]
+        ends = cells[2:] if self.form == "corners" else cells
+        grouped += [cell for cell in ends if re.fullmatch(r"[1-9]\.\d{3}", cell)]
         if grouped and not self.shares:
             raise InputError(f"`{grouped[0]}` may be thousands. Write pixels with no separator.")
         numbers = [number for number in map(_number, cells) if number is not None]
@@ -74,7 +76,8 @@ def _layout(table: TextTable) -> tuple[_Form, list[str]]:
         raise InputError(
             f"{table.path} has more than two corners to a box. Give x1, y1, x2, y2 around them all."
         )
-    for form, columns in _LAYOUTS:
+    # Where one of the corners' columns is missing, `width` may well be the picture's.
+    for form, columns in _LAYOUTS[:1] if table.find(*_RIGHT, *_BOTTOM) else _LAYOUTS:
         if len(used := [key for names in columns if (key := table.find(*names))]) == 4:
             return form, used
     if table.find("x") and table.find("y") and table.find(*_WIDTH):

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -41,7 +41,9 @@ def pictures_named(table: Path, rows: Sequence[BoxRow], folder: Path) -> dict[st
     ours = {row.file for row in rows if row.version}
     with suppress(InputError):
         unlisted = sorted(set(pictures) - set(found.values()))
-        found |= loosely({name: name for name in lines if name in ours and name not in found}, unlisted)
+        converted = loosely({name: name for name in lines if name in ours and name not in found}, unlisted)
+        claims = Counter(converted.values())
+        found |= {name: picture for name, picture in converted.items() if claims[picture] == 1}
     theirs = [name for name in lines if name not in ours]
     if all(name in found for name in theirs):
         return found
@@ -107,7 +109,8 @@ def _unhashed(table: Path, names: Mapping[str, str], pictures: Iterable[Path]) -
                 f"In {table}, `{name}` could be {alike[0]} or {alike[1]}. Give its whole path, or redact the "
                 "export's own pictures."
             )
-        found |= dict.fromkeys([name], alike[0]) if alike else {}
+        if alike:
+            found[name] = alike[0]
     return found
 
 

@@ -19,6 +19,7 @@ class BoxTable:
 
     path: Path
     entries: dict[Path, BoxEntry]
+    unmatched: list[str]  # the files with a box that are in none of the folders
 
     @cached_property
     def regions(self) -> dict[Path, list[Region]]:
@@ -63,4 +64,7 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
         raise InputError(
             f"No picture that {path} names, such as {entries[0].name}, is in {folders[0]}. Check the paths."
         )
-    return BoxTable(path, placed)
+    # A file with a fingerprint was moved or deleted, and its name is no slip.
+    return BoxTable(
+        path, placed, [one.name for one in entries if one.regions and not (one.picture or one.version)]
+    )

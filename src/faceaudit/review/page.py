@@ -10,10 +10,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from faceaudit.data.files import name_within
-from faceaudit.redaction.corrections import REVIEWED
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.review_files import COLUMNS, ReviewItem
+from faceaudit.redaction.table_copies import REVIEWED
 from faceaudit.regions.region import Region
 from faceaudit.regions.track import by_track
 
