@@ -1,5 +1,6 @@
 """Finding picture files, and reading them at the size that is needed."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,7 +21,17 @@ SUFFIXES = {
     ".avif", ".bmp", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm",
     ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
 }  # fmt: skip
-VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
+# The videos that keep their suffix, with FFmpeg's name for its container. The others become MP4.
+VIDEO_CONTAINERS = {
+    ".3g2": "3g2", ".3gp": "3gp", ".avi": "avi", ".m2t": "mpegts", ".m2ts": "mpegts", ".m4v": "mp4",
+    ".mkv": "matroska", ".mov": "mov", ".mp4": "mp4", ".mts": "mpegts", ".ts": "mpegts", ".webm": "webm",
+}  # fmt: skip
+VIDEO_SUFFIXES = {
+    *VIDEO_CONTAINERS, ".264", ".265", ".3gpp", ".asf", ".divx", ".dv", ".f4v", ".flv", ".h264", ".h265", ".hevc",
+    ".ivf", ".lrv", ".m1v", ".m2v", ".mod", ".mpe", ".mpeg", ".mpg", ".mxf", ".ogm", ".ogv", ".qt", ".rm", ".rmvb",
+    ".tod", ".vob", ".wmv", ".wtv", ".y4m",
+}  # fmt: skip
+_ALSO_TEXT = {".asf", ".mod", ".mts", ".ts"}  # motion capture, go.mod and TypeScript
 
 
 def list_pictures(folder: Path) -> list[Path]:
@@ -86,7 +97,17 @@ def list_pictures_and_videos(folder: Path) -> list[Path]:
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
+    suffix = path.suffix.lower()
+    return suffix in VIDEO_SUFFIXES and not (suffix in _ALSO_TEXT and _is_text(path))
+
+
+def _is_text(path: Path) -> bool:
+    """Every video container has a zero byte early on. Of text, only UTF-16 has."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(4096)
+    return b"\0" not in start or start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
 
 
 def require_video() -> None:

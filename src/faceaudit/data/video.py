@@ -2,29 +2,36 @@
 
 import errno
 import math
-import re
 import threading
-from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
+from itertools import dropwhile, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
 from faceaudit.data.files import opening
+from faceaudit.data.video_display import Display
+from faceaudit.data.video_frames import Canvas, Stamped, field_pairs
+from faceaudit.data.video_packets import BROADCAST, as_fraction, continuous, survey
+from faceaudit.data.video_timing import Timing, is_cut_short
 from faceaudit.errors import InputError, first_line
 
 CHUNK_SECONDS = 20
-# A playlist under a video's name would open other files, or the network.
-_SAFE = {"format_whitelist": "mov,mp4,m4a,3gp,3g2,mj2,matroska,webm,avi", "protocol_whitelist": "file"}
+_MOST_PIXELS, _LONGEST_SIDE = 8192**2, 16384  # the encoders go no further
+# A file is read as what it holds, whatever its suffix. A playlist would open other files, or the network.
+_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,rm,wtv,ivf,yuv4mpegpipe,mpegvideo,m4v,h264,hevc"
+_SAFE = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+_BOUNDED = {"max_pixels": str(_MOST_PIXELS + 2**20)}  # decoders count their padding
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 type Chunk = tuple[float, float]  # the timestamps from which it starts, and before which it stops
 type Timed = tuple[float, av.VideoFrame]  # seconds from the first frame
@@ -35,16 +42,12 @@ def opened_video(path: Path) -> Iterator[InputContainer]:
     """Whatever fails within names the file."""
     opening(path)
     try:
-        with av.open(str(path.absolute()), container_options=dict(_SAFE)) as container:
+        with av.open(path.absolute(), options=_BOUNDED, container_options=_SAFE) as container:
             yield container
     except av.FFmpegError as error:
         if error.errno == errno.ENOSPC:
             raise
         raise _broken(path, error.strerror or first_line(error)) from error
-
-
-def as_fraction(ratio: Any) -> Fraction:
-    return Fraction(ratio.numerator, ratio.denominator)
 
 
 def _broken(path: Path, cause: str) -> InputError:
@@ -53,8 +56,10 @@ def _broken(path: Path, cause: str) -> InputError:
 
 @dataclass(frozen=True, eq=False)
 class Video:
+    """Each field of an interlaced video counts as a frame."""
+
     path: Path
-    stream: int
+    stream: int  # among the video streams
     time_base: Fraction
     start: int  # the first frame's timestamp
     step: int  # a usual frame's duration
@@ -64,8 +69,12 @@ class Video:
     stored_size: tuple[int, int]  # width and height
     turns: int  # quarter turns anticlockwise that set a frame upright, after any mirroring
     mirrored: bool
-    by_order: bool  # it has no times of presentation, as AVI has none
     pixel_aspect: Fraction  # how much wider than tall a pixel is shown, when upright
+    timing: Timing
+    canvas: Canvas
+    reshaped: bool  # its pixels change their shape midway
+    crop: tuple[int, ...]  # what players cut off the stored frame's top, bottom, left and right
+    display: Display
 
     @property
     def size(self) -> tuple[int, int]:
@@ -76,42 +85,60 @@ class Video:
         return (timestamp - self.start) * float(self.time_base)
 
     def frames(self, chunk: Chunk = (-math.inf, math.inf)) -> Iterator[Timed]:
-        """Each frame's `pts` is set, and rises."""
+        """All have the stored size. Each frame's `pts` is set, and rises."""
         with opened_video(self.path) as container:
-            stream, last = container.streams.video[self.stream], None
-            stream.codec_context.thread_type = "AUTO"
-            if chunk[0] > self.start:
-                container.seek(int(chunk[0]), stream=stream)
-            for frame in container.decode(stream):
-                if frame.is_corrupt:
-                    raise _broken(self.path, "a frame is damaged")
-                stamp = frame.dts if self.by_order else frame.pts
-                if stamp is None or (last is not None and stamp <= last):
-                    stamp = self.start if last is None else last + (self.step if stamp is None else 1)
-                if (last := stamp) >= chunk[1]:
+            frames = self._decoded(container, self.timing.key_before(chunk[0]))
+            for stamp, frame, _ in self.canvas.fitted(self._fields(frames) if self.timing.parity else frames):
+                if stamp >= chunk[1]:
                     return
                 if stamp >= chunk[0]:
-                    frame.pts = stamp - self.start * self.by_order
+                    frame.pts = stamp
                     yield self.seconds(stamp), frame
+
+    def _decoded(self, container: InputContainer, key: int | None) -> Iterator[Stamped]:
+        """From that keyframe, or the first. The timestamps rise."""
+        stream, timing = container.streams.video[self.stream], self.timing
+        context = stream.codec_context
+        context.thread_type, context.options = "AUTO", dict(_BOUNDED)
+        last, aspect = None, self.canvas.aspect
+        for packet in _packets_from(container, stream, key):
+            for frame in context.decode(packet):
+                own = frame.dts if timing.by_order else frame.pts
+                if own is not None and last is None and own * timing.fields < self.start:
+                    continue
+                if frame.is_corrupt:
+                    raise _broken(self.path, "a frame is damaged")
+                if self.reshaped and frame.key_frame:
+                    aspect = as_fraction(context.sample_aspect_ratio or 1)
+                last = timing.stamp(own, last)
+                yield last, frame, aspect
+
+    def _fields(self, frames: Iterable[Stamped]) -> Iterator[Stamped]:
+        for first, (stamp, frame, aspect) in field_pairs(frames, self.timing.parity):
+            yield first
+            yield self.timing.second_field(stamp), frame, aspect
 
     def frames_at(self, wanted: Iterable[float]) -> Iterator[Timed]:
         """Each of the times in order, with the frame that shows then."""
-        due = sorted(set(wanted), reverse=True)
-        for chunk in self.chunks:
-            if due and due[-1] < self.seconds(chunk[1]):
-                for seconds, frame in self.frames(chunk):
-                    while due and due[-1] <= seconds + 0.001:
-                        yield due.pop(), frame
-                    if not due or due[-1] >= self.seconds(chunk[1]):
-                        break
+        times = sorted(set(wanted))
+        places = np.searchsorted(self.times, np.add(times, 0.001), "right").clip(1) - 1
+        shown = zip(times, self.timing.stamps[places].tolist(), strict=True)
+        for _, run in groupby(shown, lambda pair: self.timing.key_before(pair[1])):
+            due = list(run)[::-1]
+            for seconds, frame in self.frames((due[-1][1], math.inf)):
+                while due and self.seconds(due[-1][1]) <= seconds:
+                    yield due.pop()[0], frame
+                if not due:
+                    break
 
     def upright(self, plane: np.ndarray) -> np.ndarray:
-        return np.rot90(plane[:, ::-1] if self.mirrored else plane, self.turns)
+        plane = cv2.flip(plane, 1) if self.mirrored else plane
+        return cv2.rotate(plane, _ROTATIONS[self.turns]) if self.turns else plane
 
     def rgb(self, frame: av.VideoFrame, longest: int | None = None) -> np.ndarray:
         scale = min(1.0, longest / max(self.size)) if longest else 1.0
         width, height = (max(1, round(side * scale)) for side in self.stored_size)
-        small = _converter().reformat(
+        small = converter().reformat(
             frame, width, height, "rgb24", interpolation="AREA" if scale < 1 else None, threads=1
         )
         return np.ascontiguousarray(self.upright(small.to_ndarray()))
@@ -120,83 +147,87 @@ class Video:
 _local = threading.local()
 
 
-def _converter() -> VideoReformatter:
+def converter() -> VideoReformatter:
     """One for each thread, since a frame's own would be set up anew for every frame."""
     if not hasattr(_local, "converter"):
         _local.converter = VideoReformatter()
     return _local.converter
 
 
+def _packets_from(container: InputContainer, stream: Any, key: int | None) -> Iterator[av.Packet | None]:
+    """None ends them, and drains the decoder."""
+    if key is not None:
+        # With no index, a seek goes by the times of decoding, and may land after the keyframe.
+        early = round(2 / stream.time_base) if container.format.name in BROADCAST else 0
+        container.seek(key - early, stream=stream)
+    yield from dropwhile(
+        lambda packet: not packet.is_keyframe or (key is not None and packet.pts != key),
+        continuous(container, stream, []),
+    )
+    yield None
+
+
 def read_video(path: Path) -> Video:
-    """It reads every packet, and decodes one frame."""
+    """It reads every packet, and decodes a few frames."""
     with opened_video(path) as container:
-        moving = [
-            i
-            for i, one in enumerate(container.streams.video)
-            if not one.disposition & Disposition.attached_pic
-        ]
-        if not moving:
-            raise _broken(path, "it holds no moving pictures")
-        stream = container.streams.video[moving[0]]
-        aspect = as_fraction(stream.sample_aspect_ratio or 1)
-        by_order = container.format.name == "avi"
-        stamps, keys, first, last = array("q"), [], None, (-math.inf, 0)
-        for packet in container.demux(stream):
-            stamp = packet.dts if by_order else packet.pts
-            if packet.is_corrupt:
-                raise _broken(path, "a packet is damaged")
-            if stamp is not None and not packet.is_discard:
-                stamps.append(stamp)
-                if packet.is_keyframe:
-                    keys.append(stamp)
-                last = max(last, (stamp, packet.duration or 0))
-            first = first or next(iter(packet.decode()), None)
-        if first is None or not stamps or not stream.time_base:
+        stream = _shown_stream(path, container)
+        index, context = container.streams.video.index(stream), stream.codec_context
+        aspect, order = as_fraction(stream.sample_aspect_ratio or 1), context.field_order
+        crop = np.frombuffer(context.coded_side_data.get("frame_cropping", bytes(16)), "<u4").tolist()
+        context.options = dict(_BOUNDED)
+        found = survey(container, stream)
+        # A broadcast's packets are marked wherever two recordings meet, and its frames tell what is whole.
+        if found.damaged and container.format.name not in BROADCAST:
+            raise _broken(path, "a packet is damaged")
+        if not found.opening:
             raise _broken(path, "no frame could be decoded")
-        time_base = as_fraction(stream.time_base)
-        ordered = np.sort(stamps)
-        step = max(1, int(np.median(np.diff(ordered)))) if len(ordered) > 1 else round(0.04 / time_base)
-        start = (first.dts if by_order else first.pts) or 0
-        if (
-            float((ordered[-1] - ordered[0] + step) * time_base)
-            < 0.9 * _stated_seconds(container, stream) - 1
-        ):
+        timing = Timing.of(container, stream, found, order)
+        if is_cut_short(container, stream, found, timing):
             raise _broken(path, "it ends before its stated length")
+    first, start, reshaped = found.opening[0], int(timing.stamps[0]), len(set(found.aspects)) > 1
+    canvas = Canvas.of(first, found.aspects[0] if reshaped else aspect)
     bounds = [-math.inf]
-    for key in () if by_order else keys:
-        if (key - max(bounds[-1], start)) * time_base >= CHUNK_SECONDS:
+    for key in timing.keys.tolist():
+        if (key - max(bounds[-1], start)) * timing.time_base >= CHUNK_SECONDS:
             bounds.append(key)
-    times = (ordered - (ordered[0] if by_order else start)) * float(time_base)
     turns, mirrored = _orientation(first)
     return Video(
         path,
-        moving[0],
-        time_base,
+        index,
+        timing.time_base,
         start,
-        step,
-        step if by_order else last[1] or step,
-        times[times >= 0],
+        timing.step,
+        timing.last_step,
+        (timing.stamps - start) * float(timing.time_base),
         list(pairwise([*bounds, math.inf])),
-        (first.width, first.height),
+        canvas.size,
         turns,
         mirrored,
-        by_order,
-        1 / aspect if turns % 2 else aspect,
+        1 / canvas.aspect if turns % 2 else canvas.aspect,
+        timing,
+        canvas,
+        reshaped,
+        tuple(crop) if sum(crop[:2]) < canvas.size[1] and sum(crop[2:]) < canvas.size[0] else (0, 0, 0, 0),
+        Display.of(first),
     )
 
 
-def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
-    """Matroska states the length of the whole file, whose sound may outlast the pictures."""
-    if stream.duration and stream.time_base:
-        return float(stream.duration * as_fraction(stream.time_base))
-    if tagged := re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", "")):
-        return (
-            3600 * int(tagged[1])
-            + 60 * int(tagged[2])
-            + float(tagged[3])
-            - (container.start_time or 0) / av.time_base
+def _shown_stream(path: Path, container: InputContainer) -> av.VideoStream:
+    """The one that a player picks."""
+    stills = Disposition.attached_pic | Disposition.timed_thumbnails
+    moving = [one for one in container.streams.video if not one.disposition & stills]
+    if not moving:
+        raise _broken(path, "it holds no moving pictures")
+    stream = max(moving, key=lambda one: bool(one.disposition & Disposition.default))
+    if not (context := stream.codec_context) or not stream.time_base:
+        raise InputError(f"The pictures of {path} are in a codec that cannot be read. Convert it to H.264.")
+    width, height = context.width, context.height
+    if width * height > _MOST_PIXELS or max(width, height) > _LONGEST_SIDE:
+        raise InputError(
+            f"{path} is {width:,} by {height:,} pixels, and a video may have at most {_MOST_PIXELS // 10**6} "
+            f"megapixels and {_LONGEST_SIDE:,} pixels a side. Scale it down."
         )
-    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+    return stream
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:

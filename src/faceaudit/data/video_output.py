@@ -1,39 +1,37 @@
-"""Writing a video from pixels alone: in segments, which are then joined. Nothing but timing and colour follows them."""
+"""Writing a video from pixels alone: in segments, which are then joined.
 
+Nothing follows the pixels but timing, colour, projection and, if asked, the sound.
+"""
+
+import errno
 import heapq
+import io
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
 import av
+import cv2
 import numpy as np
 
-from faceaudit.data.video import Timed, Video, as_fraction, opened_video
-from faceaudit.errors import InputError
+from faceaudit.data.pictures import VIDEO_CONTAINERS
+from faceaudit.data.video import Timed, Video, converter
+from faceaudit.data.video_display import Display
+from faceaudit.data.video_frames import FULL_RANGE, LIMITED_RANGE, Canvas
+from faceaudit.data.video_sound import add_sound
+from faceaudit.errors import InputError, first_line
 
-_CONTAINERS = {
-    ".avi": "avi",
-    ".m4v": "mp4",
-    ".mkv": "matroska",
-    ".mov": "mov",
-    ".mp4": "mp4",
-    ".webm": "webm",
-}
 # With no B-frames, segments can be joined at any frame, whatever the frame rate does.
-_ENCODERS = {
-    "libx264": {"preset": "veryfast", "crf": "21", "bf": "0"},
-    "libx265": {"preset": "ultrafast", "crf": "21", "x265-params": "bframes=0:log-level=none:info=0"},
-    "libvpx-vp9": {
-        "deadline": "realtime",
-        "cpu-used": "8",
-        "crf": "28",
-        "b": "0",
-        "row-mt": "1",
-        "auto-alt-ref": "0",
-    },
-}
-_FULL_RANGE, _BT_601 = 2, 6
+_X264 = {"preset": "veryfast", "crf": "21", "bf": "0"}
+_X265 = {"preset": "ultrafast", "crf": "21"}
+_VP9 = {"deadline": "realtime", "cpu-used": "8", "crf": "28", "b": "0", "row-mt": "1", "auto-alt-ref": "0"}
+_AV1 = {"preset": "10", "crf": "28"}
+_LEAST_HEVC_SIDE = 32
+_HIGHEST_RATE = 240  # that the encoders are told; the timestamps stay as they are
 
 type Planes = list[np.ndarray]  # luma and two of chroma, upright
 
@@ -48,11 +46,10 @@ class Coding:
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self:
+        """At an odd size, halved chroma would not lie under its luma once the frame is turned."""
+        canvas = Canvas.of(frame)
         chroma = "444" if frame.width % 2 or frame.height % 2 else "420"
-        full_range = frame.color_range == _FULL_RANGE and not frame.format.is_rgb
-        if frame.format.components[0].bits > 8:
-            return cls(f"yuv{chroma}p10le", 10, full_range)
-        return cls(f"yuv{chroma}p", 8, full_range)
+        return cls(_format(chroma, canvas.bits), canvas.bits, canvas.full_range)
 
     @property
     def black(self) -> list[int]:
@@ -60,12 +57,9 @@ class Coding:
 
     def planes(self, video: Video, frame: av.VideoFrame) -> Planes:
         """Read only, since the decoder predicts later frames from them."""
-        if (
-            frame.format.name.replace("yuvj", "yuv") != self.format
-            or (frame.width, frame.height) != video.stored_size
-        ):
-            frame = frame.reformat(
-                *video.stored_size, self.format, dst_color_range="JPEG" if self.full_range else "MPEG"
+        if frame.format.name.replace("yuvj", "yuv") != self.format:
+            frame = converter().reformat(
+                frame, format=self.format, dst_color_range="JPEG" if self.full_range else "MPEG", threads=1
             )
         return [video.upright(plane) for plane in self.arrays(frame)]
 
@@ -76,6 +70,10 @@ class Coding:
         ]
 
 
+def _format(chroma: str, bits: int) -> str:
+    return f"yuv{chroma}p{'10le' if bits > 8 else ''}"
+
+
 def write_segment(
     path: Path,
     video: Video,
@@ -83,93 +81,161 @@ def write_segment(
     change: Callable[[float, av.VideoFrame, Planes, Coding], None],
 ) -> None:
     """`change` is given each frame's time, the frame, and a copy of its planes to alter."""
-    with av.open(str(path.absolute()), "w", "nut") as container:
-        stream: Any = None
+    window, coding = _window(video), None
+    with _writing(path, video, "nut") as container:
+        stream = _add_stream(container, video, window)
+        size = stream.codec_context.width, stream.codec_context.height
         for seconds, frame in frames:
-            if stream is None:
-                stream = _add_stream(container, video, frame, coding := Coding.of(frame))
+            coding = coding or Coding.of(frame)
             new = av.VideoFrame(*video.size, coding.format)
             for plane, source in zip(planes := coding.arrays(new), coding.planes(video, frame), strict=True):
                 plane[:] = source
             change(seconds, frame, planes, coding)
-            new.pts, new.time_base = frame.pts, video.time_base
+            if window != (0, 0, *video.size) or size != video.size:
+                new = _evened(planes, coding, window, size)
+            new.pts, new.time_base = round(seconds / float(video.time_base)), video.time_base
             container.mux(stream.encode(new))
-        if stream is None:
+        if coding is None:
             raise InputError(f"A part of {video.path} could not be decoded. Replace or remove it.")
         container.mux(stream.encode())
 
 
-def _add_stream(container: Any, video: Video, frame: av.VideoFrame, coding: Coding) -> Any:
-    suffix = video.path.suffix.lower()
-    encoder = (
-        "libvpx-vp9"
-        if suffix == ".webm"
-        else "libx265"
-        if coding.bits > 8 and suffix != ".avi"
-        else "libx264"
+def _window(video: Video) -> tuple[int, ...]:
+    """Left, top, width and height of what players show of an upright frame."""
+    top, bottom, left, right = video.crop
+    margins = np.roll(
+        [top, left, bottom, right] if video.mirrored else [top, right, bottom, left], -video.turns
     )
-    stream = container.add_stream(
-        encoder, (1 / (video.step * video.time_base)).limit_denominator(1001), _ENCODERS[encoder]
-    )
+    top, right, bottom, left = margins.tolist()
+    return left, top, video.size[0] - left - right, video.size[1] - top - bottom
+
+
+def _evened(planes: Planes, coding: Coding, window: tuple[int, ...], size: tuple[int, int]) -> av.VideoFrame:
+    """The window in 4:2:0, which all players take. An odd side gains a copy of its last line."""
+    left, top, width, height = window
+    new = av.VideoFrame(*size, _format("420", coding.bits))
+    for target, plane in zip(coding.arrays(new), planes, strict=True):
+        if plane.shape != planes[0].shape:
+            plane = plane.repeat(2, 0).repeat(2, 1)
+        shown = plane[top : top + height, left : left + width]
+        even = np.pad(shown, ((0, height % 2), (0, width % 2)), "edge")
+        target[:] = cv2.resize(even, target.shape[::-1], interpolation=cv2.INTER_AREA)
+    return new
+
+
+@contextmanager
+def _writing(path: Path, video: Video, container: str, **options: str) -> Iterator[Any]:
+    try:
+        with av.open(
+            path.absolute(), "w", container, container_options={"fflags": "+bitexact", **options}
+        ) as out:
+            yield out
+    except av.FFmpegError as error:
+        if error.errno == errno.ENOSPC:
+            raise
+        raise InputError(
+            f"{video.path} cannot be encoded anew ({error.strerror or first_line(error)}). Convert it to an MP4 "
+            "with H.264 and AAC."
+        ) from error
+
+
+def _container(video: Video) -> str:
+    """That of its suffix, whatever it came in. Only the MP4 muxer writes the boxes that 360° players read."""
+    name = VIDEO_CONTAINERS.get(video.path.suffix.lower(), "mp4")
+    return "mp4" if name in ("mov", "3gp", "3g2") and (video.display.sphere or video.display.stereo) else name
+
+
+def _encoder(video: Video, shortest_side: int) -> tuple[str, dict[str, str]]:
+    kind, deep, display = _container(video), video.canvas.bits > 8, video.display
+    if kind == "webm" and deep:  # PyAV's VP9 has only 8 bits
+        os.environ.setdefault("SVT_LOG", "1")  # or it prints its settings
+        return "libsvtav1", _AV1
+    if kind == "webm":
+        return "libvpx-vp9", _VP9
+    if deep and kind not in ("avi", "3gp", "3g2") and shortest_side >= _LEAST_HEVC_SIDE:
+        settings = ["bframes=0", "log-level=none", "info=0", *display.hdr10]
+        return "libx265", _X265 | {"x265-params": ":".join(settings)}
+    return "libx264", _X264 | (display.frame_packing if kind in ("avi", "mpegts") else {})
+
+
+def _add_stream(container: Any, video: Video, window: tuple[int, ...]) -> Any:
+    width, height = (side + side % 2 for side in window[2:])
+    encoder, options = _encoder(video, min(width, height))
+    rate = (1 / (video.step * video.time_base)).limit_denominator(1001)
+    stream = container.add_stream(encoder, min(rate or 1, _HIGHEST_RATE), options)
     context = stream.codec_context
-    context.width, context.height = video.size
-    context.pix_fmt = coding.format
+    context.width, context.height, context.pix_fmt = width, height, _format("420", video.canvas.bits)
     stream.time_base = context.time_base = video.time_base
     context.thread_type, context.thread_count = "FRAME", 0
-    _describe(context, video, frame, coding)
+    _describe(stream, video)
     return stream
 
 
-def _describe(context: Any, video: Video, frame: av.VideoFrame, coding: Coding) -> None:
-    context.color_range = _FULL_RANGE if coding.full_range else 1
-    context.colorspace = _BT_601 if frame.format.is_rgb else frame.colorspace
-    context.color_primaries = frame.color_primaries
-    context.color_trc = frame.color_trc
+def _describe(stream: Any, video: Video) -> None:
+    context, canvas = stream.codec_context, video.canvas
+    context.color_range = FULL_RANGE if canvas.full_range else LIMITED_RANGE
+    context.colorspace, context.color_primaries, context.color_trc = (
+        canvas.matrix,
+        canvas.primaries,
+        canvas.transfer,
+    )
     context.sample_aspect_ratio = video.pixel_aspect
 
 
 def join_segments(path: Path, segments: Sequence[Path], video: Video, keep_audio: bool) -> None:
-    with (
-        av.open(
-            str(path.absolute()),
-            "w",
-            _CONTAINERS[path.suffix.lower()],
-            container_options={"fflags": "+bitexact"},
-        ) as out,
-        opened_video(video.path) as source,
-    ):
-        with av.open(str(segments[0].absolute())) as first:
-            pictures = out.add_stream_from_template(first.streams.video[0], opaque=True)
-        pictures.time_base = video.step * video.time_base if video.by_order else video.time_base
-        if pictures.codec_context.name == "hevc" and out.format.name in ("mp4", "mov"):
+    kind, timing = _container(video), video.timing
+    options = {"strict": "unofficial"} if video.display.sphere or video.display.stereo else {}
+    if kind == "mpegts":
+        options["mpegts_m2ts_mode"] = "0"  # Blu-ray's variant has no place for AAC
+    delay = 0.0 if kind == "avi" else timing.delay
+    with ExitStack() as stack, _writing(path, video, kind, **options) as out:
+        pictures = _add_copy(out, segments[0], video.display)
+        pictures.time_base = _avi_tick(video) if kind == "avi" else video.time_base
+        if pictures.codec_context.name == "hevc" and kind in ("mp4", "mov"):
             pictures.codec_context.codec_tag = "hvc1"  # Apple's players know no other
-        heard = [one for one in source.streams.audio if keep_audio and one.codec_context]
-        sounds = {one.index: out.add_stream_from_template(one, opaque=True) for one in heard}
+        _describe(pictures, video)
+        sounds = add_sound(out, video, timing.origin + timing.delay - delay, stack) if keep_audio else []
         for stream in out.streams:
             stream.metadata.clear()
-
-        def sound() -> Iterator[av.Packet]:
-            for packet in source.demux(heard) if heard else ():
-                if packet.size and packet.pts is not None:
-                    packet.stream = sounds[packet.stream.index]
-                    yield packet
-
-        for packet in heapq.merge(
-            _packets(segments, pictures, video), sound(), key=lambda p: p.pts * float(p.time_base)
-        ):
+        frames = _packets(segments, pictures, video, round(delay / float(video.time_base)))
+        for packet in heapq.merge(frames, *sounds, key=lambda one: one.pts * float(one.time_base)):
             out.mux(packet)
 
 
-def _packets(segments: Sequence[Path], stream: Any, video: Video) -> Iterator[Any]:
+def _add_copy(out: Any, segment: Path, display: Display) -> Any:
+    with av.open(segment.absolute()) as first:
+        stream = first.streams.video[0]
+        if display == Display():
+            return out.add_stream_from_template(stream, opaque=True)
+        with av.open(
+            io.BytesIO(display.template(stream, next(first.demux(stream)))), "r", "matroska"
+        ) as described:
+            return out.add_stream_from_template(described.streams.video[0], opaque=True)
+
+
+def _avi_tick(video: Video) -> Fraction:
+    """AVI has one frame rate, and holds a frame for a whole number of ticks."""
+    stamps = video.timing.stamps - video.start
+    ends = np.append(stamps, stamps[-1] + video.last_step)
+    exact = int(np.gcd.reduce(ends)) * video.time_base
+    mean = Fraction(int(stamps[-1]), len(stamps) - 1) if len(stamps) > 1 else Fraction(video.step)
+    if exact < Fraction(1, 240) and np.abs(ends - np.arange(len(ends)) * float(mean)).max() < mean / 8:
+        return (mean * video.time_base).limit_denominator(30000)  # an even rate, on a clock that rounds it
+    return max(exact, Fraction(1, 1000))
+
+
+def _packets(segments: Sequence[Path], stream: Any, video: Video, delay: int) -> Iterator[Any]:
     """Each lasts until the next."""
     previous: Any = None
     for segment in segments:
-        with av.open(str(segment.absolute())) as container:
+        with av.open(segment.absolute()) as container:
             for packet in filter(lambda packet: packet.size, container.demux()):
-                packet.dts, packet.stream = packet.pts, stream
+                packet.rescale_ts(av.AVRational(video.time_base))
+                packet.pts = packet.dts = packet.pts + delay
+                packet.stream = stream
                 if previous is not None:
                     previous.duration = packet.pts - previous.pts
                     yield previous
                 previous = packet
-    previous.duration = round(video.last_step * video.time_base / as_fraction(previous.time_base))
+    previous.duration = video.last_step
     yield previous

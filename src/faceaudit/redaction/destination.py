@@ -14,7 +14,7 @@ from pathlib import Path
 from faceaudit.data.files import every_file, fingerprint, is_notice, is_system_file, name_within
 from faceaudit.data.output import atomic, sweep_drafts
 from faceaudit.data.output_locks import LOCK, check_folder, locked_folder
-from faceaudit.data.pictures import SUFFIXES, VIDEO_SUFFIXES
+from faceaudit.data.pictures import SUFFIXES, VIDEO_CONTAINERS, VIDEO_SUFFIXES
 from faceaudit.errors import InputError, some
 from faceaudit.execution.distributed import rank
 from faceaudit.execution.progress import tracked
@@ -24,6 +24,7 @@ from faceaudit.regions.review_folder import RedactionRecord, ReviewFolder
 _HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
 # Formats that cannot be written, or not without wrecking a photo, and what they become.
 _CONVERTED = {".heic": ".jpg", ".heif": ".jpg", ".gif": ".png", ".pbm": ".png"}
+_CONVERTED |= dict.fromkeys(VIDEO_SUFFIXES - VIDEO_CONTAINERS.keys(), ".mp4")
 
 
 class Destination:
