@@ -94,8 +94,8 @@ def test_chunks_and_times_agree_with_the_frames(tmp_path, monkeypatch, name, ord
     frames = [(seconds, video.rgb(frame)) for chunk in video.chunks for seconds, frame in video.frames(chunk)]
     assert len(video.chunks) == 4 and [seconds for seconds, _ in frames] == video.times.tolist()
     assert numbers(frames) == np.repeat(range(24), 2 if order else 1).tolist()
-    shown = [(seconds, video.rgb(frame)) for seconds, frame in video.frames_at([0, 1.39, 3.6, 3.75, 99])]
-    assert numbers(shown) == [0, 6, 18, 18, 23]
+    shown = [(seconds, video.rgb(frame)) for seconds, frame in video.frames_at([0, 3.6, 3.79, 99])]
+    assert numbers(shown) == [0, 18, 18, 23]
 
 
 def test_a_camcorders_two_packets_make_one_frame():

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import dropwhile, groupby, pairwise
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
 
 import av
 import cv2
@@ -21,11 +20,12 @@ from av.video.reformatter import VideoReformatter
 from faceaudit.data.files import opening
 from faceaudit.data.video_display import Display
 from faceaudit.data.video_frames import Canvas, Stamped, field_pairs
-from faceaudit.data.video_packets import BROADCAST, as_fraction, continuous, survey
+from faceaudit.data.video_packets import BROADCAST, as_fraction, packets_from, survey
 from faceaudit.data.video_timing import Timing, is_cut_short
 from faceaudit.errors import InputError, first_line
 
 CHUNK_SECONDS = 20
+_SEEK_FRAMES = 10  # that could be decoded in the time of a seek
 _MOST_PIXELS, _LONGEST_SIDE = 8192**2, 16384  # the encoders go no further
 # A file is read as what it holds, whatever its suffix. A playlist would open other files, or the network.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,rm,wtv,ivf,yuv4mpegpipe,mpegvideo,m4v,h264,hevc"
@@ -101,7 +101,7 @@ class Video:
         context = stream.codec_context
         context.thread_type, context.options = "AUTO", dict(_BOUNDED)
         last, aspect = None, self.canvas.aspect
-        for packet in _packets_from(container, stream, key):
+        for packet in chain(packets_from(container, stream, key), [None]):
             for frame in context.decode(packet):
                 own = frame.dts if timing.by_order else frame.pts
                 if own is not None and last is None and own * timing.fields < self.start:
@@ -120,16 +120,21 @@ class Video:
 
     def frames_at(self, wanted: Iterable[float]) -> Iterator[Timed]:
         """Each of the times in order, with the frame that shows then."""
-        times = sorted(set(wanted))
+        times = sorted(set(wanted), reverse=True)
         places = np.searchsorted(self.times, np.add(times, 0.001), "right").clip(1) - 1
-        shown = zip(times, self.timing.stamps[places].tolist(), strict=True)
-        for _, run in groupby(shown, lambda pair: self.timing.key_before(pair[1])):
-            due = list(run)[::-1]
+        due = list(zip(times, self.timing.stamps[places].tolist(), strict=True))
+        while due:
             for seconds, frame in self.frames((due[-1][1], math.inf)):
                 while due and self.seconds(due[-1][1]) <= seconds:
                     yield due.pop()[0], frame
-                if not due:
+                if not due or self._is_worth_seeking(seconds, due[-1][1]):
                     break
+            else:
+                return
+
+    def _is_worth_seeking(self, seconds: float, stamp: int) -> bool:
+        key = self.timing.key_before(stamp)
+        return key is not None and self.seconds(key * self.timing.fields - _SEEK_FRAMES * self.step) > seconds
 
     def upright(self, plane: np.ndarray) -> np.ndarray:
         plane = cv2.flip(plane, 1) if self.mirrored else plane
@@ -152,19 +157,6 @@ def converter() -> VideoReformatter:
     if not hasattr(_local, "converter"):
         _local.converter = VideoReformatter()
     return _local.converter
-
-
-def _packets_from(container: InputContainer, stream: Any, key: int | None) -> Iterator[av.Packet | None]:
-    """None ends them, and drains the decoder."""
-    if key is not None:
-        # With no index, a seek goes by the times of decoding, and may land after the keyframe.
-        early = round(2 / stream.time_base) if container.format.name in BROADCAST else 0
-        container.seek(key - early, stream=stream)
-    yield from dropwhile(
-        lambda packet: not packet.is_keyframe or (key is not None and packet.pts != key),
-        continuous(container, stream, []),
-    )
-    yield None
 
 
 def read_video(path: Path) -> Video:
@@ -218,7 +210,7 @@ def _shown_stream(path: Path, container: InputContainer) -> av.VideoStream:
     moving = [one for one in container.streams.video if not one.disposition & stills]
     if not moving:
         raise _broken(path, "it holds no moving pictures")
-    stream = max(moving, key=lambda one: bool(one.disposition & Disposition.default))
+    stream = max(moving, key=lambda one: (bool(one.disposition & Disposition.default), _has_size(one)))
     if not (context := stream.codec_context) or not stream.time_base:
         raise InputError(f"The pictures of {path} are in a codec that cannot be read. Convert it to H.264.")
     width, height = context.width, context.height
@@ -228,6 +220,11 @@ def _shown_stream(path: Path, container: InputContainer) -> av.VideoStream:
             f"megapixels and {_LONGEST_SIDE:,} pixels a side. Scale it down."
         )
     return stream
+
+
+def _has_size(stream: av.VideoStream) -> bool:
+    """A broadcast may list streams that were not recorded."""
+    return bool(stream.codec_context and stream.codec_context.width)
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:

@@ -38,11 +38,9 @@ class Display:
         )
 
     @property
-    def frame_packing(self) -> dict[str, str]:
+    def frame_packing(self) -> list[str]:
         """For x264, where the container has no place for it."""
-        if not self.stereo or self.stereo[1]:
-            return {}
-        return {"x264-params": f"frame-packing={_STEREO[self.stereo[0]][2]}"}
+        return [f"frame-packing={_STEREO[self.stereo[0]][2]}"] if self.stereo and not self.stereo[1] else []
 
     @property
     def hdr10(self) -> list[str]:

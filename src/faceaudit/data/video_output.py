@@ -26,7 +26,8 @@ from faceaudit.data.video_sound import add_sound
 from faceaudit.errors import InputError, first_line
 
 # With no B-frames, segments can be joined at any frame, whatever the frame rate does.
-_X264 = {"preset": "veryfast", "crf": "21", "bf": "0"}
+_X264 = {"preset": "veryfast", "crf": "20.3", "bf": "0"}
+_X264_SEARCH = ["me=dia", "subme=1", "partitions=i8x8", "weightp=0"]  # more would shrink the file, but slowly
 _X265 = {"preset": "ultrafast", "crf": "21"}
 _VP9 = {"deadline": "realtime", "cpu-used": "8", "crf": "28", "b": "0", "row-mt": "1", "auto-alt-ref": "0"}
 _AV1 = {"preset": "10", "crf": "28"}
@@ -86,13 +87,16 @@ def write_segment(
         stream = _add_stream(container, video, window)
         size = stream.codec_context.width, stream.codec_context.height
         for seconds, frame in frames:
-            coding = coding or Coding.of(frame)
-            new = av.VideoFrame(*video.size, coding.format)
-            for plane, source in zip(planes := coding.arrays(new), coding.planes(video, frame), strict=True):
+            if coding is None:
+                coding = Coding.of(frame)
+                whole = av.VideoFrame(*video.size, coding.format)
+            whole.make_writable()  # the encoder is done with it, as a rule, and new memory is slow
+            for plane, source in zip(
+                planes := coding.arrays(whole), coding.planes(video, frame), strict=True
+            ):
                 plane[:] = source
             change(seconds, frame, planes, coding)
-            if window != (0, 0, *video.size) or size != video.size:
-                new = _evened(planes, coding, window, size)
+            new = whole if size == window[2:] == video.size else _evened(planes, coding, window, size)
             new.pts, new.time_base = round(seconds / float(video.time_base)), video.time_base
             container.mux(stream.encode(new))
         if coding is None:
@@ -155,7 +159,9 @@ def _encoder(video: Video, shortest_side: int) -> tuple[str, dict[str, str]]:
     if deep and kind not in ("avi", "3gp", "3g2") and shortest_side >= _LEAST_HEVC_SIDE:
         settings = ["bframes=0", "log-level=none", "info=0", *display.hdr10]
         return "libx265", _X265 | {"x265-params": ":".join(settings)}
-    return "libx264", _X264 | (display.frame_packing if kind in ("avi", "mpegts") else {})
+    # From these containers, players take the frame rate and the stereo layout out of the stream itself.
+    stated = ["force-cfr=1", *display.frame_packing] if kind in ("avi", "mpegts") else []
+    return "libx264", _X264 | {"x264-params": ":".join([*_X264_SEARCH, *stated])}
 
 
 def _add_stream(container: Any, video: Video, window: tuple[int, ...]) -> Any:
@@ -186,7 +192,8 @@ def join_segments(path: Path, segments: Sequence[Path], video: Video, keep_audio
     kind, timing = _container(video), video.timing
     options = {"strict": "unofficial"} if video.display.sphere or video.display.stereo else {}
     if kind == "mpegts":
-        options["mpegts_m2ts_mode"] = "0"  # Blu-ray's variant has no place for AAC
+        # Blu-ray's variant has no place for AAC. The delay, in microseconds, gives decoders time to fill.
+        options = {"mpegts_m2ts_mode": "0", "max_delay": "700000"}
     delay = 0.0 if kind == "avi" else timing.delay
     with ExitStack() as stack, _writing(path, video, kind, **options) as out:
         pictures = _add_copy(out, segments[0], video.display)
@@ -195,6 +202,8 @@ def join_segments(path: Path, segments: Sequence[Path], video: Video, keep_audio
             pictures.codec_context.codec_tag = "hvc1"  # Apple's players know no other
         _describe(pictures, video)
         sounds = add_sound(out, video, timing.origin + timing.delay - delay, stack) if keep_audio else []
+        if kind == "mpegts":
+            out.metadata.update(service_name="", service_provider="")
         for stream in out.streams:
             stream.metadata.clear()
         frames = _packets(segments, pictures, video, round(delay / float(video.time_base)))

@@ -1,10 +1,12 @@
 """What a video's packets tell of its timing, with next to nothing decoded."""
 
+import errno
 import math
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import chain, dropwhile
 from typing import Any
 
 import av
@@ -54,6 +56,19 @@ def _nearest(seconds: float, jumps: list[float]) -> float:
     return seconds
 
 
+def packets_from(container: InputContainer, stream: Any, key: int | None) -> Iterator[av.Packet]:
+    """From the keyframe with that timestamp, or from the first."""
+    if key is None:
+        return dropwhile(lambda packet: not packet.is_keyframe, continuous(container, stream, []))
+    for seconds in (0, 2, _LONGEST_GAP, 10**6):  # with no index, a seek may land after the keyframe
+        container.seek(key - round(seconds / stream.time_base), stream=stream)
+        packets = continuous(container, stream, [])
+        first = next((one for one in packets if one.is_keyframe and (one.pts or 0) >= key), None)
+        if first and first.pts == key:
+            return chain([first], packets)
+    raise av.InvalidDataError(errno.EINVAL, "a keyframe cannot be found again")
+
+
 @dataclass
 class Survey:
     """Of the packets that can be shown: from the first keyframe on, and not hidden by an edit list."""
@@ -101,7 +116,8 @@ def survey(container: InputContainer, stream: av.VideoStream) -> Survey:
             if len(samples) > _SAMPLES:
                 samples, stride = samples[::2], 2 * stride
             found.keys.append(packet.pts or 0)
-    open_with(None)
+    if len(found.opening) < _OPENING:
+        open_with(None)
     _decode_samples(context, samples[1:], found)
     return found
 

@@ -16,28 +16,16 @@ from faceaudit.data.video_packets import continuous
 from faceaudit.errors import InputError
 
 _PCM = ("pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_u8", "pcm_alaw", "pcm_mulaw")
-# By container, the codecs that players take from it. The first is for all other sound.
+# By container, the codecs that players take from it. The first is for all other sound, and for Vorbis,
+# whose header holds tags.
 _CODECS = {
     "mp4": ("aac", "mp3", "ac3", "eac3", "alac", "flac", "opus"),
     "mov": ("aac", "mp3", "ac3", "eac3", "alac", *_PCM),
     "3gp": ("aac", "amr_nb", "amr_wb"),
     "3g2": ("aac", "amr_nb", "amr_wb"),
-    "matroska": (
-        "aac",
-        "mp2",
-        "mp3",
-        "ac3",
-        "eac3",
-        "dts",
-        "truehd",
-        "alac",
-        "flac",
-        "opus",
-        "vorbis",
-        *_PCM,
-    ),
-    "webm": ("opus", "vorbis"),
-    "avi": ("pcm_s16le", "pcm_u8", "pcm_alaw", "pcm_mulaw", "mp2", "mp3", "ac3", "aac"),
+    "matroska": ("aac", "mp2", "mp3", "ac3", "eac3", "dts", "truehd", "alac", "flac", "opus", *_PCM),
+    "webm": ("opus",),
+    "avi": ("pcm_s16le", "pcm_u8", "pcm_alaw", "pcm_mulaw"),  # copies of the others lose their timing
     "mpegts": ("aac", "mp2", "mp3", "ac3", "eac3", "dts"),
 }
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}

@@ -120,7 +120,7 @@ def _origin(container: InputContainer, start: float) -> float:
 def _stated_end(container: InputContainer, stream: av.VideoStream) -> float:
     """In seconds, or 0. The sound may outlast the pictures."""
     if container.format.name == "avi":  # FFmpeg shortens the duration of a file that is cut short
-        return stream.frames * float(stream.time_base)
+        return stream.frames * float(stream.time_base) if _avi_size(container) else 0.0
     if container.format.name in BROADCAST or container.duration_estimation_method != "stream":
         return 0.0
     start = container.start_time if container.format.name == _MP4 else 0
@@ -130,20 +130,21 @@ def _stated_end(container: InputContainer, stream: av.VideoStream) -> float:
 def is_cut_short(container: InputContainer, stream: av.VideoStream, found: Survey, timing: Timing) -> bool:
     """Whether the packets end well before the file says, so that a last frame is not held but lost ones missing."""
     if container.format.name == _MP4:
-        return found.read < len(stream.index_entries)
+        return found.read < sum(entry.size > 0 for entry in stream.index_entries)
     stated = _stated_end(container, stream)
     start, last = (float(stamp * timing.time_base) for stamp in timing.stamps[[0, -1]])
     enough = stated - 0.1 * (stated - start) - 1
     if last + found.last[1] * float(stream.time_base) >= enough:
         return False
-    if container.format.name == "avi" and _is_whole_avi(container):
-        return False
+    if container.format.name == "avi" and _avi_size(container) == container.size:
+        return False  # it holds a frame by empty chunks, which give no packets
     container.seek(int(last / stream.time_base), stream=stream)
     timed = (packet for packet in container.demux() if packet.pts is not None)
     return all((packet.pts + (packet.duration or 0)) * float(packet.time_base) < enough for packet in timed)
 
 
-def _is_whole_avi(container: InputContainer) -> bool:
-    """Whether it has the bytes that its header counts. AVI holds a frame by empty chunks, which give no packets."""
+def _avi_size(container: InputContainer) -> int | None:
+    """The bytes that its header counts, unless it was written to a pipe."""
     with Path(container.name).open("rb") as file:
-        return int.from_bytes(file.read(8)[4:], "little") + 8 == container.size
+        size = int.from_bytes(file.read(8)[4:], "little")
+    return size + 8 if 0 < size < 2**32 - 1 else None
