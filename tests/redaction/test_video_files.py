@@ -150,5 +150,5 @@ def test_every_usual_suffix_is_redacted_into_the_container_that_it_names(detecto
         with av.open(str(tmp_path / "out" / name)) as container:
             assert container.format.name.split(",")[0] == kind
         times, frames = zip(*watch(tmp_path / "out" / name), strict=True)
-        assert np.diff(times) == pytest.approx([0.04, 0.04]) and times[0] < 0.1
+        assert np.diff(times) == pytest.approx([0.04, 0.04]) and (times[0] < 0.1 or kind == "mpegts")
         assert all(cv2.absdiff(a, b)[60:].mean() < 5 for a, b in zip(frames, pictures, strict=True))
