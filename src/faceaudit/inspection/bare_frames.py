@@ -3,73 +3,122 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
-from faceaudit.data.video import Video
 from faceaudit.inspection.inspected import LEAST_FACE_SCORE, is_among
 from faceaudit.inspection.untouched import looks_clear, shows_through
+from faceaudit.regions.crops import cropped
+from faceaudit.regions.faces.align import similarity
+from faceaudit.regions.faces.dark import lit
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
+from faceaudit.regions.faces.locate import face_at
+from faceaudit.regions.faces.turns import detect_in_turns
+from faceaudit.regions.geometry import Box, grown, moved, square, window
 from faceaudit.regions.region import Face, Region, faces_among
 from faceaudit.regions.track import TOLERANCE, Track
 
-_EXHAUSTIVE_EVERY = 2.0  # seconds between searches each way up and at twice the scale
+EXHAUSTIVE_EVERY = 2.0  # seconds between searches each way up and at twice the scale
 _ON_A_TRACK = 0.45  # the score that is enough where the original has a face
+_CONTEXT, _CONTEXT_SIDE = 3.0, 72  # what is compared around a face, in faces and in pixels
+_MASKED = 0.3  # of a face, by which a replacement usually reaches past it
+_OTHER, _MOST_OTHER = 12, 0.05  # grey levels from which surroundings differ, and the share of them that may
 
 
 class BareFaceSearch:
-    """`tracks` should be covered, and `kept` were declared to stay visible. Any thread may use it."""
+    """`tracks` should be covered, and `kept` were declared to stay visible. Any thread may use it.
+
+    Unless they were `kept_in_release`, that was said of the original, and holds only where the release shows it.
+    """
 
     def __init__(
-        self, video: Video, tracks: Sequence[Track], kept: Sequence[Track], detector: FaceDetector | None
+        self,
+        tracks: Sequence[Track],
+        kept: Sequence[Track],
+        kept_in_release: bool,
+        detector: FaceDetector | None,
     ) -> None:
-        self._tracks, self._kept = tracks, kept
+        self._tracks, self._kept, self._kept_in_release = tracks, kept, kept_in_release
         self._detector = FaceDetector(detector.path, _ON_A_TRACK) if detector else None
         self._spans = np.reshape([track.times[[0, -1]] for track in tracks], (-1, 2))
-        due = np.searchsorted(video.times, np.arange(0, video.times[-1] + 1e-9, _EXHAUSTIVE_EVERY))
-        self._exhaustive = set(video.times[due.clip(max=len(video.times) - 1)].round(3))
 
-    def at(self, seconds: float, pixels: np.ndarray, original: np.ndarray | None) -> list[Face]:
-        found = self._detected(seconds, pixels)
-        if original is None:
-            bare = [
-                face
-                for face in found
-                if (face.score or 0) >= LEAST_FACE_SCORE and looks_clear(pixels, face.box)
-            ]
-        else:
-            faces = self._with_tracked(seconds, found)
-            bare = [face for face in faces if shows_through(original, pixels, face)]
-        return [
-            replace(face, seconds=seconds, landmarks=None)
-            for face in bare
-            if not is_on(face, seconds, self._kept)
-        ]
-
-    def _detected(self, seconds: float, pixels: np.ndarray) -> list[Face]:
-        if self._detector is None:
-            return []
-        if round(seconds, 3) in self._exhaustive:
-            return detect_exhaustively(self._detector, pixels)
-        return self._detector.detect(pixels)
-
-    def _with_tracked(self, seconds: float, found: list[Face]) -> list[Face]:
-        """Under a bar or half a mask, only the original's tracks show that there is a face."""
+    def at(
+        self, seconds: float, pixels: np.ndarray, original: np.ndarray | None, thorough: bool
+    ) -> list[Face]:
+        """The released pixels are always searched. An original adds faces, and excuses only what was replaced."""
         starts, ends = self._spans.T
         showing = np.flatnonzero((starts - TOLERANCE <= seconds) & (seconds <= ends + TOLERANCE))
         tracks = [self._tracks[index] for index in showing.tolist()]
-        faces = [
-            face for face in found if (face.score or 0) >= LEAST_FACE_SCORE or is_on(face, seconds, tracks)
-        ]
-        keys = (
-            key
-            for track in tracks
-            for key in faces_among(track.keys)
-            if abs((key.seconds or 0) - seconds) <= TOLERANCE
-        )
-        return faces + [
-            key for key in keys if (key.score or 0) >= LEAST_FACE_SCORE and not is_among(key, faces)
-        ]
+        found = self._detected(pixels, thorough)
+        sure = [face for face in found if (face.score or 0) >= LEAST_FACE_SCORE]
+
+        def is_bare(face: Face) -> bool:
+            after, kept = lit(pixels, face.box), is_on(face, seconds, self._kept)
+            if original is None or (kept and self._kept_in_release):
+                return not kept and looks_clear(after, face.box)
+            if shows_through(before := lit(original, face.box), after, face):
+                return not kept
+            if face not in sure or not looks_clear(after, face.box):
+                return False
+            in_place = _same_surroundings(before, after, face.box, [track.box(seconds) for track in tracks])
+            return not (in_place and (kept or self._shows_another_face(before, after, face)))
+
+        faces = sure if original is None else sure + _tracked(seconds, found, sure, tracks)
+        return [replace(face, seconds=seconds, landmarks=None) for face in faces if is_bare(face)]
+
+    def _detected(self, pixels: np.ndarray, thorough: bool) -> list[Face]:
+        if self._detector is None:
+            return []
+        if thorough:
+            return detect_exhaustively(self._detector, pixels)
+        return detect_in_turns(self._detector, pixels, [0])
+
+    def _shows_another_face(self, original: np.ndarray, released: np.ndarray, face: Face) -> bool:
+        """Whether the original has a face there, which is not this one even when their landmarks are made to meet."""
+        assert self._detector
+        before, after = (face_at(pixels, face.box, self._detector) for pixels in (original, released))
+        if before is None or after is None:
+            return before is not None
+        warp = similarity(np.asarray(before.landmarks), np.asarray(after.landmarks))
+        met = cv2.warpAffine(original, warp, released.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+        return not shows_through(met, released, face)
+
+
+def _same_surroundings(original: np.ndarray, released: np.ndarray, box: Box, masked: Iterable[Box]) -> bool:
+    """Whether two frames show one moment of one scene around a face. They may differ at it, and at the `masked`."""
+    around = square(box, _CONTEXT)
+    scale = _CONTEXT_SIDE / (around[2] - around[0])
+    before, after = (
+        cropped(pixels, around, _CONTEXT_SIDE).mean(axis=2, dtype=np.float32)
+        for pixels in (original, released)
+    )
+
+    def place(one: Box) -> tuple[slice, slice]:
+        return window(moved(one, scale, scale, -around[0] * scale, -around[1] * scale), before.shape)
+
+    compared = np.zeros(before.shape, bool)
+    compared[place((0, 0, released.shape[1], released.shape[0]))] = True
+    for one in (box, *masked):
+        compared[place(grown(one, *[_MASKED] * 4))] = False
+    difference = cv2.blur(after - before, (2, 2))[compared]
+    return not compared.any() or bool(
+        (np.abs(difference - np.median(difference)) > _OTHER).mean() <= _MOST_OTHER
+    )
+
+
+def _tracked(seconds: float, found: list[Face], sure: list[Face], tracks: list[Track]) -> list[Face]:
+    """Under a bar or half a mask, only the original's tracks show that there is a face."""
+    faces = [face for face in found if face not in sure and is_on(face, seconds, tracks)]
+    keys = (
+        key
+        for track in tracks
+        for key in faces_among(track.keys)
+        if abs((key.seconds or 0) - seconds) <= TOLERANCE
+    )
+    return faces + [
+        key for key in keys if (key.score or 0) >= LEAST_FACE_SCORE and not is_among(key, sure + faces)
+    ]
 
 
 def is_on(face: Region, seconds: float, tracks: Iterable[Track]) -> bool:

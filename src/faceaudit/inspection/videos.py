@@ -1,16 +1,16 @@
 """Inspecting one released video. Every frame is searched, since one bare frame shows the face."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from faceaudit.data.video import Timed, Video, read_video
+from faceaudit.data.video import Video, read_video
 from faceaudit.execution.threads import cores, prefetch
 from faceaudit.inspection import originals as pairing
-from faceaudit.inspection.bare_frames import BareFaceSearch, is_on
+from faceaudit.inspection.bare_frames import EXHAUSTIVE_EVERY, BareFaceSearch, is_on
 from faceaudit.inspection.inspected import (
     LEAST_FACE_SCORE,
     NARROWEST_ATTACKED,
@@ -20,13 +20,16 @@ from faceaudit.inspection.inspected import (
     is_among,
 )
 from faceaudit.inspection.metadata.video_fields import examine_frame, examine_video
+from faceaudit.inspection.video_originals import Original, lined_up
 from faceaudit.regions.crops import resized
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import central_box
 from faceaudit.regions.region import Face, faces_among
-from faceaudit.regions.track import TOLERANCE, Track, as_tracks
+from faceaudit.regions.sampling import Sample, samples
+from faceaudit.regions.square_pixels import shown, stretch
+from faceaudit.regions.track import Track, as_tracks
 from faceaudit.regions.track_frames import TrackCutter, sure_tracks
 
 _MOST_ATTACKED = 100  # tracks of one video
@@ -34,56 +37,67 @@ _MOST_ATTACKED = 100  # tracks of one video
 
 def inspect_video(path: Path, original: Path | None, owner: str | None, inspector: Inspector) -> Inspected:
     video = read_video(path)
-    before = read_video(original) if original else None
-    end = float(video.times[-1])
-    if before and abs(before.times[-1] - end) > max(0.5, 0.02 * end):
-        before = original = None  # a trimmed video cannot be laid over its original
+    before = lined_up(video, read_video(original)) if original else None
     examination = examine_video(video, inspector.known)
     tracks, kept = _tracks(video, before, inspector)
-    search = BareFaceSearch(video, tracks, kept, inspector.source.detector)
+    across, down = stretch(video)
+    search = BareFaceSearch(
+        [track.moved(across, down) for track in tracks],
+        [track.moved(across, down) for track in kept],
+        inspector.source.table is not None,
+        inspector.source.detector,
+    )
     cutters = [TrackCutter(video, track, name) for track, name in _named(tracks, owner, inspector, video)]
     due = defaultdict(list)
     for cutter in cutters:
         for seconds in cutter.wanted:
             due[round(seconds, 3)].append((cutter, seconds))
 
-    def searched(pair: tuple[Timed, Any]) -> tuple[float, np.ndarray, np.ndarray | None, list[Face]]:
-        (seconds, frame), earlier = pair
-        examine_frame(frame, examination)
-        pixels = video.rgb(frame)
-        clear = resized(before.rgb(earlier), video.size) if before else None
-        return seconds, pixels, clear, search.at(seconds, pixels, clear)
+    def searched(pair: tuple[Sample, Any]) -> tuple[Sample, np.ndarray, np.ndarray | None, list[Face]]:
+        sample, earlier = pair
+        examine_frame(sample.frame, examination)
+        pixels = shown(video, sample.frame)
+        clear = before.pixels(earlier) if before else None
+        return sample, pixels, clear, search.at(sample.seconds, pixels, clear, sample.thorough)
 
+    every = samples(video, video.frames(), EXHAUSTIVE_EVERY)
+    pairs = before.paired(every) if before else zip(every, repeat(None))
     bare, thumbnails = [], None
-    for seconds, pixels, clear, faces in prefetch(searched, _paired(video, before), 2 * cores()):
-        bare += faces
-        for cutter, wanted in due.pop(round(seconds, 3), ()):
+    for sample, pixels, clear, faces in prefetch(searched, pairs, 2 * cores()):
+        bare += [face.moved(1 / across, 1 / down) for face in faces]
+        for cutter, wanted in due.pop(round(sample.seconds, 3), ()):
             cutter.see(wanted, pixels, clear)
-        if clear is not None and thumbnails is None and seconds >= end / 2 - TOLERANCE:
+        if clear is not None and thumbnails is None and sample.until > video.times[-1] / 2:
             thumbnails = resized(pixels, pairing.COMPARED_SIZE), resized(clear, pairing.COMPARED_SIZE)
     frames = [frame for cutter in cutters if (frame := cutter.frame())]
     counts = _counts(tracks, len(kept), bare, frames, inspector.source.detector)
-    return Inspected(frames, examination, bare, counts, original, None, thumbnails)
+    return Inspected(frames, examination, bare, counts, original if before else None, None, thumbnails)
 
 
-def _tracks(video: Video, before: Video | None, inspector: Inspector) -> tuple[list[Track], list[Track]]:
+def _tracks(video: Video, before: Original | None, inspector: Inspector) -> tuple[list[Track], list[Track]]:
     """In the release's pixels: those that should be covered, and those that were declared to stay visible."""
     table = inspector.source.table
     detector = inspector.source.detector
     end = float(video.times[-1])
-    across, down = np.divide(video.size, (before or video).size).tolist()
-
-    def scaled(tracks: Iterable[Track]) -> list[Track]:
-        return [Track([key.moved(across, down) for key in track.keys]) for track in tracks]
-
     if table:
         tracks = listed = as_tracks(faces_among(table.regions.get(video.path, ())), end)
+    elif before:
+        listed = before.placed(as_tracks(inspector.reviewed.faces(before.video.path), end))
+        seen = sure_tracks(before.video, detector, LEAST_FACE_SCORE) if detector else []
+        tracks = before.placed(seen) or listed
     else:
-        listed = scaled(as_tracks(inspector.reviewed.faces(before.path if before else None), end))
-        seen = sure_tracks(before or video, detector, LEAST_FACE_SCORE if before else 0.0) if detector else []
-        tracks = scaled(seen) or listed
+        tracks, listed = sure_tracks(video, detector) if detector else [], []
     kept = [track for track in listed if track.kept]
-    return [track for track in tracks if not is_on(track.best, track.best.seconds or 0, kept)], kept
+    return [track for track in tracks if not (kept and _is_kept(track, kept))], kept
+
+
+def _is_kept(track: Track, kept: list[Track]) -> bool:
+    """At its best, or for the most part: consent covers the frames that it cannot verify."""
+    moments = np.linspace(track.times[0], track.times[-1], 9).tolist()
+    return (
+        is_on(track.best, track.best.seconds or 0, kept)
+        or sum(is_on(Face(track.box(seconds)), seconds, kept) for seconds in moments) > len(moments) / 2
+    )
 
 
 def _counts(
@@ -122,17 +136,3 @@ def _distinct(sightings: list[Face]) -> int:
         not is_among(face, sightings[np.searchsorted(times, times[index] - 1) : index])
         for index, face in enumerate(sightings)
     )
-
-
-def _paired(video: Video, before: Video | None) -> Iterator[tuple[Timed, Any]]:
-    """Each frame with the original's. Tools that keep every frame do not always keep its time."""
-    originals = before.frames() if before else iter(())
-    held, following = next(originals, None), next(originals, None)
-    for number, timed in enumerate(video.frames()):
-        if before and len(before.times) == len(video.times):
-            if number and following:
-                held, following = following, next(originals, None)
-        else:
-            while held and following and following[0] - timed[0] < timed[0] - held[0]:
-                held, following = following, next(originals, None)
-        yield timed, held and held[1]

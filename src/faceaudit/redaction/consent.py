@@ -17,12 +17,14 @@ from faceaudit.models.model import Model
 from faceaudit.recognition.gallery import Gallery, impostor_threshold
 from faceaudit.recognition.recognizer import LARGEST_SIDE, PEOPLE, Recognizer
 from faceaudit.regions.faces.align import aligned
+from faceaudit.regions.faces.dark import lit
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at, main_face
-from faceaudit.regions.geometry import area, grown
+from faceaudit.regions.geometry import area, grown, overlap
 from faceaudit.regions.region import Face, Region, faces_among
 
 _NARROWEST, _RECOGNISABLE = 24, 0.6  # a face's width in pixels, and the detector's score
+_FILLS = 0.35  # a face that overlaps a box less may be the neighbour of the one that the box is for
 _SAMPLE = 150  # pictures, whose faces show how alike different people are to this recogniser
 _DEVIATIONS = 6.2  # different people's cosines have a long upper tail
 _LEAST_COSINE = 0.6
@@ -38,16 +40,18 @@ class Consent:
     threshold: float
     identity: str  # changes with whatever decides a match
 
-    def cosines(self, pixels: np.ndarray, face: Face) -> np.ndarray | None:
-        """To each person who agreed. None if the face is too small or unclear to tell."""
+    def embedding(self, pixels: np.ndarray, face: Face) -> np.ndarray | None:
+        """None if the face is too small or unclear to tell."""
         if (crop := _aligned_crop(pixels, face, self.detector)) is None:
             return None
-        return self.recognizer.embed(crop[None], mirrored=True)[0] @ self.templates.T
+        return self.recognizer.embed(crop[None], mirrored=True)[0]
 
     def marked(self, pixels: np.ndarray, regions: Sequence[Region]) -> list[Region]:
         """Nobody is in one picture twice, so each person keeps only the face that is most like them."""
         faces = faces_among(regions)
-        judged = {face: own for face in faces if (own := self.cosines(pixels, face)) is not None}
+        judged = {
+            face: self.templates @ own for face in faces if (own := self.embedding(pixels, face)) is not None
+        }
         best = np.max(list(judged.values()), axis=0) if judged else np.zeros(0)
         matched = [
             f for f, own in judged.items() if not f.keep and ((own == best) & (own >= self.threshold)).any()
@@ -114,12 +118,11 @@ def read_consent(
 def _aligned_crop(pixels: np.ndarray, face: Face, detector: FaceDetector) -> np.ndarray | None:
     if face.doubtful or face.box[2] - face.box[0] < _NARROWEST:
         return None
+    pixels = lit(pixels, face.box)
     seen = face if face.landmarks is not None else face_at(pixels, face.box, detector)
-    return (
-        aligned(pixels, np.asarray(seen.landmarks), (LARGEST_SIDE, LARGEST_SIDE))
-        if seen and (seen.score or 0) >= _RECOGNISABLE
-        else None
-    )
+    if not seen or (seen.score or 0) < _RECOGNISABLE or overlap(seen.box, face.box) < _FILLS:
+        return None
+    return aligned(pixels, np.asarray(seen.landmarks), (LARGEST_SIDE, LARGEST_SIDE))
 
 
 def _central(face: Face, pixels: np.ndarray) -> bool:

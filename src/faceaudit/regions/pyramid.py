@@ -8,7 +8,7 @@ import numpy as np
 
 from faceaudit.regions.crops import resized
 
-_SHRINK, _SMALLEST_COPY = 3, 256
+SHRINK, SMALLEST_COPY = 3, 256
 _FULL_SIZE_PIXELS = 3e6  # larger pictures are searched from as little as half their size
 _ANTICLOCKWISE = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
 
@@ -22,8 +22,8 @@ class Pyramid:
     def of(cls, pixels: np.ndarray) -> Self:
         factor = first_shrink(pixels)
         copies = [_shrunk(pixels, factor) if factor > 1 else pixels]
-        while min(copies[-1].shape[:2]) > _SMALLEST_COPY:
-            copies.append(_shrunk(copies[-1], _SHRINK))
+        while min(copies[-1].shape[:2]) > SMALLEST_COPY:
+            copies.append(_shrunk(copies[-1], SHRINK))
         return cls((pixels.shape[1], pixels.shape[0]), copies)
 
     def turned(self, turns: int) -> Pyramid:

@@ -36,6 +36,9 @@ class Track:
     def best(self) -> Region:
         return max(self.keys, key=lambda key: key.score or 0)
 
+    def moved(self, across: float, down: float) -> Track:
+        return Track([key.moved(across, down) for key in self.keys])
+
     def shows(self, seconds: float) -> bool:
         return bool(self.times[0] - TOLERANCE <= seconds <= self.times[-1] + TOLERANCE)
 

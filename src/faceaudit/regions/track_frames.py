@@ -14,6 +14,8 @@ from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import area
 from faceaudit.regions.merging import merged
 from faceaudit.regions.region import FACE, Face
+from faceaudit.regions.sampling import shown_until
+from faceaudit.regions.square_pixels import shown, stretch
 from faceaudit.regions.track import TOLERANCE, Track
 from faceaudit.regions.tracker import find_tracks
 from faceaudit.regions.video_search import Sightings, search_video
@@ -28,21 +30,20 @@ class TrackCutter:
     """It is shown every frame in turn, and keeps a track's crops only until they are merged."""
 
     def __init__(self, video: Video, track: Track, person: str | None) -> None:
-        self._video, self._track, self._person = video, track, person
+        self._video, self._track, self._person = video, track.moved(*stretch(video)), person
         seen = [key.seconds or 0.0 for key in track.keys if key.score] or track.times.tolist()
         times = video.times[(video.times >= seen[0] - TOLERANCE) & (video.times <= seen[-1] + TOLERANCE)]
         times = times if len(times) else video.times[-1:]
         self._best = float(times[np.abs(times - (track.best.seconds or 0)).argmin()])
-        self._spread = [
-            float(x) for x in np.unique(times[np.linspace(0, len(times) - 1, _SPREAD).round().astype(int)])
-        ]
+        evenly = np.linspace(times[0], shown_until(video, times[-1]), _SPREAD)
+        self._spread = np.unique(times[np.searchsorted(times, evenly, "right") - 1]).tolist()
         near = times[np.argsort(np.abs(times - self._best), kind="stable")[:_MOST_MERGED]]
         self._merging = [float(x) for x in near if abs(x - self._best) <= _MERGED_SECONDS]
         self.wanted = sorted({*self._spread, *self._merging})
         self._frames: dict[float, Frame] = {}
 
     def see(self, seconds: float, released: np.ndarray, original: np.ndarray | None) -> None:
-        """`seconds` is one of `wanted`."""
+        """`seconds` is one of `wanted`, and the pixels are square."""
         self._frames[seconds] = self._cut(seconds, released, original)
         if self._merging and self._frames.keys() >= set(self._merging):
             lead = self._frames[self._best]
@@ -93,7 +94,10 @@ def sure_tracks(video: Video, detector: FaceDetector, least: float = 0.0) -> lis
     tracks = [
         t for t in find_tracks(seen, float(video.times[-1]), _LOW_SCORE) if (t.best.score or 0) >= least
     ]
-    return sorted(tracks, key=lambda track: -(np.ptp(track.times) + 0.1) * area(track.best.box))
+    return sorted(
+        tracks,
+        key=lambda track: (track.times[0] - shown_until(video, track.times[-1])) * area(track.best.box),
+    )
 
 
 def gallery_frames(path: Path, person: str, detector: FaceDetector | None) -> list[Frame]:
@@ -105,6 +109,6 @@ def gallery_frames(path: Path, person: str, detector: FaceDetector | None) -> li
         return []
     cutter = TrackCutter(video, tracks[0], person)
     for seconds, frame in video.frames_at(cutter.wanted):
-        cutter.see(seconds, video.rgb(frame), None)
+        cutter.see(seconds, shown(video, frame), None)
     lead = cutter.frame()
     return [replace(lead, others=()), *lead.others[:-1]] if lead else []

@@ -1,6 +1,7 @@
 """From regions seen in single frames to tracks, which cover the frames between and a little beyond."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from faceaudit.regions.region import Region, new_region
+from faceaudit.regions.sampling import INTERVAL
 from faceaudit.regions.track import EXTENSION, TOLERANCE, Track
 from faceaudit.regions.video_search import Sightings
 
@@ -16,6 +18,7 @@ _DOUBT = 0.2  # of a face's size, by which the least sure box is widened
 _NOTABLE_GAP = 0.45  # seconds; the middle of a longer one gets a wider box
 _SMOOTHING = 0.25  # seconds to each side
 _SLACK = 0.04  # of a face's size, by which a steadied box may stray from what was seen
+_HELD = 0.15  # and by which a face may reach past a track that still counts as holding it
 _STRONG, _OFTEN, _OFTEN_SCORE = 0.5, 3, 0.22
 
 
@@ -26,12 +29,38 @@ def find_tracks(sightings: Sightings, end: float, threshold: float) -> list[Trac
     often = min(_OFTEN_SCORE, 2.5 * threshold)
     for kind, every in sightings.rows.items():
         rows = every[every[:, 5] >= threshold]
+        glimpses = sightings.glimpses.get(kind, every[:0])
+        glimpses = glimpses[glimpses[:, 5] >= max(strong, threshold)]
         for first, last in zip([0.0, *sightings.cuts[:, 1]], [*sightings.cuts[:, 0], end], strict=True):
-            shot = rows[slice(*np.searchsorted(rows[:, 0], [first - TOLERANCE, last + TOLERANCE]))]
-            for seen in _rejoined(_linked(shot)):
-                if seen[:, 5].max() >= strong or np.sum(seen[:, 5] >= often) >= _OFTEN:
+            earlier = len(tracks)
+            for seen in _rejoined(_linked(_between(rows, first, last))):
+                looks = np.where(np.isin(seen[:, 0], sightings.held), _OFTEN, 1)
+                if seen[:, 5].max() >= strong or looks[seen[:, 5] >= often].sum() >= _OFTEN:
                     tracks.append(Track(_keyframes(kind, seen, first, last, len(tracks))))
+            # Glimpses get tracks of their own. Linked to a neighbour's, they would pull it off its face.
+            missed = _uncovered(_between(glimpses, first, last), tracks[earlier:])
+            for part in _linked(missed):
+                for seen in np.split(part, np.flatnonzero(np.diff(part[:, 0]) > 2 * INTERVAL) + 1):
+                    span = max(first, seen[0, 0] - INTERVAL), min(last, seen[-1, 0] + INTERVAL)
+                    tracks.append(Track(_keyframes(kind, seen, *span, len(tracks))))
     return tracks
+
+
+def _between(rows: np.ndarray, first: float, last: float) -> np.ndarray:
+    return rows[slice(*np.searchsorted(rows[:, 0], [first - TOLERANCE, last + TOLERANCE]))]
+
+
+def _uncovered(rows: np.ndarray, tracks: Sequence[Track]) -> np.ndarray:
+    """The sightings that no track holds."""
+    covered = np.zeros(len(rows), bool)
+    for track in tracks:
+        during = slice(*np.searchsorted(rows[:, 0], track.times[[0, -1]] + (-TOLERANCE, TOLERANCE)))
+        seen = rows[during]
+        edges = np.transpose([key.box for key in track.keys])
+        boxes = np.column_stack([np.interp(seen[:, 0], track.times, edge) for edge in edges])
+        beyond = ((seen[:, 1:5] - boxes) * (-1, -1, 1, 1)).max(axis=1)
+        covered[during] |= beyond <= _HELD * _sizes(seen)
+    return rows[~covered]
 
 
 class _Growing:

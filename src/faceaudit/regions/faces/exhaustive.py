@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 
 from faceaudit.regions.crops import resized
+from faceaudit.regions.faces.dark import with_face
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.turns import detect_any_way_up, detect_turned
-from faceaudit.regions.geometry import overlap
 from faceaudit.regions.pyramid import Pyramid, first_shrink
 from faceaudit.regions.region import Face
 
@@ -32,7 +32,5 @@ def detect_exhaustively(detector: FaceDetector, pixels: np.ndarray) -> list[Face
         for seen in detect_turned(detector, Pyramid.of(enlarged), turns):
             face = seen.moved(1 / zoom, 1 / zoom, left, top)
             if seen.box[2] - seen.box[0] < _SMALL:
-                same = [other for other in faces if overlap(face.box, other.box) > 0.3]
-                if all((other.score or 0) < (face.score or 0) for other in same):
-                    faces = [other for other in faces if other not in same] + [face]
+                faces = with_face(faces, face)
     return [face for face in faces if face.turns == turns or (face.score or 0) >= _LEAST_ASKEW]

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from faceaudit.regions.faces.dark import with_dark_faces
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.geometry import overlap
 from faceaudit.regions.pyramid import Pyramid
@@ -16,17 +18,21 @@ _SAME_FACE = 0.3  # intersection over union
 
 class TurningDetector(FaceDetector):
     def find(self, pixels: np.ndarray, turns: Collection[int] | None = None) -> list[Face]:
-        if turns is None:
-            return detect_any_way_up(self, pixels)
-        pyramid = Pyramid.of(pixels)
-        return [face for turn in sorted(turns) for face in detect_turned(self, pyramid, turn)]
+        return detect_any_way_up(self, pixels) if turns is None else detect_in_turns(self, pixels, turns)
+
+
+def detect_in_turns(detector: FaceDetector, pixels: np.ndarray, turns: Collection[int]) -> list[Face]:
+    """The faces that one of these turns sets upright, in the dark too. Surest first."""
+    pyramid, search = Pyramid.of(pixels), partial(_in_turns, detector, turns=turns)
+    return with_dark_faces(search(pyramid), pyramid, search)
 
 
 def detect_any_way_up(detector: FaceDetector, pixels: np.ndarray, thorough: bool = False) -> list[Face]:
     """Every face of the turn that suits the picture best, and those that other turns find surely. Surest first.
 
     Unless `thorough`, a picture with a sure upright face is searched in its other turns at half the size, which costs
-    a quarter, and in full only if that finds something better.
+    a quarter, and in full only if that finds something better. Its dark parts are searched only the ways up that
+    its faces are.
     """
     pyramid = Pyramid.of(pixels)
     found = [detector.detect_in(pyramid)]
@@ -43,7 +49,12 @@ def detect_any_way_up(detector: FaceDetector, pixels: np.ndarray, thorough: bool
     for face in _surest_first([face for faces in found if faces is not best for face in faces]):
         if not face.doubtful and not _matched(face, kept, slack=0.1):
             kept.append(face)
-    return _surest_first(kept)
+    in_the_dark = {0, *(face.turns for face in kept)} if quick else range(4)
+    return with_dark_faces(kept, pyramid, partial(_in_turns, detector, turns=in_the_dark))
+
+
+def _in_turns(detector: FaceDetector, pyramid: Pyramid, turns: Collection[int]) -> list[Face]:
+    return [face for turn in sorted(turns) for face in detect_turned(detector, pyramid, turn)]
 
 
 def detect_turned(detector: FaceDetector, pyramid: Pyramid, turns: int) -> list[Face]:
