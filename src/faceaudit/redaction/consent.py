@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import cycle, zip_longest
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from faceaudit.data.files import fingerprint
@@ -30,6 +32,8 @@ _DEVIATIONS = 6.2  # different people's cosines have a long upper tail
 _LEAST_COSINE = 0.6
 _LEAST_UNCALIBRATED = 0.66
 _ENOUGH_PAIRS = 100
+_WARP = 0.06  # of a face's side, by which a decoy's features move
+_ALL_ALIKE = 0.9  # a face's cosine to the decoys; a working recogniser gives about 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +103,10 @@ def read_consent(
     known = np.stack(list(prefetch(reference, owners)))
     person = np.unique(list(owners.values()), return_inverse=True)[1]
     sample = [crop for crops in prefetch(faces_in, others[:: len(others) // _SAMPLE + 1]) for crop in crops]
-    trial = np.stack([*known[np.unique(person, return_index=True)[1]], *sample])[:PEOPLE]
-    trial = np.concatenate([trial, trial[:, ::-1]]) if len(trial) < 3 else trial
-    recognizer = Recognizer.fitted(model, trial, None, runtime)
+    real = [*known[np.unique(person, return_index=True)[1]], *sample][: PEOPLE // 2]
+    decoys = _decoys(real, PEOPLE - len(real))
+    trial = [crop for pair in zip_longest(real, decoys) for crop in pair if crop is not None]
+    recognizer = Recognizer.fitted(model, np.stack(trial), None, runtime)
     rows = recognizer.embed(known, mirrored=True)
     templates = Gallery(rows, person).templates
     pairs = (rows @ templates.T)[person[:, None] != np.arange(len(templates))]
@@ -111,8 +116,30 @@ def read_consent(
     threshold = round(
         max(least, impostor_threshold(pairs, _DEVIATIONS) if len(pairs) >= _ENOUGH_PAIRS / 5 else 0), 3
     )
+    if np.median(recognizer.embed(np.stack(decoys), mirrored=True) @ rows[0]) > _ALL_ALIKE:
+        raise InputError(
+            "The recogniser finds all faces alike, so --keep-people would leave everyone visible. "
+            "Give --recognizer another model."
+        )
     identity = f"{fingerprint(owners)} {model.input.sha256} {threshold}"
     return Consent(recognizer, detector, templates, threshold, identity)
+
+
+def _decoys(crops: Sequence[np.ndarray], count: int) -> list[np.ndarray]:
+    """Faces warped into other people's. With nobody to tell apart, any scale of input would seem to suit a model."""
+    rng, side = np.random.default_rng(0), len(crops[0])
+    grid = np.moveaxis(np.indices((side, side), np.float32)[::-1], 0, -1)
+    shifts = rng.normal(0, _WARP * side, (count, 6, 6, 2)).astype(np.float32)
+    return [
+        cv2.remap(
+            crop,
+            grid + cv2.resize(shift, (side, side), interpolation=cv2.INTER_CUBIC),
+            None,
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REFLECT,
+        )
+        for crop, shift in zip(cycle(crops), shifts)
+    ]
 
 
 def _aligned_crop(pixels: np.ndarray, face: Face, detector: FaceDetector) -> np.ndarray | None:

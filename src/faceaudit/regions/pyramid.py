@@ -20,10 +20,9 @@ class Pyramid:
 
     @classmethod
     def of(cls, pixels: np.ndarray) -> Self:
-        factor = first_shrink(pixels)
-        copies = [_shrunk(pixels, factor) if factor > 1 else pixels]
+        copies = [searched_copy(pixels)]
         while min(copies[-1].shape[:2]) > SMALLEST_COPY:
-            copies.append(_shrunk(copies[-1], SHRINK))
+            copies.append(shrunk(copies[-1], SHRINK))
         return cls((pixels.shape[1], pixels.shape[0]), copies)
 
     def turned(self, turns: int) -> Pyramid:
@@ -44,5 +43,10 @@ def first_shrink(pixels: np.ndarray) -> float:
     return min(2, max(1, (pixels.shape[0] * pixels.shape[1] / _FULL_SIZE_PIXELS) ** 0.5))
 
 
-def _shrunk(pixels: np.ndarray, factor: float) -> np.ndarray:
+def searched_copy(pixels: np.ndarray) -> np.ndarray:
+    """The largest."""
+    return shrunk(pixels, factor) if (factor := first_shrink(pixels)) > 1 else pixels
+
+
+def shrunk(pixels: np.ndarray, factor: float) -> np.ndarray:
     return cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)

@@ -1,8 +1,9 @@
 """Searching every frame of a video: some whole, and those between wherever they show something new."""
 
-import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,16 @@ import numpy as np
 
 from faceaudit.data.video import Chunk, Video
 from faceaudit.execution.threads import cores, prefetch
-from faceaudit.regions.changes import CELL, changed_cells, sketch_of
-from faceaudit.regions.crops import resized
+from faceaudit.regions.changes import changed_cells, found_at, sketch_of
 from faceaudit.regions.faces.turns import UNMISTAKABLE
-from faceaudit.regions.geometry import moved, overlap, window
+from faceaudit.regions.geometry import moved
 from faceaudit.regions.kinds import Detector
-from faceaudit.regions.pyramid import SHRINK, SMALLEST_COPY, first_shrink
+from faceaudit.regions.pyramid import searched_copy
 from faceaudit.regions.region import FACE, Face, Region, faces_among
 from faceaudit.regions.sampling import INTERVAL, Sample, samples
 from faceaudit.regions.square_pixels import shown, stretch
-from faceaudit.regions.windows import windows_around
 
 _TURNS_INTERVAL = 3.0  # seconds between searches each way up
-_MARGIN = 3  # cells around a change
 
 type Rows = dict[str, np.ndarray]  # by kind, shape (regions, 6): seconds, box and score, in order of time
 type Found = dict[str, Sequence[Region]]
@@ -67,49 +65,68 @@ class Sightings:
         return cls(rows, arrays["cuts"], glimpses, arrays["held"])
 
 
+@dataclass(frozen=True, eq=False)
+class _Searched:
+    """A frame that was searched whole, in square pixels."""
+
+    found: Found
+    turns: Collection[int]
+    sketch: np.ndarray
+
+
 def search_video(
     video: Video, chunk: Chunk, detectors: Mapping[str, Detector], advance: Callable[[], None] = lambda: None
 ) -> Sightings:
-    cuts: list[tuple[float, float]] = []
-    held: list[float] = []
-    across, down = stretch(video)
-
-    def planned() -> Iterator[tuple[Sample, _WholeSearch]]:
+    def planned() -> Iterator[tuple[Sample, set[int], Found]]:
         """A video that lies on its side with no tag shows it in the first frame that has a sure face."""
         turns = {0}
         for sample in samples(video, video.frames(chunk), _TURNS_INTERVAL):
-            if sample.cut_from is not None:
-                cuts.append((sample.cut_from, sample.seconds))
-            if sample.until - sample.seconds >= 3 * INTERVAL:
-                held.append(sample.seconds)
             found = {FACE: detectors[FACE].find(shown(video, sample.frame))} if sample.thorough else {}
             if (faces := faces_among(found.get(FACE, ()))) and (faces[0].score or 0) >= UNMISTAKABLE:
                 turns = {0, faces[0].turns}
-            if sample.whole:
-                last = _WholeSearch(video, sample, detectors, turns, found)
-            yield sample, last
-            advance()
+            yield sample, turns, found
 
-    def search(plan: tuple[Sample, _WholeSearch]) -> list[tuple[bool, str, list[float]]]:
-        sample, last = plan
-        found = last.result()[0] if sample.whole else last.news_in(shown(video, sample.frame))
-        return [
-            (sample.whole, kind, [seconds, *moved(one.box, 1 / across, 1 / down, 0, 0), one.score or 0])
-            for kind in found
-            for one in found[kind]
-            for seconds in _times(sample, one)
-        ]
+    def whole(plan: tuple[Sample, set[int], Found]) -> tuple[Sample, _Searched | None]:
+        sample, turns, found = plan
+        if not sample.whole:
+            return sample, None
+        pixels = shown(video, sample.frame)
+        found |= {kind: detectors[kind].find(pixels, turns) for kind in detectors if kind not in found}
+        return sample, _Searched(found, turns, sketch_of(searched_copy(pixels)))
 
-    seen = [row for rows in prefetch(search, planned(), 4 * cores()) for row in rows]
-    seen.sort(key=lambda row: row[2][0])
-    rows, glimpses = (
-        {
-            kind: np.reshape([row[2] for row in seen if row[:2] == (whole, kind)], (-1, 6))
-            for kind in detectors
-        }
-        for whole in (True, False)
-    )
-    return Sightings(rows, np.reshape(cuts, (-1, 2)), glimpses, np.array(held))
+    def between(pair: tuple[Sample, Any]) -> tuple[Sample, Found]:
+        sample, last = pair
+        return sample, last.found if sample.whole else _news(shown(video, sample.frame), last, detectors)
+
+    with_last = accumulate(prefetch(whole, planned(), 4 * cores()), lambda a, b: (b[0], b[1] or a[1]))
+    rows: dict[str, list[list[float]]] = {kind: [] for kind in detectors}
+    glimpses: dict[str, list[list[float]]] = {kind: [] for kind in detectors}
+    cuts, held, (across, down) = [], [], stretch(video)
+    for sample, found in prefetch(between, with_last, 2 * cores()):
+        for kind, regions in found.items():
+            (rows if sample.whole else glimpses)[kind] += [
+                [seconds, *moved(one.box, 1 / across, 1 / down, 0, 0), one.score or 0]
+                for one in regions
+                for seconds in _times(sample, one)
+            ]
+        if sample.cut_from is not None:
+            cuts.append((sample.cut_from, sample.seconds))
+        if sample.until - sample.seconds >= 3 * INTERVAL:
+            held.append(sample.seconds)
+        advance()
+    return Sightings(_in_order(rows), np.reshape(cuts, (-1, 2)), _in_order(glimpses), np.array(held))
+
+
+def _news(pixels: np.ndarray, last: _Searched, detectors: Mapping[str, Detector]) -> Found:
+    """What is found in a frame, where the last one that was searched whole does not explain it."""
+    copy = searched_copy(pixels)
+    scale = pixels.shape[1] / copy.shape[1]
+    known = [one.moved(1 / scale, 1 / scale).box for one in chain(*last.found.values()) if not one.doubtful]
+    cells = changed_cells(sketch_of(copy), last.sketch, known)
+    return {
+        kind: [one.moved(scale, scale) for one in found_at(cells, copy, partial(own.find, turns=last.turns))]
+        for kind, own in detectors.items()
+    }
 
 
 def _times(sample: Sample, region: Region) -> set[float]:
@@ -118,71 +135,5 @@ def _times(sample: Sample, region: Region) -> set[float]:
     return {sample.seconds, sample.still_since if late else sample.seconds}
 
 
-class _WholeSearch:
-    """Of one frame. It is made once, by the first thread to need it, since the frames after it build on it."""
-
-    def __init__(
-        self,
-        video: Video,
-        sample: Sample,
-        detectors: Mapping[str, Detector],
-        turns: Collection[int],
-        found: Found,
-    ) -> None:
-        self._video, self._sample, self._detectors, self._turns = video, sample, detectors, turns
-        self._found = found
-        self._sketch: np.ndarray | None = None
-        self._lock = threading.Lock()
-
-    def result(self) -> tuple[Found, np.ndarray]:
-        with self._lock:
-            if self._sketch is None:
-                pixels = shown(self._video, self._sample.frame)
-                for kind in self._detectors.keys() - self._found.keys():
-                    self._found[kind] = self._detectors[kind].find(pixels, self._turns)
-                self._sketch = sketch_of(_searched_copy(pixels))
-            return self._found, self._sketch
-
-    def news_in(self, frame: np.ndarray) -> Found:
-        """What is surely found in a later frame, where this one does not explain it."""
-        pixels = _searched_copy(frame)
-        sketch, scale = sketch_of(pixels), frame.shape[1] / pixels.shape[1]
-        found, earlier = self.result()
-        known = [
-            one.moved(1 / scale, 1 / scale).box for kind in found for one in found[kind] if not one.doubtful
-        ]
-        cells = changed_cells(sketch, earlier, known)
-        return {
-            kind: [one.moved(scale, scale) for one in _found_at(cells, pixels, detector, self._turns)]
-            for kind, detector in self._detectors.items()
-        }
-
-
-def _searched_copy(pixels: np.ndarray) -> np.ndarray:
-    """At the scale of a whole search."""
-    return _shrunken(pixels, first_shrink(pixels))
-
-
-def _shrunken(pixels: np.ndarray, factor: float) -> np.ndarray:
-    return resized(pixels, (max(1, round(pixels.shape[1] / factor)), max(1, round(pixels.shape[0] / factor))))
-
-
-def _found_at(
-    cells: np.ndarray, pixels: np.ndarray, detector: Detector, turns: Collection[int]
-) -> list[Region]:
-    """In windows around the cells. What is too large for its window is found in a shrunken copy of the frame."""
-    if not (windows := windows_around(cells, pixels.shape, _MARGIN)):
-        return []
-    if min(pixels.shape[:2]) <= SMALLEST_COPY or pixels[windows[0]].shape == pixels.shape:
-        return list(detector.find(pixels, turns))
-    found = [
-        one.moved(1, 1, columns.start, rows.start)
-        for rows, columns in windows
-        for one in detector.find(pixels[rows, columns], turns)
-    ]
-    return found + [
-        one
-        for one in (seen.moved(SHRINK, SHRINK) for seen in detector.find(_shrunken(pixels, SHRINK), turns))
-        if cells[window(one.moved(1 / CELL, 1 / CELL).box, cells.shape)].any()
-        and not any(overlap(one.box, other.box) > 0.6 and not other.doubtful for other in found)
-    ]
+def _in_order(rows: dict[str, list[list[float]]]) -> Rows:
+    return {kind: np.reshape(sorted(own, key=lambda row: row[0]), (-1, 6)) for kind, own in rows.items()}
