@@ -10,7 +10,7 @@ from faceaudit.inspection.inspected import LEAST_FACE_SCORE, is_among
 from faceaudit.inspection.untouched import looks_clear, shows_through
 from faceaudit.regions.crops import cropped
 from faceaudit.regions.faces.align import similarity
-from faceaudit.regions.faces.dark import lit
+from faceaudit.regions.faces.dark import is_plain_though_faint, lit
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
 from faceaudit.regions.faces.locate import face_at
@@ -22,8 +22,9 @@ from faceaudit.regions.track import TOLERANCE, Track
 EXHAUSTIVE_EVERY = 2.0  # seconds between searches each way up and at twice the scale
 _ON_A_TRACK = 0.45  # the score that is enough where the original has a face
 _CONTEXT, _CONTEXT_SIDE = 3.0, 72  # what is compared around a face, in faces and in pixels
+_SAME_FACE = 0.8  # `_likeness`; another person's face in the same place stays under about 0.5
 _MASKED = 0.3  # of a face, by which a replacement usually reaches past it
-_OTHER, _MOST_OTHER = 12, 0.05  # grey levels from which surroundings differ, and the share of them that may
+_OTHER, _MOST_OTHER = 9, 0.05  # grey levels from which surroundings differ, and the share of them that may
 
 
 class BareFaceSearch:
@@ -55,11 +56,12 @@ class BareFaceSearch:
 
         def is_bare(face: Face) -> bool:
             after, kept = lit(pixels, face.box), is_on(face, seconds, self._kept)
+            clear = face in sure and (is_plain_though_faint(pixels, face) or looks_clear(after, face.box))
             if original is None or (kept and self._kept_in_release):
-                return not kept and looks_clear(after, face.box)
+                return clear and not kept
             if shows_through(before := lit(original, face.box), after, face):
                 return not kept
-            if face not in sure or not looks_clear(after, face.box):
+            if not clear:
                 return False
             in_place = _same_surroundings(before, after, face.box, [track.box(seconds) for track in tracks])
             return not (in_place and (kept or self._shows_another_face(before, after, face)))
@@ -82,7 +84,7 @@ class BareFaceSearch:
             return before is not None
         warp = similarity(np.asarray(before.landmarks), np.asarray(after.landmarks))
         met = cv2.warpAffine(original, warp, released.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
-        return not shows_through(met, released, face)
+        return not shows_through(met, released, face) and _likeness(met, released, face.box) < _SAME_FACE
 
 
 def _same_surroundings(original: np.ndarray, released: np.ndarray, box: Box, masked: Iterable[Box]) -> bool:
@@ -105,6 +107,16 @@ def _same_surroundings(original: np.ndarray, released: np.ndarray, box: Box, mas
     return not compared.any() or bool(
         (np.abs(difference - np.median(difference)) > _OTHER).mean() <= _MOST_OTHER
     )
+
+
+def _likeness(original: np.ndarray, released: np.ndarray, box: Box) -> float:
+    """Of the features, which outlast the fine detail when a face is compressed or changes its expression."""
+    greys = (
+        cropped(one, grown(box, *[0.25] * 4), 30).mean(axis=2, dtype=np.float32)
+        for one in (original, released)
+    )
+    before, after = ((grey - cv2.GaussianBlur(grey, (0, 0), 2.5))[7:-7, 7:-7] for grey in greys)
+    return float(cv2.matchTemplate(before, after, cv2.TM_CCOEFF_NORMED).max())
 
 
 def _tracked(seconds: float, found: list[Face], sure: list[Face], tracks: list[Track]) -> list[Face]:

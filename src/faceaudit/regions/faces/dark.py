@@ -13,6 +13,7 @@ from faceaudit.regions.windows import windows_around
 # Grey levels above the picture's black: of a dark part, of skin that may be lost, and the one that becomes white.
 _DARK, _DIM, _CEILING = 20, 32, 44
 _HIGHEST_BLACK = 24
+_FAINT, _PLAIN_SCORE = 12, 0.85
 _GAMMA = 0.7  # a lower one would bring out more noise than faces
 _CELL = 4  # pixels
 _SMALLEST, _MARGIN, _FEATURELESS = 5, 3, 17  # in cells
@@ -48,6 +49,11 @@ def lit(pixels: np.ndarray, box: Box) -> np.ndarray:
     """The picture, brightened if the face in the box is dark, so that its detail can be judged like any other's."""
     level = _level(pixels, box)
     return cv2.convertScaleAbs(pixels, alpha=128 / max(level, 4)) if 1 <= level < _CEILING else pixels
+
+
+def is_plain_though_faint(pixels: np.ndarray, face: Face) -> bool:
+    """Coding leaves the faintest faces no fine detail to judge by. A blurred one then scores less than this."""
+    return (face.score or 0) >= _PLAIN_SCORE and _level(pixels, face.box) < _FAINT
 
 
 def _level(pixels: np.ndarray, box: Box) -> float:
