@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import cycle, zip_longest
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from faceaudit.data.files import fingerprint
@@ -17,17 +19,21 @@ from faceaudit.models.model import Model
 from faceaudit.recognition.gallery import Gallery, impostor_threshold
 from faceaudit.recognition.recognizer import LARGEST_SIDE, PEOPLE, Recognizer
 from faceaudit.regions.faces.align import aligned
+from faceaudit.regions.faces.dark import lit
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at, main_face
-from faceaudit.regions.geometry import area, grown
+from faceaudit.regions.geometry import area, grown, overlap
 from faceaudit.regions.region import Face, Region, faces_among
 
 _NARROWEST, _RECOGNISABLE = 24, 0.6  # a face's width in pixels, and the detector's score
+_FILLS = 0.35  # a face that overlaps a box less may be the neighbour of the one that the box is for
 _SAMPLE = 150  # pictures, whose faces show how alike different people are to this recogniser
 _DEVIATIONS = 6.2  # different people's cosines have a long upper tail
 _LEAST_COSINE = 0.6
 _LEAST_UNCALIBRATED = 0.66
 _ENOUGH_PAIRS = 100
+_WARP = 0.06  # of a face's side, by which a decoy's features move
+_ALL_ALIKE = 0.9  # a face's cosine to the decoys; a working recogniser gives about 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +44,18 @@ class Consent:
     threshold: float
     identity: str  # changes with whatever decides a match
 
-    def cosines(self, pixels: np.ndarray, face: Face) -> np.ndarray | None:
-        """To each person who agreed. None if the face is too small or unclear to tell."""
+    def embedding(self, pixels: np.ndarray, face: Face) -> np.ndarray | None:
+        """None if the face is too small or unclear to tell."""
         if (crop := _aligned_crop(pixels, face, self.detector)) is None:
             return None
-        return self.recognizer.embed(crop[None], mirrored=True)[0] @ self.templates.T
+        return self.recognizer.embed(crop[None], mirrored=True)[0]
 
     def marked(self, pixels: np.ndarray, regions: Sequence[Region]) -> list[Region]:
         """Nobody is in one picture twice, so each person keeps only the face that is most like them."""
         faces = faces_among(regions)
-        judged = {face: own for face in faces if (own := self.cosines(pixels, face)) is not None}
+        judged = {
+            face: self.templates @ own for face in faces if (own := self.embedding(pixels, face)) is not None
+        }
         best = np.max(list(judged.values()), axis=0) if judged else np.zeros(0)
         matched = [
             f for f, own in judged.items() if not f.keep and ((own == best) & (own >= self.threshold)).any()
@@ -95,9 +103,10 @@ def read_consent(
     known = np.stack(list(prefetch(reference, owners)))
     person = np.unique(list(owners.values()), return_inverse=True)[1]
     sample = [crop for crops in prefetch(faces_in, others[:: len(others) // _SAMPLE + 1]) for crop in crops]
-    trial = np.stack([*known[np.unique(person, return_index=True)[1]], *sample])[:PEOPLE]
-    trial = np.concatenate([trial, trial[:, ::-1]]) if len(trial) < 3 else trial
-    recognizer = Recognizer.fitted(model, trial, None, runtime)
+    real = [*known[np.unique(person, return_index=True)[1]], *sample][: PEOPLE // 2]
+    decoys = _decoys(real, PEOPLE - len(real))
+    trial = [crop for pair in zip_longest(real, decoys) for crop in pair if crop is not None]
+    recognizer = Recognizer.fitted(model, np.stack(trial), None, runtime)
     rows = recognizer.embed(known, mirrored=True)
     templates = Gallery(rows, person).templates
     pairs = (rows @ templates.T)[person[:, None] != np.arange(len(templates))]
@@ -107,19 +116,40 @@ def read_consent(
     threshold = round(
         max(least, impostor_threshold(pairs, _DEVIATIONS) if len(pairs) >= _ENOUGH_PAIRS / 5 else 0), 3
     )
+    if np.median(recognizer.embed(np.stack(decoys), mirrored=True) @ rows[0]) > _ALL_ALIKE:
+        raise InputError(
+            "The recogniser finds all faces alike, so --keep-people would leave everyone visible. "
+            "Give --recognizer another model."
+        )
     identity = f"{fingerprint(owners)} {model.input.sha256} {threshold}"
     return Consent(recognizer, detector, templates, threshold, identity)
+
+
+def _decoys(crops: Sequence[np.ndarray], count: int) -> list[np.ndarray]:
+    """Faces warped into other people's. With nobody to tell apart, any scale of input would seem to suit a model."""
+    rng, side = np.random.default_rng(0), len(crops[0])
+    grid = np.moveaxis(np.indices((side, side), np.float32)[::-1], 0, -1)
+    shifts = rng.normal(0, _WARP * side, (count, 6, 6, 2)).astype(np.float32)
+    return [
+        cv2.remap(
+            crop,
+            grid + cv2.resize(shift, (side, side), interpolation=cv2.INTER_CUBIC),
+            None,
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REFLECT,
+        )
+        for crop, shift in zip(cycle(crops), shifts)
+    ]
 
 
 def _aligned_crop(pixels: np.ndarray, face: Face, detector: FaceDetector) -> np.ndarray | None:
     if face.doubtful or face.box[2] - face.box[0] < _NARROWEST:
         return None
+    pixels = lit(pixels, face.box)
     seen = face if face.landmarks is not None else face_at(pixels, face.box, detector)
-    return (
-        aligned(pixels, np.asarray(seen.landmarks), (LARGEST_SIDE, LARGEST_SIDE))
-        if seen and (seen.score or 0) >= _RECOGNISABLE
-        else None
-    )
+    if not seen or (seen.score or 0) < _RECOGNISABLE or overlap(seen.box, face.box) < _FILLS:
+        return None
+    return aligned(pixels, np.asarray(seen.landmarks), (LARGEST_SIDE, LARGEST_SIDE))
 
 
 def _central(face: Face, pixels: np.ndarray) -> bool:

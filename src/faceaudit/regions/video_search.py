@@ -1,120 +1,139 @@
-"""Searching a video: often enough for the motion in it, and on both sides of every cut."""
+"""Searching every frame of a video: some whole, and those between wherever they show something new."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
-from faceaudit.data.video import Chunk, Timed, Video
+from faceaudit.data.video import Chunk, Video
 from faceaudit.execution.threads import cores, prefetch
+from faceaudit.regions.changes import changed_cells, found_at, sketch_of
 from faceaudit.regions.faces.turns import UNMISTAKABLE
+from faceaudit.regions.geometry import moved
 from faceaudit.regions.kinds import Detector
-from faceaudit.regions.region import FACE, Region, faces_among
+from faceaudit.regions.pyramid import searched_copy
+from faceaudit.regions.region import FACE, Face, Region, faces_among
+from faceaudit.regions.sampling import INTERVAL, Sample, samples
+from faceaudit.regions.square_pixels import shown, stretch
 
-_INTERVAL = 0.115  # seconds between searches while little moves
-_TURNS_INTERVAL = 3.0  # between searches each way up
-_MOVED = 14  # grey levels by which a thumbnail has changed, on average, when it is searched sooner
-_STILL = 6  # and in no cell, when it is searched later
-_CUT, _CUT_LIKENESS = 18, 0.55
+_TURNS_INTERVAL = 3.0  # seconds between searches each way up
+
+type Rows = dict[str, np.ndarray]  # by kind, shape (regions, 6): seconds, box and score, in order of time
+type Found = dict[str, Sequence[Region]]
 
 
 @dataclass(frozen=True, eq=False)
 class Sightings:
-    rows: dict[
-        str, np.ndarray
-    ]  # by kind, shape (regions, 6): seconds, the box and the score, in order of time
+    """In stored, upright pixels."""
+
+    rows: Rows  # from the frames that were searched whole
     cuts: np.ndarray  # (cuts, 2): the times of the frames before and after
+    glimpses: Rows = field(default_factory=dict)  # from those between
+    held: np.ndarray = field(default_factory=lambda: np.empty(0))  # times of frames that stand for several
 
     @classmethod
     def joined(cls, parts: Sequence[Sightings]) -> Sightings:
-        rows = {kind: np.concatenate([part.rows[kind] for part in parts]) for kind in parts[0].rows}
-        return cls(rows, np.concatenate([part.cuts for part in parts]))
+        stored = [part._arrays() for part in parts]
+        return cls._of({name: np.concatenate([arrays[name] for arrays in stored]) for name in stored[0]})
 
     def save(self, path: Path) -> None:
-        arrays: dict[str, Any] = {"cuts": self.cuts, **self.rows}
         with path.open("wb") as file:
-            np.savez(file, **arrays)
+            np.savez(file, **self._arrays())
 
     @classmethod
     def load(cls, path: Path) -> Sightings:
         with np.load(path) as stored:
-            return cls({kind: stored[kind] for kind in stored if kind != "cuts"}, stored["cuts"])
+            return cls._of(stored)
+
+    def _arrays(self) -> dict[str, Any]:
+        return (
+            {"cuts": self.cuts, "held": self.held}
+            | {f"rows.{kind}": rows for kind, rows in self.rows.items()}
+            | {f"glimpses.{kind}": rows for kind, rows in self.glimpses.items()}
+        )
+
+    @classmethod
+    def _of(cls, arrays: Mapping[str, np.ndarray]) -> Sightings:
+        rows, glimpses = (
+            {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+            for prefix in ("rows.", "glimpses.")
+        )
+        return cls(rows, arrays["cuts"], glimpses, arrays["held"])
+
+
+@dataclass(frozen=True, eq=False)
+class _Searched:
+    """A frame that was searched whole, in square pixels."""
+
+    found: Found
+    turns: Collection[int]
+    sketch: np.ndarray
 
 
 def search_video(
     video: Video, chunk: Chunk, detectors: Mapping[str, Detector], advance: Callable[[], None] = lambda: None
 ) -> Sightings:
-    cuts: list[tuple[float, float]] = []
-
-    def planned() -> Iterator[tuple[Timed, set[int], dict[str, Sequence[Region]]]]:
+    def planned() -> Iterator[tuple[Sample, set[int], Found]]:
         """A video that lies on its side with no tag shows it in the first frame that has a sure face."""
         turns = {0}
-        for timed, each_way in _due(video.frames(chunk), cuts.append, advance):
-            found = {FACE: detectors[FACE].find(video.rgb(timed[1]))} if each_way else {}
+        for sample in samples(video, video.frames(chunk), _TURNS_INTERVAL):
+            found = {FACE: detectors[FACE].find(shown(video, sample.frame))} if sample.thorough else {}
             if (faces := faces_among(found.get(FACE, ()))) and (faces[0].score or 0) >= UNMISTAKABLE:
                 turns = {0, faces[0].turns}
-            yield timed, turns, found
+            yield sample, turns, found
 
-    def search(plan: tuple[Timed, set[int], dict[str, Sequence[Region]]]) -> list[tuple[str, list[float]]]:
-        (seconds, frame), turns, found = plan
-        if due := detectors.keys() - found.keys():
-            pixels = video.rgb(frame)
-            found |= {kind: detectors[kind].find(pixels, turns) for kind in due}
-        return [(kind, [seconds, *one.box, one.score or 0]) for kind in found for one in found[kind]]
+    def whole(plan: tuple[Sample, set[int], Found]) -> tuple[Sample, _Searched | None]:
+        sample, turns, found = plan
+        if not sample.whole:
+            return sample, None
+        pixels = shown(video, sample.frame)
+        found |= {kind: detectors[kind].find(pixels, turns) for kind in detectors if kind not in found}
+        return sample, _Searched(found, turns, sketch_of(searched_copy(pixels)))
 
-    seen = [row for rows in prefetch(search, planned(), 2 * cores()) for row in rows]
-    rows = {kind: np.reshape([row for own, row in seen if own == kind], (-1, 6)) for kind in detectors}
-    return Sightings(rows, np.reshape(cuts, (-1, 2)))
+    def between(pair: tuple[Sample, Any]) -> tuple[Sample, Found]:
+        sample, last = pair
+        return sample, last.found if sample.whole else _news(shown(video, sample.frame), last, detectors)
 
-
-def _due(
-    frames: Iterable[Timed], on_cut: Callable[[tuple[float, float]], None], advance: Callable[[], None]
-) -> Iterator[tuple[Timed, bool]]:
-    """The frames to search, and whether each way up. The last frame of each shot is among them."""
-    searched = previous = skipped = None
-    searched_at = turned_at = -math.inf
-    change = 0.0
-    for timed in frames:
-        seconds, small = timed[0], _thumbnail(timed[1])
-        cut = False
-        if previous is not None:
-            before = change
-            change = float(cv2.absdiff(small, previous[1]).mean())
-            cut = change > max(_CUT, 3 * before) and _likeness(small, previous[1]) < _CUT_LIKENESS
-            if cut:
-                on_cut((previous[0], seconds))
-        if cut and skipped:
-            yield skipped, False
-        skipped = timed
-        if cut or searched is None or seconds - searched_at >= _interval(cv2.absdiff(small, searched)):
-            each_way = seconds - turned_at >= (_TURNS_INTERVAL / 3 if cut else _TURNS_INTERVAL)
-            if each_way:
-                turned_at = seconds
-            searched_at, searched, skipped = seconds, small, None
-            yield timed, each_way
-        previous = seconds, small
+    with_last = accumulate(prefetch(whole, planned(), 4 * cores()), lambda a, b: (b[0], b[1] or a[1]))
+    rows: dict[str, list[list[float]]] = {kind: [] for kind in detectors}
+    glimpses: dict[str, list[list[float]]] = {kind: [] for kind in detectors}
+    cuts, held, (across, down) = [], [], stretch(video)
+    for sample, found in prefetch(between, with_last, 2 * cores()):
+        for kind, regions in found.items():
+            (rows if sample.whole else glimpses)[kind] += [
+                [seconds, *moved(one.box, 1 / across, 1 / down, 0, 0), one.score or 0]
+                for one in regions
+                for seconds in _times(sample, one)
+            ]
+        if sample.cut_from is not None:
+            cuts.append((sample.cut_from, sample.seconds))
+        if sample.until - sample.seconds >= 3 * INTERVAL:
+            held.append(sample.seconds)
         advance()
-    if skipped:
-        yield skipped, False
+    return Sightings(_in_order(rows), np.reshape(cuts, (-1, 2)), _in_order(glimpses), np.array(held))
 
 
-def _interval(change: np.ndarray) -> float:
-    """From how the thumbnail has changed since the last search."""
-    return 0 if change.mean() > _MOVED else _INTERVAL if change.max() > _STILL else 3 * _INTERVAL
+def _news(pixels: np.ndarray, last: _Searched, detectors: Mapping[str, Detector]) -> Found:
+    """What is found in a frame, where the last one that was searched whole does not explain it."""
+    copy = searched_copy(pixels)
+    scale = pixels.shape[1] / copy.shape[1]
+    known = [one.moved(1 / scale, 1 / scale).box for one in chain(*last.found.values()) if not one.doubtful]
+    cells = changed_cells(sketch_of(copy), last.sketch, known)
+    return {
+        kind: [one.moved(scale, scale) for one in found_at(cells, copy, partial(own.find, turns=last.turns))]
+        for kind, own in detectors.items()
+    }
 
 
-def _thumbnail(frame: Any) -> np.ndarray:
-    if frame.format.components[0].bits != 8 or not frame.format.is_planar:
-        return frame.reformat(48, 48, "gray", interpolation="AREA").to_ndarray().copy()
-    luma, step = frame.planes[0], max(1, frame.height // 144)
-    grey = np.frombuffer(luma, np.uint8).reshape(luma.height, -1)[::step, : luma.width : step]
-    return cv2.resize(grey, (48, 48), interpolation=cv2.INTER_AREA)
+def _times(sample: Sample, region: Region) -> set[float]:
+    """A face on its side is first sought once its picture has stayed a while, but it was there from the start."""
+    late = sample.thorough and isinstance(region, Face) and region.turns and not region.doubtful
+    return {sample.seconds, sample.still_since if late else sample.seconds}
 
 
-def _likeness(first: np.ndarray, second: np.ndarray) -> float:
-    """At the best of small shifts, so that a fast pan is no cut."""
-    return float(cv2.matchTemplate(first, second[8:-8, 8:-8], cv2.TM_CCOEFF_NORMED).max())
+def _in_order(rows: dict[str, list[list[float]]]) -> Rows:
+    return {kind: np.reshape(sorted(own, key=lambda row: row[0]), (-1, 6)) for kind, own in rows.items()}
