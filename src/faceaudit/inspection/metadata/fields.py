@@ -49,7 +49,7 @@ _SETTINGS = {tag.name.lower() for tag in (*ExifTags.GPS, *ExifTags.Interop)} - {
     "create", "modify", "timestamp", "encoding", "width", "height", "mime", "dpi",
 }  # fmt: skip
 # XMP's namespaces of development settings and editing history.
-_SETTING_PREFIXES = re.compile(r"XMP (crs|xmpMM|stEvt|stRef|stDim|hdrgm|GPano|GIMP):")
+_SETTING_PREFIXES = re.compile(r"XMP (crs|xmpMM|stEvt|stRef|stDim|hdrgm|GPano|GSpherical|GIMP):")
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,15 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from faceaudit.data.decoding import DECODERS, UNDECODABLE, shown
+from faceaudit.data.video_parts.source import PIECE, Demuxed, Source
 from faceaudit.regions.crops import resized
 
 # Base64 or hexadecimal, in one line or many.
@@ -19,6 +22,16 @@ ENCODED = re.compile(
 )
 _PICTURE_START = re.compile(rb"\xff\xd8\xff[\xc0-\xfe]|\x89PNG\r\n\x1a\n|RIFF....WEBP", re.DOTALL)
 _VIDEO_START = re.compile(rb"\0\0\0.ftyp(?:mp4|isom|qt  )", re.DOTALL)
+# The same and more, each by itself, since a search for a fixed start is many times as fast.
+_MEDIA_STARTS = [
+    re.compile(start, re.DOTALL)
+    for start in (
+        rb"\x89PNG\r\n\x1a\n", rb"RIFF....(?:WEBP|AVI )", rb"GIF8[79]a", rb"\x1a\x45\xdf\xa3.{1,40}(?:matroska|webm)",
+        rb"ftyp(?<=\0\0\0.ftyp)(?:mp4|iso|qt  |3g|M4V|hei|m[is]f1|avi)",
+    )
+]  # fmt: skip
+_JPEG_START = re.compile(rb"\xff\xd8\xff[\xc0-\xfe]")
+_MOST_FALSE_STARTS = 8  # in a piece, where chance gives one in sixty
 _SAME = 12  # grey levels by which a preview may differ locally, through scaling and compression
 
 
@@ -53,6 +66,25 @@ def holds_remains(data: bytes) -> bool:
     """A motion photo's video, or what is left of a longer PNG that was overwritten in place."""
     leftover = data.startswith(b"\x89PNG") and b"IDAT" in data.partition(b"\0\0\0\0IEND")[2]
     return leftover or bool(_VIDEO_START.search(data, 8))
+
+
+def holds_another(source: Source, frames: Demuxed | None) -> bool:
+    """Whether a picture or a video starts anywhere inside a video file, but in these `frames`."""
+    for low, high in frames.gaps(0, source.size) if frames else [(0, source.size)]:
+        for at in range(max(low, 8), high, PIECE - 64):  # past the file's own start
+            piece = source.read(at, high)
+            starts = islice(_JPEG_START.finditer(piece), _MOST_FALSE_STARTS)
+            if any(start.search(piece) for start in _MEDIA_STARTS) or any(
+                _has_jpeg_header(source.read(at + start.start(), high)) for start in starts
+            ):
+                return True
+    return False
+
+
+def _has_jpeg_header(data: bytes) -> bool:
+    with suppress(*UNDECODABLE):
+        return bool(JpegImageFile(io.BytesIO(data)))
+    return False
 
 
 def hides_pixels(image: Image.Image) -> bool:
