@@ -1,10 +1,14 @@
 """The blocks that a picture file is made of. Decoders skip those that they do not know, in silence."""
 
+import io
 import re
 import struct
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+
+from faceaudit.data.video_parts.iso_boxes import boxes_in
+from faceaudit.data.video_parts.source import Source
 
 # The blocks that a decoder needs, or that hold nothing but settings for it.
 _PIXELS = {
@@ -65,17 +69,8 @@ def with_blocks(data: bytes, wanted: Callable[[FileBlock], bool]) -> bytes:
 
 def boxes(data: bytes) -> Iterator[tuple[str, bytes]]:
     """The boxes of an ISO media file, or those inside one box."""
-    at = 0
-    while at + 8 <= len(data):
-        size = int.from_bytes(data[at : at + 4]) or len(data) - at
-        head = 8
-        if size == 1:
-            size, head = int.from_bytes(data[at + 8 : at + 16]), 16
-        if not head <= size <= len(data) - at:
-            break
-        yield data[at + 4 : at + 8].decode("latin-1"), data[at + head : at + size]
-        at += size
-    yield from _rest(data[at:])
+    for kind, start, end in boxes_in(Source(io.BytesIO(data)), 0, len(data)):
+        yield from [(kind.decode("latin-1"), data[start:end])] if kind else _rest(data[start:end])
 
 
 def _jpeg(data: bytes) -> Iterator[tuple[str, bytes]]:

@@ -1,7 +1,8 @@
 """What the inspection of one released file yields."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,14 @@ import numpy as np
 from faceaudit.inspection.metadata.examine import Examination
 from faceaudit.inspection.metadata.names import KnownNames
 from faceaudit.inspection.reviewed import Reviewed
+from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import FaceSource
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import overlap
 from faceaudit.regions.region import Face, Region
 
 LEAST_FACE_SCORE = 0.7  # a detector's score from which a face counts as one
+_DOUBTFUL_SCORE = 0.45
 NARROWEST_ATTACKED = 12  # pixels; a recogniser can tell no smaller faces apart
 SOUND = "sound"
 
@@ -37,6 +40,10 @@ class Inspected:
     placement: np.ndarray | None = None
     thumbnails: tuple[np.ndarray, np.ndarray] | None = None  # released and original
     doubtful: bool = False  # the central box is unchanged, but something else is not
+    paired: bool | None = None  # whether the original is of this picture; if None, the thumbnails decide
+    # The faces that pass for hidden, and the original's, cut out to find copies among all the release's files.
+    excused: Sequence[tuple[Face, np.ndarray]] = ()
+    original_faces: Sequence[np.ndarray] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,11 @@ class Inspector:
     has_gallery: bool
     everyone: bool  # each face is to be attacked, under a name of its own for now
     files: int
+
+    @cached_property
+    def keen_detector(self) -> FaceDetector | None:
+        """For originals, since a tool may have replaced what is only doubtfully a face."""
+        return self.source.detector and FaceDetector(self.source.detector.path, _DOUBTFUL_SCORE)
 
 
 def is_among(face: Region, others: Iterable[Region]) -> bool:

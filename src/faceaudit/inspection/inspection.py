@@ -1,6 +1,7 @@
 """One pass over every file of a release."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from faceaudit.data.pictures import list_pictures, list_videos, require_video
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import progress, tracked
 from faceaudit.inspection import originals as pairing
+from faceaudit.inspection.copied_faces import are_copies
 from faceaudit.inspection.inspected import Inspected, Inspector
 from faceaudit.inspection.metadata.names import KnownNames
 from faceaudit.inspection.other_files import other_files
@@ -47,6 +49,7 @@ def inspect(
     items = dict(
         zip(pictures, tracked("Inspecting the release", partial(one, inspect_picture), pictures), strict=True)
     )
+    items = _with_copied_faces(items)
     if videos:
         require_video()
         from faceaudit.inspection.videos import inspect_video
@@ -60,3 +63,16 @@ def inspect(
     for path, examination in release.examined.items():
         examination.judge_path(name_within(folder, path))
     return release
+
+
+def _with_copied_faces(items: dict[Path, Inspected]) -> dict[Path, Inspected]:
+    """A face that took another's place is bare all the same, if any of the originals shows it."""
+    originals = [cut for item in items.values() for cut in item.original_faces]
+    copies = iter(are_copies([cut for item in items.values() for _, cut in item.excused], originals))
+
+    def settled(item: Inspected) -> Inspected:
+        bare = [face for face, _ in item.excused if next(copies)]
+        counts = item.counts._replace(uncovered=min(item.counts.uncovered + len(bare), item.counts.faces))
+        return replace(item, bare=item.bare + bare, counts=counts, excused=(), original_faces=())
+
+    return {path: settled(item) for path, item in items.items()}

@@ -1,6 +1,6 @@
 """Taking the originals through the same names and geometry as the release."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -11,10 +11,19 @@ from faceaudit.data.pictures import is_video, list_pictures_and_videos
 from faceaudit.errors import InputError
 from faceaudit.recognition.matching import standardised
 from faceaudit.regions.crops import resized
+from faceaudit.regions.geometry import Box, grown, moved, window
 
-_SEARCHED_SIDE = 384
+_SEARCHED_SIDE, _COMPARED_SIDE = 384, 192
+MARGINS = (0.25, 0.75)  # of a face, by which a mask usually reaches past it, and one for the head
+_LEAST_DETAIL = 200  # pixels
+ONE_PHOTO = 0.65  # of the detail in place; two shots of one sitter in a studio share less
 COMPARED_SIZE = (24, 24)
 _RIVALS = 200
+_BLURS, _BLURRED = (
+    np.geomspace(0.5, 4, 7),
+    0.07,
+)  # of a whole thumbnail, and the share of its contrast that may differ
+_LEAST_LIKENESS = 0.5  # correlation of the thumbnails
 _LEAST_UNPAINTED = 0.05  # of a picture; with less there is nothing to compare, and nothing to give away
 
 
@@ -91,6 +100,51 @@ def placed(original: np.ndarray, shares: np.ndarray | None, size: tuple[int, int
     return cv2.warpAffine(original, warp[:2], size, borderMode=cv2.BORDER_REPLICATE)
 
 
+def is_pair(original: np.ndarray, released: np.ndarray, faces: Sequence[Box]) -> bool | None:
+    """Whether two pictures of one frame are one photo. None if they share their shades, but no fine detail."""
+    before, after = (_grey(pixels) for pixels in (original, released))
+    if _agree(before, after) or same_throughout(original, released, faces):
+        return True
+    before, after = (resized(grey, COMPARED_SIZE) for grey in (before, after))
+    telling = _unpainted(after)
+    if telling.mean() < _LEAST_UNPAINTED:
+        return None
+    blurs = (cv2.GaussianBlur(before, (0, 0), sigma) for sigma in _BLURS)
+    if any(cv2.absdiff(blurred, after).mean() < _BLURRED * after.std() for blurred in blurs):
+        return True
+    first, second = standardised(np.stack([before[telling], after[telling]]))
+    alike = abs(first @ second) > _LEAST_LIKENESS or np.median(cv2.absdiff(before, after)[telling]) <= 2
+    return None if alike else False
+
+
+def same_throughout(original: np.ndarray, released: np.ndarray, faces: Sequence[Box]) -> bool:
+    """Whether two pictures of one frame have the same fine detail, but for masks around these faces."""
+    whole = (0, 0, released.shape[1], released.shape[0])
+    shares = (share_in_place(original, released, whole, masks_of(faces, margin)) for margin in MARGINS)
+    return any((share or 0) >= ONE_PHOTO for share in shares)
+
+
+def masks_of(faces: Iterable[Box], margin: float) -> list[Box]:
+    return [grown(face, *[margin] * 4) for face in faces]
+
+
+def share_in_place(
+    original: np.ndarray, released: np.ndarray, box: Box, masks: Iterable[Box]
+) -> float | None:
+    """How much of the original's fine detail in a box is in place, away from the masks. None if little is left."""
+    rows, columns = window(box, released.shape)
+    before, after = (_grey(pixels[rows, columns], _COMPARED_SIDE, 1) for pixels in (original, released))
+    across, down = np.divide(after.shape, (rows.stop - rows.start, columns.stop - columns.start))[::-1]
+    masked = cv2.morphologyEx(np.uint8((after < 8) & (before > 24)), cv2.MORPH_OPEN, np.ones((3, 3)))
+    for mask in masks:
+        masked[
+            window(moved(mask, across, down, -columns.start * across, -rows.start * down), masked.shape)
+        ] = 1
+    detailed, same = _detail_in_place(before, after, 5)
+    detailed &= cv2.dilate(masked, np.ones((11, 11))) == 0  # as far as the filters spread a mask's edge
+    return float(same[detailed].mean()) if detailed.sum() >= _LEAST_DETAIL else None
+
+
 def resemble_their_own(released: np.ndarray, originals: np.ndarray) -> np.ndarray:
     """Which thumbnails (N, side, side, 3) are nearer to their own original than to nearly all the others.
 
@@ -114,20 +168,25 @@ def resemble_their_own(released: np.ndarray, originals: np.ndarray) -> np.ndarra
     return np.array(alike)
 
 
-def _grey(pixels: np.ndarray) -> np.ndarray:
-    scale = min(2.0, _SEARCHED_SIDE / max(pixels.shape[:2]))
+def _grey(pixels: np.ndarray, longest: int = _SEARCHED_SIDE, most_zoom: float = 2) -> np.ndarray:
+    scale = min(most_zoom, longest / max(pixels.shape[:2]))
     size = (max(8, round(pixels.shape[1] * scale)), max(8, round(pixels.shape[0] * scale)))
     return cv2.cvtColor(resized(pixels, size), cv2.COLOR_RGB2GRAY)
 
 
 def _agree(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether a fair part of the original's fine detail is still in place, which spares the search."""
+    detailed, same = _detail_in_place(before, after, 15)
+    return bool(same[detailed].sum() > 0.15 * detailed.sum())
+
+
+def _detail_in_place(before: np.ndarray, after: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where the first grey picture has fine detail, and where the second has the same, in windows of `side`."""
     first, second = (
         cv2.Laplacian(cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.5), -1) for grey in (before, after)
     )
-    detail, change = (cv2.blur(plane**2, (15, 15)) for plane in (first, first - second))
-    detailed = detail > 0.2
-    return bool((change < 0.1 * detail)[detailed].sum() > 0.15 * detailed.sum())
+    detail, change = (cv2.blur(plane**2, (side, side)) for plane in (first, first - second))
+    return detail > 0.2, change < 0.1 * detail
 
 
 def _unpainted(grey: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ import numpy as np
 
 from faceaudit.data.pictures import read_picture
 from faceaudit.inspection import originals as pairing
+from faceaudit.inspection.bare_faces import Pair, Standing
+from faceaudit.inspection.copied_faces import cut_out
 from faceaudit.inspection.inspected import (
     LEAST_FACE_SCORE,
     NARROWEST_ATTACKED,
@@ -18,31 +20,39 @@ from faceaudit.inspection.inspected import (
 from faceaudit.inspection.metadata.examine import examine_picture
 from faceaudit.inspection.untouched import (
     differs_anywhere,
+    is_intact,
     is_unchanged,
     looks_clear,
     shows_through,
 )
+from faceaudit.regions.boxes import version_of
 from faceaudit.regions.crops import resized
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
-from faceaudit.regions.faces.locate import face_at, locate
+from faceaudit.regions.faces.locate import FaceSource, face_at, locate
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import central_box
 from faceaudit.regions.region import Face
 
 
 def inspect_picture(path: Path, original: Path | None, owner: str | None, inspector: Inspector) -> Inspected:
+    """The released pixels are always searched. The original adds the faces that a mask hides from the detector."""
     source, detector = inspector.source, inspector.source.detector
     pixels = read_picture(path)
     size = pixels.shape[1], pixels.shape[0]
-    clear, placement, boxes = _laid_over(original, pixels, inspector) if original else (pixels, None, [])
-    detected = detect_exhaustively(detector, clear) if detector else []
+    clear, placement, reviewed = _laid_over(original, pixels, inspector) if original else (pixels, None, [])
+    shown = detected = detect_exhaustively(detector, pixels) if detector else []
+    if detector and not np.array_equal(clear, pixels):
+        detected = detect_exhaustively(detector, clear)
     faces = list(locate(path, clear, source, owner, detected).faces)
-    boxes = faces if source.table else boxes
-    kept = [face for face in boxes if face.kept]
+    boxes = faces if source.table else reviewed
+    kept = [face for face in boxes if face.kept and _still_kept(face, path, original, clear, pixels, source)]
     stated = [face for face in boxes if not face.kept and (face.score or 1) >= LEAST_FACE_SCORE]
-    sure = [face for face in detected if (face.score or 0) >= LEAST_FACE_SCORE]
-    to_cover = [face for face in sure if not is_among(face, kept) or is_among(face, stated)]
+
+    def due(found: list[Face]) -> list[Face]:
+        return [face for face in _sure(found) if not is_among(face, kept) or is_among(face, stated)]
+
+    to_cover = due(detected)
     if not faces and source.mode == "detect" and not inspector.everyone:
         faces = [Face(central_box(*size), owner)]  # a good redaction hides the face from the detector too
     faces = [face for face in faces if not face.kept]
@@ -52,7 +62,7 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
     doubtful = False
     if not original:
         bare = [face for face in to_cover if looks_clear(pixels, face.box)]
-    elif sure or source.table or (detector and not inspector.has_gallery):
+    elif _sure(detected) or source.table or (detector and not inspector.has_gallery):
         listed = [face for face in faces if not is_among(face, to_cover)] if source.table else []
         bare = [face for face in (*to_cover, *listed) if shows_through(clear, pixels, face)]
     else:  # a central box is only a guess at the face
@@ -60,25 +70,55 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
         doubtful = bool(bare) and differs_anywhere(clear, pixels)
         bare = [] if doubtful else bare
 
+    standing: dict[Face, Standing] = {}
+    if original and (keen := inspector.keen_detector):
+        replaces = inspector.reviewed.replaces(original)
+        margins = [inspector.reviewed.margin() or 0.0] if replaces else pairing.MARGINS
+        known = [*detected, *reviewed, *(face for face in boxes if face.kept)]
+        pair = Pair(pixels, clear, known, replaces, margins, keen)
+        standing = {face: pair.standing(face) for face in due(shown) if not is_among(face, bare)}
+        bare += [face for face in standing if standing[face] == "bare"]
     found = _as_masked(to_cover, boxes, stated)
+    counts = _counts(found, kept, bare, pixels, detector)
     if inspector.everyone:
         large = [face for face in found if face.box[2] - face.box[0] >= NARROWEST_ATTACKED]
         faces = [replace(face, person=f"{path} {n}", detected=face.box) for n, face in enumerate(large)]
         faces += [replace(face, person=None) for face in boxes if not face.kept and face not in large]
-    return Inspected(
-        [
-            Frame(path, faces, size, kept=pixels, original=clear if original else None).shrunken(
-                inspector.files
-            )
-        ],
-        examine_picture(path, pixels, inspector.known),
-        bare,
-        _counts(found, kept, bare, pixels, detector),
-        original,
-        placement,
-        (resized(pixels, pairing.COMPARED_SIZE), resized(clear, pairing.COMPARED_SIZE)) if original else None,
-        doubtful,
+    frame = Frame(path, faces, size, kept=pixels, original=clear if original else None)
+    inspected = Inspected(
+        [frame.shrunken(inspector.files)], examine_picture(path, pixels, inspector.known), bare, counts
     )
+    if not original:
+        return inspected
+    paired = pairing.is_pair(clear, pixels, [face.box for face in (*detected, *reviewed)])
+    return replace(
+        inspected,
+        original=original,
+        placement=placement,
+        thumbnails=(resized(pixels, pairing.COMPARED_SIZE), resized(clear, pairing.COMPARED_SIZE)),
+        doubtful=doubtful,
+        paired="unproven" not in standing.values() and paired,
+        excused=[
+            (face, cut_out(pixels, face)) for face in standing if standing[face] not in ("bare", "stray")
+        ],
+        original_faces=[cut_out(clear, face) for face in detected],
+    )
+
+
+def _sure(faces: list[Face]) -> list[Face]:
+    return [face for face in faces if (face.score or 0) >= LEAST_FACE_SCORE]
+
+
+def _still_kept(
+    face: Face, path: Path, original: Path | None, clear: np.ndarray, pixels: np.ndarray, source: FaceSource
+) -> bool:
+    """A decision to keep a face holds for the pixels that it was made on: the release's, or else the original's."""
+    if source.table and path in source.table.versions:
+        if not source.table.is_outdated(path):
+            return True
+        if not original or version_of(original) not in source.table.versions[path]:
+            return False
+    return not original or is_intact(clear, pixels, face.box) or shows_through(clear, pixels, face)
 
 
 def _laid_over(
@@ -108,9 +148,10 @@ def _counts(
 ) -> FaceCounts:
     covered = [face for face in found if not is_among(face, bare)]
     visible = sum(not face.doubtful for face in kept)
+    added = sum(not is_among(face, found) for face in _sure(bare))  # that only the release shows
     return FaceCounts(
-        faces=len(found) + visible,
+        faces=len(found) + added + visible,
         kept=visible,
-        uncovered=len(found) - len(covered),
+        uncovered=len(found) + added - len(covered),
         still_detectable=sum(bool(detector and face_at(pixels, face.box, detector)) for face in covered),
     )

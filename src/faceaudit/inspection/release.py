@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,6 @@ _EXPOSURES = {
         f"Put codes in place of names, as `redact --rename` does. {_STRIP}",
     ),
 }
-_MOST_UNLIKE = 0.05
 
 
 @dataclass(frozen=True)
@@ -173,18 +173,28 @@ class Release:
             figures={"files": len(files), "fields": len(names)},
         )
 
+    @cached_property
+    def unpaired(self) -> list[Path]:
+        """The files that have no original, or one that is not theirs."""
+        pairs = {path: item.thumbnails for path, item in self.items.items() if item.thumbnails}
+        alike = pairing.resemble_their_own(*map(np.stack, zip(*pairs.values(), strict=True))) if pairs else ()
+        resembles = dict(zip(pairs, alike, strict=True))
+        return [
+            path
+            for path, item in self.items.items()
+            if self.has_originals and not (resembles.get(path) if item.paired is None else item.paired)
+        ]
+
     def _pairing(self) -> Control:
         """Under the wrong names, a release would read as safe while its originals passed the control."""
-        pairs = [item.thumbnails for item in self.items.values() if item.thumbnails]
-        missing = len(self.items) - len(pairs)
-        unlike = (
-            int((~pairing.resemble_their_own(*map(np.stack, zip(*pairs, strict=True)))).sum()) if pairs else 0
-        )
+        missing = sum(not item.thumbnails for item in self.items.values())
+        unlike = len(self.unpaired) - missing
         return Control(
             name="originals",
-            status="failed" if missing or unlike > _MOST_UNLIKE * len(pairs) else "held",
+            status="failed" if self.unpaired else "held",
             summary=f"Of {len(self.items)} released pictures, {missing} have no original of the same name, and "
             f"{unlike} do not resemble the one that they have.",
-            remedy="Give --originals the folder that the release was made from, with the same paths inside it.",
+            remedy="Give --originals the folder that the release was made from, with the same paths inside it. "
+            "If faces were replaced, give --review too. --per-photo FILE lists the pictures, to withdraw any that remain.",
             figures={"missing": missing, "unlike": unlike, "pictures": len(self.items)},
         )

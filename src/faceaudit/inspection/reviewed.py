@@ -12,6 +12,8 @@ from faceaudit.regions.region import Face, faces_among
 from faceaudit.regions.review_folder import RedactionRecord, ReviewFolder
 from faceaudit.regions.track import as_tracks
 
+_HEAD = 0.5  # of a face, which the region `head` adds above it
+
 
 @dataclass(frozen=True)
 class Reviewed:
@@ -25,6 +27,16 @@ class Reviewed:
         if not (original and self.table) or self.table.is_outdated(original):
             return []
         return faces_among(self.table.regions.get(original, ()))
+
+    def replaces(self, original: Path) -> bool | None:
+        """Whether `redact` put new faces in place of this original's. None if nothing here says."""
+        if not (self.record and self.faces(original)):
+            return None
+        return self.record.method.startswith(("k-same", "generative"))
+
+    def margin(self) -> float | None:
+        """The most by which a mask reaches past its face, as a share of that."""
+        return self.record and self.record.margin + _HEAD * (self.record.region == "head")
 
     def checks(self, originals: Sequence[Path]) -> tuple[int, int, int]:
         """The files that were checked by eye, the random sample among them, and those in it with a missed face.

@@ -9,7 +9,10 @@ from faceaudit.regions.geometry import Box, grown
 from faceaudit.regions.region import Face
 
 _NARROWEST = 16  # pixels across the eyes; a smaller face looks much the same blurred or not
+_NARROWEST_SOFT = 8
+_SMOOTHED = 20  # levels by which a filter moves a face's coarse colours
 _NARROWEST_IN_PARTS = 40  # pixels across the face; the parts of a smaller one match by chance
+_LEAST_LIKENESS = 0.85  # correlation of the fine detail
 _RIM = 2  # pixels that are filtered but not compared
 
 
@@ -28,12 +31,29 @@ def shows_through(original: np.ndarray, released: np.ndarray, face: Face) -> boo
     return sum(_same_detail(original, released, part, min(16, round(width / 4)), 1) for part in parts) >= 2
 
 
-def is_unchanged(original: np.ndarray, released: np.ndarray, box: Box) -> bool:
+def is_unchanged(
+    original: np.ndarray, released: np.ndarray, box: Box, least: float = _LEAST_LIKENESS
+) -> bool:
     """Whether the fine detail from the eyes to the mouth is the same in two pictures of one frame."""
-    return _same_detail(original, released, grown(box, -0.2, -0.25, -0.2, -0.15), 32, 4)
+    return _same_detail(original, released, grown(box, -0.2, -0.25, -0.2, -0.15), 32, 4, least)
 
 
-def _same_detail(original: np.ndarray, released: np.ndarray, box: Box, side: int, search: int) -> bool:
+def is_intact(original: np.ndarray, released: np.ndarray, box: Box) -> bool:
+    """Whether a box shows what it showed in the original. It may be too small or flat for `is_unchanged` to say."""
+    if is_unchanged(original, released, box):
+        return True
+    before, after = (_grey(cropped(pixels, box, 12)) for pixels in (original, released))
+    return bool(np.median(np.abs(before - after)) < 3)
+
+
+def _same_detail(
+    original: np.ndarray,
+    released: np.ndarray,
+    box: Box,
+    side: int,
+    search: int,
+    least: float = _LEAST_LIKENESS,
+) -> bool:
     """Compared at `side` pixels, of which a registration may be `search` off.
 
     Dimming, tinting or inverting scales all detail alike, while a blur takes more of the finer.
@@ -52,7 +72,7 @@ def _same_detail(original: np.ndarray, released: np.ndarray, box: Box, side: int
         band[top : top + side, left : left + side].std() / was.std()
         for band, was in zip(after, (fine, coarse), strict=True)
     )
-    return bool(likeness.max() > 0.85 and kept_fine > max(0.02, min(0.5, 0.75 * kept_coarse)))
+    return bool(likeness.max() > least and kept_fine > max(0.02, min(0.5, 0.75 * kept_coarse)))
 
 
 def differs_anywhere(original: np.ndarray, released: np.ndarray) -> bool:
@@ -76,19 +96,36 @@ def looks_clear(pixels: np.ndarray, box: Box) -> bool:
 
     def detailed(top: float, bottom: float) -> bool:
         coarse, close = (grey[round(top * len(grey)) : round(bottom * len(grey))] for grey in (small, large))
-        fine = (coarse - cv2.GaussianBlur(coarse, (0, 0), 1.0)).std() / (coarse.std() + 2)
-        axes = (0, 1) if bottom - top == 1 else (1,)  # a band has too few rows to tell by
-        steps = [np.abs(np.diff(close, axis=axis)).mean(axis=1 - axis) for axis in axes]
-        return bool(
-            fine > (0.24 if bottom - top == 1 else 0.3)
-            and any(np.quantile(step, 0.3) > 0.38 * np.quantile(step, 0.9) for step in steps)
-        )
+        # A band has too few rows to tell by.
+        return _is_detailed(coarse, close, *((0.24, (0, 1)) if bottom - top == 1 else (0.3, (1,))))
 
     painted_rows = (np.abs(large - np.bincount(large.astype(int).ravel()).argmax()) < 3).mean(axis=1) > 0.9
     return detailed(0, 1) or (
         bool(painted_rows.mean() > 0.08)
         and (detailed(0, 0.4) or detailed(0.6, 1))
         and width >= _NARROWEST_IN_PARTS
+    )
+
+
+def looks_soft(pixels: np.ndarray, box: Box) -> bool:
+    """Whether a face has the detail of a small or badly focused photograph, at least. A strong blur leaves less."""
+    core = grown(box, -0.15, -0.25, -0.15, -0.1)
+    if (width := round(core[2] - core[0])) < _NARROWEST_SOFT:
+        return False
+    return _is_detailed(*(_grey(cropped(pixels, core, min(width, side))) for side in (24, 96)), 0.12, (0, 1))
+
+
+def is_smoothed(original: np.ndarray, released: np.ndarray, box: Box) -> bool:
+    """Whether a box has its original's coarse colours, as a blur or a mosaic leaves them."""
+    before, after = (cropped(pixels, box, 4).astype(np.float32) for pixels in (original, released))
+    return bool(np.abs(before - after).mean() < _SMOOTHED)
+
+
+def _is_detailed(coarse: np.ndarray, close: np.ndarray, least: float, axes: tuple[int, ...]) -> bool:
+    fine = (coarse - cv2.GaussianBlur(coarse, (0, 0), 1.0)).std() / (coarse.std() + 2)
+    steps = [np.abs(np.diff(close, axis=axis)).mean(axis=1 - axis) for axis in axes]
+    return bool(
+        fine > least and any(np.quantile(step, 0.3) > 0.38 * np.quantile(step, 0.9) for step in steps)
     )
 
 

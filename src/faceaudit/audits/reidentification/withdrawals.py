@@ -31,12 +31,13 @@ def write_withdrawals(path: Path, release: Release | None, named: Rows) -> None:
 
 
 def _faulty(release: Release) -> Rows:
-    """Exposed and unexamined files."""
+    """Exposed and unexamined files, and those without their original."""
     unexamined = [
         *(path for path, found in release.examined.items() if found.unexamined),
         *release.others.unread,
     ]
-    for path, reason in (*release.faults(), *((path, "unexamined") for path in unexamined)):
+    doubts = [(path, "unexamined") for path in unexamined] + [(path, "unpaired") for path in release.unpaired]
+    for path, reason in (*release.faults(), *doubts):
         bare = release.items[path].bare if reason == "untouched-face" else ()
         for place in [_place(face) for face in bare] or [{}]:
             yield path, {"subject": "released", "reason": reason, **place}

@@ -22,7 +22,7 @@ def boxes_in(source: Source, at: int, end: int) -> Iterator[Box]:
         size, head = int.from_bytes(header[:4]), 8
         if size == 1:
             size, head = int.from_bytes(header[8:]), 16
-        elif size == 0 and header[4:8] == b"mdat":
+        elif size == 0:
             size = end - at
         if not head <= size <= end - at:
             break

@@ -11,7 +11,6 @@ from faceaudit.inspection.metadata.tag_fields import exif_fields
 from faceaudit.inspection.metadata.xml_fields import xml_fields
 
 _TEXT = re.compile(rb"(?:[ -~\t]|[\xc2-\xdf][\x80-\xbf]){8,}")
-_XMP = re.compile(rb"<(x:xmpmeta|rdf:RDF)\b.*</\1>", re.DOTALL)
 _EXIF = re.compile(rb"II\*\0\x08\0\0\0|MM\0\*\0\0\0\x08")
 _NAMED_NUMBER = re.compile(r"\b([A-Za-z_]{3,20})\"? ?[:=] ?\"?([+-]?\d+\.\d+)")
 _TWO_WORDS = re.compile(r"[A-Z][a-z]{2,}[ _][A-Z][a-z]{2,}")
@@ -40,8 +39,8 @@ def search_bytes(data: bytes, examination: Examination) -> None:
 
 
 def _fields(data: bytes) -> Iterator[Field]:
-    if packet := _XMP.search(data) if b"</rdf:RDF>" in data else None:
-        yield from xml_fields(packet[0], "XMP")
+    if 0 <= (start := data.find(b"<rdf:RDF")) < (end := data.rfind(b"</rdf:RDF>")):
+        yield from xml_fields(data[start:end] + b"</rdf:RDF>", "XMP")
     if exif := _EXIF.search(data):
         yield from exif_fields(data[exif.start() :])
 

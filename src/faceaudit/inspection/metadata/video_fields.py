@@ -28,11 +28,12 @@ _PARSERS: dict[str, Callable[[Source, Demuxed], Iterator[Part]]] = {
 }
 # Keys that say how a file was made.
 _SETTING = re.compile(
-    r"major_brand|minor_version|compatible_brands|encoder|vendor_id|language|duration|bps|timecode|alpha_mode|date"
-    r"|number_of_(frames|bytes)|_statistics_\w+|stereo_mode|rotate|font|com\.android\.(version|capture\.fps|manufacturer)"
+    r"major_brand|minor_version|compatible_brands|encoder|vendor_id|language|duration|bps|timecode|alpha_mode"
+    r"|number_of_(frames|bytes)|_statistics_(tags|writing_app|writing_date_utc)|stereo_mode|rotate|font"
+    r"|com\.android\.(version|capture\.fps|manufacturer)"
     r"|com\.apple\.quicktime\.creationdate"
 )
-_HANDLER_KEYS = ("handler", "handler_name", "service_name", "service_provider")
+_TITLE_KEYS = ("date", "handler", "handler_name", "service_name", "service_provider")
 # What muxers call a track or a service. The words that are left are judged as a title.
 _HANDLER_WORDS = re.compile(
     r"\b(\w*Handler?|Core Media|Video|Sound|Stereo|Audio|Media|Alias|Time ?Code|URL|AVC|AAC|HEVC|H\.26\d|Service\d+"
@@ -116,7 +117,7 @@ class _Judge:
 def _field(key: str, text: str) -> Field:
     """Under the name that a picture would have for it."""
     key = key.lower().removesuffix("-eng")
-    if key in _HANDLER_KEYS:
+    if key in _TITLE_KEYS:
         return Field(f"video {key}:title", _HANDLER_WORDS.sub("/", text))
     name = "Software" if _SETTING.fullmatch(key) else "GPSPosition" if key == "location" else key
     return Field(f"video {name}", text)

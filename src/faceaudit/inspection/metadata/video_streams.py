@@ -10,14 +10,14 @@ import numpy as np
 
 from faceaudit.data.video import Video, opened_video
 from faceaudit.data.video_parts.bitstream import Bitstream
-from faceaudit.data.video_parts.source import Demuxed, Part
+from faceaudit.data.video_parts.source import PIECE, Demuxed, Part
 from faceaudit.inspection.inspected import SOUND
 from faceaudit.inspection.metadata import previews
 from faceaudit.inspection.metadata.examine import Examination
 from faceaudit.inspection.metadata.picture_fields import picture_fields
 
 _STILLS = ("mjpeg", "png")  # codecs whose every packet is a picture file
-_MOST_PADDING = 64  # pixels by which an encoder may round a side up
+_BLOCK, _HEVC_BLOCK = 32, 64  # pixels; an encoder rounds each side up to a multiple
 _MOST_SEARCHED = 2000  # packets of each other stream
 
 
@@ -37,7 +37,8 @@ def examine_streams(video: Video, examination: Examination, judge: Callable[[Par
         context = shown.codec_context
         codec = context.codec.canonical_name
         bitstream = Bitstream(codec, context.extradata or b"")
-        places, counts, sizes, decoded = array("q"), Counter[int](), Counter[int](), False
+        places, counts, sizes = array("q"), Counter[int](), Counter[int]()
+        keyed = decoded = False
         for packet in filter(lambda packet: packet.size, container.demux()):
             stream = packet.stream
             counts[stream.index] += 1
@@ -45,11 +46,13 @@ def examine_streams(video: Video, examination: Examination, judge: Callable[[Par
             if packet.pos is not None:
                 places.extend((packet.pos, packet.pos + packet.size))
             if stream.index == shown.index:
+                keyed |= packet.is_keyframe
                 if packet.is_discard:
                     examination.unexamined.add("frames that an edit list hides")
-                elif counts[stream.index] == 1 and not packet.is_keyframe:
+                elif not keyed:
                     examination.unexamined.add("frames before the first keyframe")
-                decoded = decoded or bool(packet.decode())
+                if keyed and not decoded:  # which sets the coded size
+                    decoded = bool(packet.decode())
                 if codec in _STILLS:
                     _examine_still(bytes(packet), examination)
                 for part in bitstream.packet_parts(bytes(packet)):
@@ -59,8 +62,9 @@ def examine_streams(video: Video, examination: Examination, judge: Callable[[Par
                 and counts[stream.index] <= _MOST_SEARCHED
                 and not _is_timecode(stream, sizes[stream.index])
             ):
-                judge(Part(_name(stream), bytes(packet)))
-        if max(context.coded_width - context.width, context.coded_height - context.height) >= _MOST_PADDING:
+                judge(Part(_name(stream), bytes(packet)[:PIECE]))
+        cropped = max(context.coded_width - context.width, context.coded_height - context.height)
+        if cropped >= (_HEVC_BLOCK if codec == "hevc" else _BLOCK):
             examination.unexamined.add("pixels that the stream crops off")
         others = [stream for stream in container.streams if stream.index != shown.index]
         for stream in others:
