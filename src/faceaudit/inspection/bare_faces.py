@@ -29,9 +29,7 @@ class Pair:
 
     released: np.ndarray
     original: np.ndarray
-    faces: Sequence[
-        Face
-    ]  # the original's, found or listed in its review folder, and any that were to be kept
+    faces: Sequence[Face]  # the original's, found or listed, and any that were to be kept
     replaces: bool | None  # whether the review folder's method does so, if it speaks of this original
     margins: Sequence[float]  # shares of a face by which its mask may reach past it
     detector: FaceDetector  # which takes doubtful faces too

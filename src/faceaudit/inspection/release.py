@@ -195,6 +195,6 @@ class Release:
             summary=f"Of {len(self.items)} released pictures, {missing} have no original of the same name, and "
             f"{unlike} do not resemble the one that they have.",
             remedy="Give --originals the folder that the release was made from, with the same paths inside it. "
-            "If faces were replaced, give --review too. --per-photo FILE lists the pictures, to withdraw any that remain.",
+            "If faces were replaced, give --review too. --per-photo FILE lists those to withdraw.",
             figures={"missing": missing, "unlike": unlike, "pictures": len(self.items)},
         )

@@ -36,7 +36,7 @@ class Reviewed:
 
     def margin(self) -> float | None:
         """The most by which a mask reaches past its face, as a share of that."""
-        return self.record and self.record.margin + _HEAD * (self.record.region == "head")
+        return self.record.margin + _HEAD * (self.record.region == "head") if self.record else None
 
     def checks(self, originals: Sequence[Path]) -> tuple[int, int, int]:
         """The files that were checked by eye, the random sample among them, and those in it with a missed face.

@@ -112,7 +112,8 @@ def looks_soft(pixels: np.ndarray, box: Box) -> bool:
     core = grown(box, -0.15, -0.25, -0.15, -0.1)
     if (width := round(core[2] - core[0])) < _NARROWEST_SOFT:
         return False
-    return _is_detailed(*(_grey(cropped(pixels, core, min(width, side))) for side in (24, 96)), 0.12, (0, 1))
+    coarse, close = (_grey(cropped(pixels, core, min(width, side))) for side in (24, 96))
+    return _is_detailed(coarse, close, 0.12, (0, 1))
 
 
 def is_smoothed(original: np.ndarray, released: np.ndarray, box: Box) -> bool:

@@ -4,7 +4,6 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-import torch
 from scipy.special import softmax
 from torch.nn.functional import normalize
 
