@@ -25,7 +25,9 @@ def test_a_command_passes_its_function_every_keyword_and_the_same_defaults(cli, 
     required = [option for option in options if option.required]
     cli(name, *(word for option in required for word in (option.opts[0], "x") if word[0] in "-x"))
 
-    keywords = {key: p.default for key, p in inspect.signature(function).parameters.items() if key != "gate"}
+    parameters = inspect.signature(function).parameters
+    keywords = {key: p.default for key, p in parameters.items() if key not in ("gate", "deliver")}
+    passed.pop("deliver", None)
     outputs = OUTPUTS | ({"out"} if name == "report" else set())
     assert {option.name for option in options} - outputs == passed.keys() == keywords.keys()
     for key in keywords.keys() - {option.name for option in required}:

@@ -87,7 +87,7 @@ def test_a_phones_video_comes_out_upright_in_hdr_and_bare_of_all_else(
     ffmpeg(["ffmpeg", "-i", tmp_path / "in/a.mp4", "-crf", "5", tmp_path / "upright.mp4"])
     (tmp_path / "boxes.csv").write_text("file,x1,y1,x2,y2\na.mp4,2,2,10,10")
     for keep_audio in (True, False):
-        redact(keep_audio=keep_audio, faces=tmp_path / "boxes.csv")
+        redact(keep_audio=keep_audio, faces=tmp_path / "boxes.csv", detector="none")
         with av.open(str(tmp_path / "out/a.mp4")) as container:
             assert [stream.type for stream in container.streams] == ["video", "audio"][: 1 + keep_audio]
             frame = next(container.decode(video=0))

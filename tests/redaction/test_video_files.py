@@ -1,5 +1,6 @@
 """A redacted video plays as its original did."""
 
+import os
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -101,12 +102,14 @@ def assert_plays_alike(before, after):
 
 
 @settings(max_examples=25)
-@given(clip=clips())
-@example(clip=Clip(".ts", field_order="tff", aspect=Fraction(4, 3), start=90_000, b_frames=2))
-@example(clip=Clip(size=(97, 121), turn=90, mirrored=True, lengths=(40, 40, 5000)))
-def test_a_redacted_video_shows_the_same_picture_at_the_same_time(detector, tmp_path_factory, clip):
+@given(clip=clips(), moment=st.integers(0, 11))
+@example(clip=Clip(".ts", field_order="tff", aspect=Fraction(4, 3), start=90_000, b_frames=2), moment=3)
+@example(clip=Clip(size=(97, 121), turn=90, mirrored=True, lengths=(40, 40, 5000)), moment=1)
+def test_a_redacted_video_plays_alike_and_a_face_of_one_frame_is_covered(
+    detector, tmp_path_factory, clip, moment
+):
     here = tmp_path_factory.mktemp("plays")
-    faces = clip.moments
+    faces = [moment % len(clip.moments)]
     original = clip.write(here / "in", faces)
     (done,) = faceaudit.redact(here / "in", out=here / "out", detector=detector).pictures
     assert not done.problem
@@ -118,12 +121,25 @@ def test_a_redacted_video_shows_the_same_picture_at_the_same_time(detector, tmp_
         assert container.streams.video[0].codec_context.pix_fmt == "yuv420p"
 
 
+@pytest.mark.skipif(not hasattr(os, "sched_getscheduler"), reason="needs Linux's scheduler")
+def test_encoding_av1_leaves_no_thread_at_real_time_priority(detector, tmp_path):
+    film(tmp_path / "a.mp4", [Clip().scene(moment, True) for moment in range(3)], pixels="yuv420p10le")
+    (tmp_path / "in").mkdir()
+    (tmp_path / "a.mp4").rename(tmp_path / "in/a.webm")
+    faceaudit.redact(tmp_path / "in", out=tmp_path / "out", detector=detector)
+    with av.open(str(tmp_path / "out/a.webm")) as container:
+        assert container.streams.video[0].codec_context.codec.canonical_name == "av1"
+    assert os.sched_getscheduler(0) != os.SCHED_FIFO
+
+
 @pytest.mark.parametrize("method", ["blur", "pixelate"])
 def test_neither_field_shows_through_a_blur_or_a_mosaic(tmp_path, method):
     noise = np.random.default_rng(0).integers(40, 220, (3, 96, 128, 1), np.uint8).repeat(3, axis=3)
     film(tmp_path / "in/a.mp4", noise, field_order="tff")
     (tmp_path / "boxes.csv").write_text("file,x1,y1,x2,y2\na.mp4,32,16,96,80")
-    faceaudit.redact(tmp_path / "in", out=tmp_path / "out", method=method, faces=tmp_path / "boxes.csv")
+    faceaudit.redact(
+        tmp_path / "in", out=tmp_path / "out", method=method, faces=tmp_path / "boxes.csv", detector="none"
+    )
     frames = np.array([pixels for _, pixels in watch(tmp_path / "out/a.mp4")], float)
     assert len(frames) == 6 and frames[:, 24:72, 40:88].std() < 12 < frames[:, :, :8].std()
 

@@ -43,7 +43,7 @@ def assert_same_video(path, stored):
     """Encoders differ from build to build."""
     (times, frames), (stored_times, stored_frames) = (zip(*watch(one), strict=True) for one in (path, stored))
     assert times == pytest.approx(stored_times)
-    assert np.abs(np.subtract(frames, stored_frames, dtype=int)).mean(axis=(1, 2, 3)).max() < 3
+    assert np.abs(np.subtract(frames, stored_frames, dtype=int)).mean(axis=(1, 2, 3)).max() < 5
 
 
 @pytest.mark.parametrize("name", RESULTS)

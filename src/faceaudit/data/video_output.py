@@ -8,7 +8,7 @@ import heapq
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -174,7 +174,18 @@ def _add_stream(container: Any, video: Video, window: tuple[int, ...]) -> Any:
     stream.time_base = context.time_base = video.time_base
     context.thread_type, context.thread_count = "FRAME", 0
     _describe(stream, video)
+    if encoder == "libsvtav1":
+        context.open()
+        _leave_real_time()
     return stream
+
+
+def _leave_real_time() -> None:
+    """Run by root on Linux, SVT-AV1 gives its threads and its caller a priority that starves every other process."""
+    for thread in (int(path.name) for path in Path("/proc/self/task").glob("*")):
+        with suppress(ProcessLookupError):
+            if os.sched_getscheduler(thread) == os.SCHED_FIFO:
+                os.sched_setscheduler(thread, os.SCHED_OTHER, os.sched_param(0))
 
 
 def _describe(stream: Any, video: Video) -> None:

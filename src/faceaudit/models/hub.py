@@ -76,9 +76,11 @@ def _fetched(
     repo: str, patterns: list[str], remedy: str, revision: str | None = None, large: bool = False
 ) -> Path:
     """As a snapshot, even for one file: with no network, `hf_hub_download` keeps trying for 20 seconds."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
     from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
 
+    # Mirrors are often given a timeout of years, which overflows in the client's sockets.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
     (enable_progress_bars if large and on_terminal() else disable_progress_bars)()
     try:
         return Path(

@@ -145,7 +145,7 @@ def test_the_recogniser_learns_to_see_through_a_redaction(audit, tmp_path, monke
         return {f.attack.partition(":")[0]: f for f in result.findings if f.view == "face"}
 
     gallery = write_people(tmp_path, 40)
-    kinds = table.KINDS | {"blur": table.MethodKind(table._each(lambda patch, *_: 255 - patch))}
+    kinds = table.KINDS | {"blur": table._filtering(lambda patch, *_: 255 - patch)}
     monkeypatch.setattr("faceaudit.audits.reidentification.attackers.adapted._STEPS", 1600)
     monkeypatch.setattr(
         Adaptation, "by_redacted_gallery", lambda _, seen: seen.ties()
