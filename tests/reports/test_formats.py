@@ -9,6 +9,7 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 from faceaudit import Gate, Waiver, report
+from faceaudit.reports.formats import FORMATS
 from faceaudit.reports.wording import in_ten
 from faceaudit.results.findings import Utility
 from tests.samples import control, finding, named, result
@@ -87,6 +88,7 @@ def test_junit_shows_only_a_pass_as_passed(odd, tmp_path):
     results += [result(finding(0.1, 0.2), gate=0.3, controls=[control("not-run")]), result(finding(0.1, 0.2))]
     report([*results, result(gate=0.3), *odd.results]).save(tmp_path / "r.xml")
     cases = [case for suite in JUnitXml.fromfile(str(tmp_path / "r.xml")) for case in suite]
+    cases = [case for case in cases if case.name != "not tested"]
     outcomes = [
         "passed" if case.is_passed else "skipped" if case.is_skipped else case.result[0].type
         for case in cases
@@ -110,6 +112,15 @@ def test_a_report_opens_with_the_verdict_and_a_plain_sentence():
         "FAIL Model audit of target.pt Someone who can query this model learns the hair colour of about 9 in 10 "
         "people it was trained on; guessing gives 1 in 2."
     )
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_verdict_says_what_was_not_tested(format):
+    results = [result(finding(0.1, 0.2, "gender"), gate=0.3), result(named(0.5, 0.6), gate=0.3)]
+    lines = re.findall(r"Not tested: ([^.]*)\.", " ".join(report(results).render(format).split()))
+    assert len(lines) == (4 if format == "junit" else 3)  # a case and the output, or the overview and each
+    assert "attributes other than gender" in lines[0]
+    assert "gait" in lines[-1]
 
 
 def test_the_most_useful_method_within_the_limit_is_recommended():

@@ -61,6 +61,12 @@ class Section:
     advice: list[Block] = field(default_factory=list)
     background: list[Block] = field(default_factory=list)
     waived: bool = False  # it passes only because a risk was accepted
+    untested: list[str] = field(default_factory=list)
+
+    @property
+    def not_tested(self) -> str:
+        """The line that follows every verdict."""
+        return f"Not tested: {'; '.join(self.untested)}."
 
     @property
     def headline(self) -> str:
@@ -86,6 +92,8 @@ class Outline:
     terms: Mapping[str, str] = field(default_factory=dict)
     views: Mapping[str, str] = field(default_factory=dict)
     attacks: Mapping[str, str] = field(default_factory=dict)
+    # A few short phrases for the "Not tested" line. What the other audits of a model ask is added for it.
+    untested: Callable[[Result], list[str]] = lambda result: ["attacks other than those listed"]
 
 
 def scope_blocks(attacker: list[str], untested: list[str], law: list[str]) -> list[Block]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree as xml
 
 from faceaudit.reports import terminal
+from faceaudit.reports.outline import outline
 from faceaudit.reports.text import one_line, printable
 from faceaudit.reports.wording import audited_name
 from faceaudit.results.result import Result, Verdict
@@ -14,11 +15,11 @@ _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skip
 
 def render(results: Sequence[Result]) -> str:
     root = xml.Element("testsuites", name="faceaudit")
-    for result in results:
+    for result, section in zip(results, outline(results)[-len(results) :], strict=True):
         name = one_line(f"{result.kind}: {audited_name(result)}")
         time = f"{result.audited.time:%Y-%m-%dT%H:%M:%S}"
         suite = xml.SubElement(root, "testsuite", name=name, timestamp=time)
-        for title, verdict, message in _cases(result):
+        for title, verdict, message in (*_cases(result), ("not tested", None, section.not_tested)):
             case = xml.SubElement(suite, "testcase", classname=name, name=one_line(title))
             if verdict is None:
                 xml.SubElement(case, "skipped", message=one_line(message))

@@ -18,7 +18,8 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}  # a bare 
 def render(results: Sequence[Result]) -> str:
     parts = []
     for section in outline(results):
-        parts += [f"## {section.headline}: {_text(section.name)}", _text(section.sentence)]
+        parts += [f"## {section.headline}: {_text(section.name)}"]
+        parts += map(_text, (section.sentence, section.not_tested))
         parts += map(_block, (*section.summary, *section.advice))
         for title, blocks in (("Details", section.detail), ("Scope and record", section.background)):
             if blocks:

@@ -8,7 +8,7 @@ from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, 
 from faceaudit.reports.glossary import CHOOSING_A_LIMIT, explained_words
 from faceaudit.reports.wording import audited_name, interval, percent, signed
 from faceaudit.results.findings import Control
-from faceaudit.results.kinds import audit_kind
+from faceaudit.results.kinds import AUDIT_KINDS, audit_kind
 from faceaudit.results.result import Result, Verdict
 from faceaudit.results.verdict import (
     Assessment,
@@ -38,8 +38,17 @@ def outline(results: Sequence[Result]) -> list[Section]:
     """A section per result. Several results get one more, in front, that sets them side by side."""
     assessments = [assess(result) for result in results]
     names = _distinct([audited_name(result) for result in results])
-    sections = [_section(*parts) for parts in zip(results, assessments, names, strict=True)]
+    untested = [_untested(result, results) for result in results]
+    sections = [_section(*parts) for parts in zip(results, assessments, names, untested, strict=True)]
     return sections if len(sections) == 1 else [_overview(sections, assessments, names), *sections]
+
+
+def _untested(result: Result, results: Sequence[Result]) -> list[str]:
+    """What this audit left out, and the questions that no audit in the report put to the same model."""
+    kind = audit_kind(result.kind)
+    run = {other.kind for other in results if other.subject == result.subject}
+    unasked = [audit_kind(name).asks for name in AUDIT_KINDS if kind.asks and name not in run]
+    return [*filter(None, unasked), *kind.outline.untested(result)]
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -69,10 +78,12 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
     name = f"{len(sections)} audits: {', '.join(f'{count} {word}' for word, count in tally.items())}"
     table = Table("Side by side", ["Finding", "Audited", "Leakage", "Verdict"], rows, _SCALE)
     waived = verdict == "pass" and any(section.waived for section in sections)
-    return Section(name, verdict, f"{worst.name}. {worst.sentence}", filled(table), waived=waived)
+    untested = list(dict.fromkeys(phrase for section in sections for phrase in section.untested))
+    sentence = f"{worst.name}. {worst.sentence}"
+    return Section(name, verdict, sentence, filled(table), waived=waived, untested=untested)
 
 
-def _section(result: Result, assessment: Assessment, name: str) -> Section:
+def _section(result: Result, assessment: Assessment, name: str, untested: list[str]) -> Section:
     kind = audit_kind(result.kind)
     audit = kind.outline
     shown = assessment.shown
@@ -121,6 +132,7 @@ def _section(result: Result, assessment: Assessment, name: str) -> Section:
             *filled(_controls(result), *_provenance(result)),
         ],
         assessment.by_waiver,
+        untested,
     )
 
 

@@ -29,7 +29,8 @@ def show(
     for section in outline(results):
         badge = (f" {section.headline} ", f"black on {_COLOURS[section.tone]}")
         console.print(Text.assemble(badge, " ", (one_line(section.name), "bold")))
-        console.print(Text(one_line(section.sentence)), width=_WIDEST, end="\n\n")
+        console.print(Text(one_line(section.sentence)), width=_WIDEST)
+        console.print(Text(one_line(section.not_tested)), width=_WIDEST, end="\n\n")
         for block in (block for part in parts for block in getattr(section, part)):
             show_block(console, block)
 

@@ -28,6 +28,9 @@ class AuditKind:
     breadth: Callable[[str], float]  # of a view: an attack in one counts in every broader one
     required: Callable[[Result], Iterable[ControlKey]]  # a control that is missing counts as not run
     outline: Outline
+    asks: str | None = (
+        None  # of a model, in a word or two. A report without this audit lists it as not tested.
+    )
     shows_ungated: bool = False  # findings that are not gated lead its report too
     protocol: Mapping[str, object] = field(default_factory=dict)  # what a result means by leaving a key out
     # The protocol's keys that a new audit takes from its baseline, with the values that may be taken.

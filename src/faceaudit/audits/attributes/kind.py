@@ -36,6 +36,7 @@ KIND = AuditKind(
     breadth=lambda view: read_access(view).breadth,
     required=_required,
     outline=OUTLINE,
+    asks="attributes",
     protocol={"access": "logits"},
     repeated={"thorough": (True,)},
     additive=("thorough",),

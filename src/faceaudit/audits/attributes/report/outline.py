@@ -271,5 +271,5 @@ def background(result: Result) -> list[Block]:
 
 OUTLINE = Outline(
     sentence, summary, detail, advice, notes, background, "faceaudit.audits.attributes.report.charts:draw",
-    scope.TERMS, scope.VIEWS, scope.ATTACKS,
+    scope.TERMS, scope.VIEWS, scope.ATTACKS, scope.untested,
 )  # fmt: skip

@@ -1,5 +1,6 @@
 """What an audit of attributes assumed and left out, and its words."""
 
+from faceaudit.errors import some
 from faceaudit.reports.document import Block, scope_blocks
 from faceaudit.reports.wording import what_is_seen
 from faceaudit.results.result import Result
@@ -25,6 +26,13 @@ ATTACKS = {
     "negated": "Answers with the least likely value, since being reliably wrong tells as much.",
     "outside-fit": "Attacks a repair that was fitted without these people.",
 }
+
+
+def untested(result: Result) -> list[str]:
+    gated = [finding for finding in result.findings if finding.gated]
+    subjects = some(dict.fromkeys(finding.subject for finding in gated))
+    access = "the original model" if result.repair else "the weights"
+    return [f"attributes other than {subjects}", f"an attacker who has {access}"]
 
 
 def scope(result: Result) -> list[Block]:

@@ -192,5 +192,5 @@ def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str
 
 OUTLINE = Outline(
     sentence, summary, detail, advice, notes, scope.scope, "faceaudit.audits.reidentification.report.charts:draw",
-    views=scope.VIEWS, attacks=scope.ATTACKS,
+    views=scope.VIEWS, attacks=scope.ATTACKS, untested=scope.untested,
 )  # fmt: skip

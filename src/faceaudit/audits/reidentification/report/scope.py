@@ -26,6 +26,10 @@ ATTACKS = {
 }
 
 
+def untested(result: Result) -> list[str]:
+    return [*([] if result.findings else ["naming the faces"]), "text, bodies, gait and voices"]
+
+
 def scope(result: Result) -> list[Block]:
     levels = {found.adversary for found in map(Identification.of, result.findings) if found}
     candidates = max((round(1 / finding.chance) for finding in result.findings), default=0)
