@@ -30,6 +30,7 @@ COMMANDS = [
     "repair",
     "redact-test",
     "redact",
+    "review",
     "report",
     "check",
     "craft",
