@@ -24,10 +24,10 @@ class Options(RedactionOptions):
     method: str = option("NAME", f"{METHODS}.", "black-box")
     faces: str = option(
         "detect|FILE",
-        "The review page's table, or boxes to add: CSV, COCO, YOLO, Label Studio or VIA.",
+        "Boxes to add: CSV, COCO, YOLO, Label Studio or VIA.",
         "detect",
     )
-    review: Path | None = option("DIR", "For the review page and boxes.csv; OUT-review if not given.")
+    review: Path | None = option("DIR", "For boxes.csv, which stays private; OUT-review if not given.")
     rename: bool = option(None, "Give the files names that say nothing.", False)
     keep_people: Path | None = option("DIR", "Photos of people who agreed to stay visible.", panel=_KEEPING)
     recognizer: str | None = option("MODEL", "Finds them, in place of the hub's SFace.", panel=_KEEPING)
@@ -41,11 +41,12 @@ def command(own: Options, runtime: Runtime) -> int:
     from faceaudit.workflows.redact import redact
 
     redaction = redact(**keywords(own, runtime))
-    _tell(redaction, own.folder, own.out, own.method)
+    _tell(redaction, own.folder, own.out, own.method, own.review)
     return redaction.exit_code
 
 
-def _tell(redaction: Redaction, folder: Path, out: Path, method: str) -> None:
+def _tell(redaction: Redaction, folder: Path, out: Path, method: str, review: Path | None) -> None:
+    from faceaudit.data.pictures import is_video
     from faceaudit.regions.kinds import REGION_KINDS
     from faceaudit.regions.track import by_track
 
@@ -54,7 +55,7 @@ def _tell(redaction: Redaction, folder: Path, out: Path, method: str) -> None:
     regions = [keys[0] for picture in written for keys in by_track(picture.regions)]
     kept = sum(region.kept for region in regions)
     covered = Counter(REGION_KINDS[region.kind].plural for region in regions if not region.kept)
-    files = "files" if any(picture.size for picture in written) else "pictures"
+    files = "files" if any(is_video(picture.source) for picture in written) else "pictures"
     kinds = (
         f" ({', '.join(f'{count} {word}' for word, count in covered.items())})" if len(covered) > 1 else ""
     )
@@ -74,10 +75,10 @@ def _tell(redaction: Redaction, folder: Path, out: Path, method: str) -> None:
             say(f"  and {len(held) - _LISTED} more, all listed in {redaction.boxes}")
     for note in redaction.notes:
         say(f"\n{note}")
-    say(f"\nDetectors miss faces. Before publishing, open {redaction.page} and look for:")
+    say(f"\nDetectors miss faces. Before publishing, run `faceaudit review {review or out}` and look for:")
     say("  - faces with no box: small, turned away, partly hidden, in mirrors or on screens")
     say("  - name badges, plates, tattoos and other text, and names in the files' own names (see --rename)")
-    say("Save its table, and run again with --faces and that file. The review folder is not for publishing.")
+    say(f"{redaction.boxes.parent} is not for publishing.")
     leak = (
         "Hair and clothes can still name people"
         if method == "black-box"

@@ -127,12 +127,12 @@ class Video:
             for seconds, frame in self.frames((due[-1][1], math.inf)):
                 while due and self.seconds(due[-1][1]) <= seconds:
                     yield due.pop()[0], frame
-                if not due or self._is_worth_seeking(seconds, due[-1][1]):
+                if not due or self.is_worth_seeking(seconds, due[-1][1]):
                     break
             else:
                 return
 
-    def _is_worth_seeking(self, seconds: float, stamp: int) -> bool:
+    def is_worth_seeking(self, seconds: float, stamp: int) -> bool:
         key = self.timing.key_before(stamp)
         return key is not None and self.seconds(key * self.timing.fields - _SEEK_FRAMES * self.step) > seconds
 

@@ -58,6 +58,7 @@ def inspect(
             for path in videos:
                 items[path] = one(inspect_video, path)
                 advance()
+    reviewed.leave_named({item.original: item.bare for item in items.values() if item.original})
     others = other_files(folder, paths, inspector.known)
     release = Release(items, originals is not None, source.detector is not None, others, reviewed)
     for path, examination in release.examined.items():

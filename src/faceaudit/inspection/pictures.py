@@ -147,7 +147,7 @@ def _counts(
     found: list[Face], kept: list[Face], bare: list[Face], pixels: np.ndarray, detector: FaceDetector | None
 ) -> FaceCounts:
     covered = [face for face in found if not is_among(face, bare)]
-    visible = sum(not face.doubtful for face in kept)
+    visible = sum(not face.doubtful and face.keep != "dismissed" for face in kept)
     added = sum(not is_among(face, found) for face in _sure(bare))  # that only the release shows
     return FaceCounts(
         faces=len(found) + added + visible,

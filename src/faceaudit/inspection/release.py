@@ -111,8 +111,8 @@ class Release:
         if self.reviewed.record:
             texts["untouched-face"] = (
                 texts["untouched-face"][0],
-                "--per-photo FILE lists each face and where it is. Give it a box in review.html, even if it is only "
-                "a hand or a pattern, and run redact again.",
+                "Run `faceaudit review` on the release, which shows each of them first. Cover it, or mark it as not "
+                "a face.",
             )
         if not self.has_originals:
             effect, remedy = texts["untouched-face"]

@@ -70,7 +70,8 @@ def inspect_video(path: Path, original: Path | None, owner: str | None, inspecto
         if clear is not None and thumbnails is None and sample.until > video.times[-1] / 2:
             thumbnails = resized(pixels, pairing.COMPARED_SIZE), resized(clear, pairing.COMPARED_SIZE)
     frames = [frame for cutter in cutters if (frame := cutter.frame())]
-    counts = _counts(tracks, len(kept), bare, frames, inspector.source.detector)
+    declared = sum(track.best.keep != "dismissed" for track in kept)
+    counts = _counts(tracks, declared, bare, frames, inspector.source.detector)
     return Inspected(frames, examination, bare, counts, original if before else None, None, thumbnails)
 
 

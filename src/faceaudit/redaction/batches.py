@@ -1,7 +1,6 @@
 """Redacting and writing one process's batches."""
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceaudit.data.files import opening
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, progress
@@ -32,7 +30,6 @@ _SAVING = {
     "WEBP": {"quality": 95, "method": 2},
     "AVIF": {"quality": 90},
 }
-_SHOWN = (b"\x89PNG", b"RIFF", b"GIF8", b"BM")
 
 type _Done = tuple[RedactedPicture, bool]  # and whether it could be read
 type _Found = dict[Path, tuple[Located, Frame]]
@@ -92,8 +89,6 @@ class BatchRedactor:
             located = found[path][0] if path in found else self.finder.find(path, pixels)
         except (InputError, OSError) as error:
             return RedactedPicture(path, None, problem=str(error)), False
-        if not _browsers_show(path):
-            self.destination.write(self.destination.copy_of(path), encoded(pixels, ".jpg"), private=True)
         if located.problem:
             return RedactedPicture(path, None, located.regions, located.problem, located.near), True
         frame = found[path][1] if path in found else frame_to_cover(path, located, pixels)
@@ -108,14 +103,6 @@ class BatchRedactor:
         if faces and all(face.origin == "imported" for face in faces):
             doubt = "no face found beside the table's boxes" if self.finder.detectors else ""
         return RedactedPicture(path, output, located.regions, doubt, located.near), True
-
-
-def _browsers_show(path: Path) -> bool:
-    """Upright, as we do. They agree on an orientation only in a JPEG."""
-    start = opening(path)
-    return start.startswith(b"\xff\xd8") or (
-        start.startswith(_SHOWN) and not re.search(b"eXIf|EXIF|Raw profile", path.read_bytes())
-    )
 
 
 def encoded(pixels: np.ndarray, suffix: str) -> bytes:

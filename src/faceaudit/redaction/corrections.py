@@ -13,7 +13,7 @@ from faceaudit.errors import InputError, some
 from faceaudit.execution.threads import prefetch
 from faceaudit.redaction.added_boxes import left_out
 from faceaudit.redaction.destination import Destination
-from faceaudit.redaction.table_copies import IndexedTable, Search, is_copy
+from faceaudit.redaction.table_copies import IndexedTable, Search, TableSnapshot, is_copy
 from faceaudit.regions.box_entries import BoxEntry, distinct, read_entries, version_of
 from faceaudit.regions.box_rows import UNCONFIRMED
 
@@ -52,6 +52,7 @@ class Corrections:
     fed_back: bool = False  # the review folder's table is in force, and no copy overrules it
     absent_read: bool = False
     notes: Sequence[str] = ()
+    last: TableSnapshot = field(default_factory=TableSnapshot)
 
     @classmethod
     def read(
@@ -62,11 +63,14 @@ class Corrections:
 
         boxes, aside = destination.boxes, destination.private.absent
         in_place = bool(given and boxes.exists() and boxes.samefile(given))
+        # First, so that a review's edit is either seen below, or merged when the run ends.
+        own_table = in_place or destination.has_table
+        snapshot = TableSnapshot.read(boxes, destination.source) if own_table else TableSnapshot()
         corrected = in_place or destination.is_corrected
         if not (given or corrected):
-            return cls()
+            return cls(last=snapshot)
         versions = dict(zip(paths, prefetch(version_of, paths), strict=True))
-        last = table(boxes if corrected or destination.has_table else None)
+        last = IndexedTable(snapshot.entries)
         theirs = table(None if in_place else given)
         copy = is_copy(theirs, last, versions, search)
         kept = [last, table(aside if aside.exists() else None, by_version=True)] if corrected else []
@@ -96,7 +100,7 @@ class Corrections:
             )
         if absent:
             notes.append(f"The boxes of {len(absent)} files that are away or have changed wait in {aside}.")
-        return cls(said, list(absent.values()), corrected and not copy, corrected, notes)
+        return cls(said, list(absent.values()), corrected and not copy, corrected, notes, snapshot)
 
     def of(self, path: Path) -> Said:
         return self.said.get(path) or Said()
@@ -182,7 +186,7 @@ def _notes(said: Mapping[Path, Said], last: IndexedTable, extra: IndexedTable, b
     if any(entry.version or entry.legacy for entry in extra.entries):
         notes.append(
             f"{extra.entries[0].table} lacks much of redact's own table, so its rows were added and no box was "
-            f"deleted. To delete boxes, use the review page or edit {boxes} itself."
+            f"deleted. To delete boxes, use `faceaudit review` or edit {boxes} itself."
         )
     in_force = (one for own in said.values() for entry in own.extra for one in entry.regions or ())
     stated = (one for entry in extra.entries if entry.regions for one in entry.regions)

@@ -17,9 +17,11 @@ from faceaudit.data.pictures import SUFFIXES, VIDEO_CONTAINERS, VIDEO_SUFFIXES
 from faceaudit.errors import InputError, some
 from faceaudit.execution.distributed import rank
 from faceaudit.execution.progress import tracked
+from faceaudit.execution.threads import prefetch
 from faceaudit.options import PathLike
 from faceaudit.redaction.withdrawn import Withdrawn
-from faceaudit.regions.box_entries import version_of
+from faceaudit.regions.box_entries import BoxEntry, read_entries, version_of
+from faceaudit.regions.box_table import write_boxes
 from faceaudit.regions.review_folder import RedactionRecord, ReviewFolder
 
 _HEADER = "faceaudit redact, format 1: the SHA-256 of the source folder's path, and of each file that it has written"
@@ -29,7 +31,7 @@ _CONVERTED |= dict.fromkeys(VIDEO_SUFFIXES - VIDEO_CONTAINERS.keys(), ".mp4")
 
 
 class Destination:
-    """The output folder, and beside it the review folder, which shows the originals' faces and stays private."""
+    """The output folder, and beside it the review folder, which names the originals and stays private."""
 
     def __init__(self, source: Path, out: Path, review: PathLike | None) -> None:
         self.source = source
@@ -37,7 +39,6 @@ class Destination:
         self.private = ReviewFolder.of(out, review)
         self.review, self.boxes = self.private.path, self.private.boxes
         self.withdrawn = Withdrawn(self.review / "withdrawn", out)
-        self.page = self.review / "review.html"
         # One for each process, since appends from several machines can overwrite each other.
         self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
         self._lock = threading.Lock()
@@ -55,7 +56,7 @@ class Destination:
 
     def claim(self, names: Mapping[Path, Path]) -> None:
         """Say whose output each file is, so that one made from other pixels is withdrawn and not overwritten."""
-        self._originals = {own: path for path, name in names.items() for own in (name, self.copy_of(path))}
+        self._originals = {name: path for path, name in names.items()}
 
     def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
         """Each picture's path in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`."""
@@ -82,23 +83,28 @@ class Destination:
             names[path] = self.out / name.relative_to(self.source)
         return names
 
-    def copy_of(self, path: Path, seconds: float | None = None) -> Path:
-        """Where the review page finds an original that browsers cannot show, or a frame of one."""
-        name = hashlib.sha256(os.fsencode(name_within(self.source, path))).hexdigest()[:16]
-        return self.review / "originals" / f"{name}{'' if seconds is None else f'-{seconds:.3f}'}.jpg"
+    @cached_property
+    def _is_same_source(self) -> bool:
+        """As the earlier runs had. A folder that was moved is known by most of its files."""
+        if self.origin in self._written or not (self._written and self.boxes.exists()):
+            return self.origin in self._written
+        entries = read_entries(self.boxes, [self.source])
+        same = prefetch(lambda one: bool(one.picture) and version_of(one.picture) == one.version, entries)
+        return 2 * sum(same) > len(entries)
 
     @property
     def has_table(self) -> bool:
         """Whether the table of boxes is of this source."""
-        return self.boxes.exists() and self.origin in self._written
+        return self.boxes.exists() and self._is_same_source
 
     @property
     def is_corrected(self) -> bool:
         """Whether it also holds somebody's work."""
         return self.has_table and self._holds_work
 
-    @property
+    @cached_property
     def is_edited(self) -> bool:
+        """When this was first asked. What a review edits later is merged into the run's own table."""
         return self.boxes.exists() and not self._wrote(self.boxes)
 
     @property
@@ -108,10 +114,32 @@ class Destination:
 
     def keep_tables(self, fed_back: bool, absent_read: bool) -> None:
         """Before they are written anew, copy any that holds work which the new ones may lack, such as a column."""
-        if self.is_edited or (self.boxes.exists() and self._holds_work and not fed_back):
+        if self._is_edited_by_hand() or (self.boxes.exists() and self._holds_work and not fed_back):
             self._keep_table(self.boxes)
         if self.private.absent.exists() and not (absent_read and self._wrote(self.private.absent)):
             self._keep_table(self.private.absent)
+
+    def _is_edited_by_hand(self) -> bool:
+        if not self.boxes.exists():
+            return False
+        digest = fingerprint([self.boxes])
+        return self._ledgers().isdisjoint((digest, f"review@{digest}"))
+
+    def save_edits(self, entries: Sequence[BoxEntry], read_anew: bool) -> None:
+        """Write a review's table. Unless it was `read_anew`, it replaces that review's own."""
+        if read_anew and self._is_edited_by_hand():
+            self._keep_table(self.boxes)
+        with atomic(self.boxes, private=True) as draft:
+            write_boxes(draft, entries)
+            with draft.open("r+b") as file:
+                os.fsync(file)
+            self.enter(f"review@{fingerprint([draft])}")
+
+    def remove_static_page(self) -> None:
+        """0.2.0's, which would go on offering an outdated table."""
+        for path in (self.review / "review.html", *self.review.glob("review-*.[cj]s*")):
+            if path.exists() and self._wrote(path):
+                path.unlink()
 
     def _keep_table(self, table: Path) -> None:
         shutil.copy(table, table.with_stem(f"boxes-edited-{fingerprint([table])[:8]}"))
@@ -126,7 +154,7 @@ class Destination:
                     f"{self.boxes} has been corrected. Use it with --faces {self.boxes}, or move it away."
                 )
             self._check_review()
-            if self.origin in self._written:
+            if self._is_same_source:
                 sweep_drafts(self.out)
             self._check_earlier_output(pictures)
             self.enter(self.origin)
@@ -143,7 +171,7 @@ class Destination:
                 f"{self.out} holds files that redact did not write, such as {some(foreign, 2)}. They would be "
                 "replaced or published with the rest. Choose an empty folder."
             )
-        if present and self.origin not in self._written:
+        if present and not self._is_same_source:
             raise InputError(
                 f"{self.out} holds the redacted pictures of another folder. Choose an empty one."
             )
@@ -159,7 +187,7 @@ class Destination:
         foreign = [
             path for path in ledgers if path.read_bytes()[: len(_HEADER)] not in (b"", _HEADER.encode())
         ]
-        replaced = [self.page, self.private.names, self.private.record, *self.review.glob("review-*.[cj]s*")]
+        replaced = [self.private.names, self.private.record, self.private.last_run]
         foreign += [path for path in replaced if path.exists() and not self._wrote(path)]
         if foreign:
             raise InputError(
@@ -215,6 +243,9 @@ class Destination:
 
     @cached_property
     def _written(self) -> set[str]:
+        return self._ledgers()
+
+    def _ledgers(self) -> set[str]:
         return {
             word
             for file in self.review.glob("written*.txt")

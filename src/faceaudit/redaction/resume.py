@@ -10,8 +10,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from faceaudit.data.files import fingerprint
+from faceaudit.data.files import fingerprint, name_in_table, name_within
 from faceaudit.data.output import atomic
+from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.last_run import LastRun, made
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.regions_to_cover import RegionFinder
@@ -28,8 +30,6 @@ class RedactedPicture:
     regions: Sequence[Region] = ()
     problem: str = ""  # why it was held back, or why it deserves a close look
     near: Sequence[Region] = ()
-    stills: Sequence[float] = ()  # the times of a video's frames that the review page shows
-    size: tuple[int, int] | None = None  # of a video's frames
 
     @property
     def faces(self) -> list[Face]:
@@ -84,6 +84,19 @@ def settings_digest(
         *(path.name for path, said in finder.corrections.said.items() if said.correction),
     )
     return hashlib.sha256(ascii(settings).encode()).hexdigest()
+
+
+def unchanged(
+    names: dict[Path, Path], finder: RegionFinder, destination: Destination, settings: str
+) -> dict[Path, RedactedPicture]:
+    """The files whose output the last run made from the same pixels, corrected boxes and `settings`."""
+    last, same = LastRun.read(destination.private), {}
+    for path, output in names.items() if last and last.settings == settings else ():
+        said, name = finder.corrections.of(path), name_in_table(name_within(destination.source, path))
+        own = None if said.added else said.correction
+        if last and own and last.files.get(name) == made(own, said.version, output, destination.out):
+            same[path] = RedactedPicture(path, output, own.regions or (), own.note)
+    return same
 
 
 class Journal:

@@ -1,14 +1,18 @@
-"""Telling a corrected copy of `redact`'s table of boxes from some rows that were taken out of it."""
+"""`redact`'s table of boxes beside another: a later state of it, a corrected copy, or rows taken out of it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from faceaudit.redaction.added_boxes import left_out
-from faceaudit.regions.box_entries import BoxEntry
+from faceaudit.regions.box_edits import Edit, FileState
+from faceaudit.regions.box_entries import BoxEntry, read_entries
 from faceaudit.regions.region import Region
+from faceaudit.regions.review_folder import file_stamp
 
-REVIEWED = "saved by the review page"  # in a row's `note`
+REVIEWED = "saved by the review page"  # in a row's `note`, by 0.2.0's page
 _LISTED_BY_A_COPY = 0.9  # of the files
 _SAMPLE = 8
 
@@ -31,6 +35,34 @@ class IndexedTable:
 
     def boxes(self, picture: Path, version: str) -> list[Region]:
         return [region for entry in self.bearing(picture, version) for region in entry.regions or ()]
+
+
+@dataclass(frozen=True)
+class TableSnapshot:
+    """The review folder's table as a run read it. A review may go on writing it."""
+
+    path: Path = Path()
+    source: Path = Path()
+    stamp: object = None
+    entries: Sequence[BoxEntry] = ()
+
+    @classmethod
+    def read(cls, path: Path, source: Path) -> Self:
+        return cls(path, source, file_stamp(path), read_entries(path, [source]))
+
+    def edits_since(self) -> list[tuple[Edit, BoxEntry]]:
+        """Each with the entry that it gave."""
+        if not self.stamp or file_stamp(self.path) in (None, self.stamp):
+            return []
+        earlier, edits = {entry.name: entry for entry in self.entries}, []
+        for entry in read_entries(self.path, [self.source]):
+            old = earlier.get(entry.name)
+            before, after = FileState.of(old) if old else FileState(), FileState.of(entry)
+            if old and before.confirmed and after.confirmed and old.version != entry.version:
+                before = FileState()
+            if before != after and (known := entry if after.confirmed else before.confirmed and old):
+                edits.append((Edit(known.version, before, after), entry))
+        return edits
 
 
 def is_copy(table: IndexedTable, last: IndexedTable, versions: Mapping[Path, str], search: Search) -> bool:

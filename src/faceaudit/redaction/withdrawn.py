@@ -16,11 +16,9 @@ class Withdrawn:
     taken: list[Path] = field(default_factory=list)  # by this process
 
     def take(self, path: Path) -> None:
-        """A file of the release, or a copy of an original in the review folder."""
         if not (path.is_file() and is_system_file(path)):
             self.taken.append(path)
-        root = self.folder.parent if path.parent == self.folder.with_name("originals") else self.out
-        place = self.folder / path.relative_to(root)
+        place = self.folder / path.relative_to(self.out)
         place.parent.mkdir(parents=True, exist_ok=True)
         while os.path.lexists(place):
             if place.is_file() and path.is_file() and fingerprint([place]) == fingerprint([path]):

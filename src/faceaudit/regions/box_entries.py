@@ -15,7 +15,7 @@ from faceaudit.execution.threads import prefetch
 from faceaudit.regions.box_columns import size_text
 from faceaudit.regions.box_formats import read_rows
 from faceaudit.regions.box_names import homes, pictures_named
-from faceaudit.regions.box_rows import BoxRow
+from faceaudit.regions.box_rows import BoxRow, Span
 from faceaudit.regions.region import Region
 
 _THUMBNAIL, _MOST_DIFFERENCE = (24, 24), 8  # grey levels; scaling and compression make one or two
@@ -34,6 +34,7 @@ class BoxEntry:
     checked: bool = False  # by eye
     drawn_on: str = ""
     note: str = ""
+    watched: tuple[Span, ...] = ()  # what was checked, of a video that was not checked in full
 
     def check_fit(self, picture: Path, width: int, height: int) -> None:
         if self.drawn_on not in ("", size_text(width, height)):
@@ -91,6 +92,7 @@ def read_entries(path: Path, folders: Sequence[Path], by_version: bool = False) 
             any(row.checked for row in own),
             " and ".join(sizes),
             next((row.note for row in own if row.note), ""),
+            next((row.watched for row in own if row.watched), ()),
         )
 
     return list(prefetch(entry, groups) if any(row.shares for row in rows) else map(entry, groups))
@@ -116,7 +118,7 @@ def _version(rows: Sequence[BoxRow], picture: Path | None, bearers: Counter[str]
 
 def _covering(row: BoxRow) -> BoxRow:
     regions = [replace(region, keep="") if region.kept else region for region in row.regions or ()]
-    return replace(row, regions=regions or None, checked=False)
+    return replace(row, regions=regions or None, checked=False, watched=())
 
 
 def _in_pixels(table: Path, rows: list[BoxRow], picture: Path) -> list[BoxRow]:

@@ -33,6 +33,10 @@ FILE_HEADERS = (
 )
 _FIRST_COLUMNS = ["file", *CORNERS, "person", "score", "note"]  # all that 0.1.0 wrote
 _YES, _NO = ("yes", "y", "true", "1", "1.0", "x", "keep"), ("no", "n", "false", "0", "0.0")
+_KEEP: dict[str, Keep] = {"": "", "matched": "matched", "dismissed": "dismissed"}
+_KEEP |= {word: "yes" if word in _YES else "no" for word in (*_YES, *_NO)}
+
+type Span = tuple[float, float]  # seconds of a video
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class BoxRow:
     legacy: bool = False  # of a table that `redact` wrote before it wrote fingerprints
     checked: bool = False
     note: str = ""
+    watched: tuple[Span, ...] = ()
 
 
 @contextmanager
@@ -94,9 +99,11 @@ def plain_rows(table: TextTable) -> list[BoxRow]:
         if regions is None and any(boxes.cells[index]):
             region = _region(_proper(boxes.box(index), boxes.shares), own, bool(version))
             regions = [replace(region, person=people[index] or None)]
+        spans = re.findall(r"(\d+\.\d+)-(\d+\.\d+)", own["checked"])
         return BoxRow(
             files[index], line, regions, boxes.sizes[index], boxes.shares,
             version=version, legacy=legacy, checked=checked, note=own["note"],
+            watched=tuple((float(first), float(last)) for first, last in spans),
         )  # fmt: skip
 
     rows = []
@@ -135,9 +142,9 @@ def _score(cell: str) -> float | None:
 
 def _keep(cell: str) -> Keep:
     word = cell.casefold()
-    if word not in (*_YES, *_NO, "matched", ""):
-        raise InputError(f"`keep` is `yes`, `no` or blank, not `{cell}`.")
-    return "yes" if word in _YES else "no" if word in _NO else "matched" if word else ""
+    if word not in _KEEP:
+        raise InputError(f"`keep` is `yes`, `no`, `dismissed` or blank, not `{cell}`.")
+    return _KEEP[word]
 
 
 def _moment(track: str, seconds: str) -> tuple[int | None, float | None]:

@@ -9,8 +9,10 @@ import numpy as np
 from faceaudit.regions.geometry import Box, moved
 
 FACE = "face"
-# `matched` is the word of --keep-people, which every run renews. `yes` and `no` are a reviewer's, and outrank it.
-type Keep = Literal["", "yes", "no", "matched"]
+# `matched` is the word of --keep-people, which every run renews. The others are a reviewer's, and outrank it.
+# `dismissed` says that the region is not what it was taken for, such as a hand for a face.
+type Keep = Literal["", "yes", "no", "matched", "dismissed"]
+KEPT = ("yes", "matched", "dismissed")
 # Found by `redact`, added to its table of boxes by hand, or taken from another tool's table.
 type Origin = Literal["detected", "drawn", "imported"]
 
@@ -33,7 +35,7 @@ class Region:
     @property
     def kept(self) -> bool:
         """Whether it is to stay visible."""
-        return self.keep in ("yes", "matched")
+        return self.keep in KEPT
 
     @property
     def doubtful(self) -> bool:

@@ -4,7 +4,7 @@ import hmac
 import os
 import secrets
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -50,6 +50,21 @@ class ReviewFolder:
     def record(self) -> Path:
         return self.path / "redaction.json"
 
+    @property
+    def last_run(self) -> Path:
+        return self.path / "last-run.json"
+
+    @property
+    def named(self) -> Path:
+        """The regions that the last audit found bare."""
+        return self.path / "named-by-audit.csv"
+
+    def locked_table(self) -> AbstractContextManager[object]:
+        """Whoever writes the table of boxes holds this from reading it to writing it."""
+        from filelock import FileLock
+
+        return FileLock(self.path / ".boxes.lock")
+
     def make_key(self) -> None:
         if not self.key.exists():
             write_text(self.key, secrets.token_hex(32), private=True)
@@ -77,6 +92,14 @@ class ReviewFolder:
         if not any(found):
             found = find_photos(table.column(NAME_COLUMNS[1]), originals, table, list_pictures_and_videos)
         return {release / new: old for new, old in zip(released, found, strict=True) if old}
+
+
+def file_stamp(path: Path) -> tuple[int, int, int] | None:
+    """It changes whenever the file is written or replaced. None if there is no such file."""
+    with suppress(OSError):
+        state = path.stat()
+        return state.st_ino, state.st_size, state.st_mtime_ns
+    return None
 
 
 class RedactionRecord(Record):

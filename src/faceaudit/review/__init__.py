@@ -1,1 +1,1 @@
-"""What `redact` leaves for checking its work by eye."""
+"""The server behind `faceaudit review`, and its page."""

@@ -13,16 +13,17 @@ from faceaudit.execution.distributed import gather, is_main, on_main, processes,
 from faceaudit.models.options import ModelOptions
 from faceaudit.options import PathLike, with_option_groups
 from faceaudit.redaction.batches import BatchRedactor
+from faceaudit.redaction.corrections import Corrections
 from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.last_run import LastRun, digest, folder_state
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.k_same import DEFAULT_K
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.regions_to_cover import RegionFinder, check_sizes
-from faceaudit.redaction.resume import Journal, RedactedPicture, in_batches, settings_digest
+from faceaudit.redaction.resume import Journal, RedactedPicture, in_batches, settings_digest, unchanged
 from faceaudit.redaction.review_files import write_review
 from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.review.page import write_page
 
 if TYPE_CHECKING:
     from faceaudit.redaction.consent import Consent
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 class Redaction:
     pictures: list[RedactedPicture]
     boxes: Path
-    page: Path  # for checking the release by eye
     notes: list[str]
 
     @property
@@ -68,6 +68,7 @@ def redact(
     A file that is unreadable, or a picture with no face found, is held back. `faces` is a table of boxes to add, or a
     corrected copy of the review folder's own.
     """
+    arguments = locals()
     source = Path(folder)
     chosen = _checked(method)
     paths = list_pictures_and_videos(source)
@@ -77,11 +78,18 @@ def redact(
     if videos := list(filter(is_video, paths)):
         _check_video_method(chosen)
     destination = Destination(source, Path(out), review)
+    source_state = folder_state(source)
     finder = RegionFinder.of(faces, runtime.detector, threshold, destination, paths, redactor.mask)
     corrections = finder.corrections
     if keep_people:
         finder = replace(finder, consent=_consent(Path(keep_people), recognizer, paths, runtime))
     journal = Journal(destination.review, settings_digest(chosen, redactor, finder, paths))
+    run = LastRun.of(redact, arguments, destination.review)
+    # Detectors are loaded only if a file is to be searched.
+    painting = settings_digest(
+        chosen, redactor, replace(finder, corrections=Corrections(), detectors={}), paths
+    )
+    run = replace(run, settings=digest((painting, run)), source_state=source_state)
     with on_main(destination.locked(paths, corrections.fed_back)):
         if rename and is_main():
             destination.private.make_key()
@@ -89,10 +97,12 @@ def redact(
         names = destination.names(paths)
         destination.claim(names)
         check_sizes(corrections, names, destination.boxes)
+        same = {} if chosen.kind.averages else unchanged(names, finder, destination, run.settings)
+        names = {path: name for path, name in names.items() if path not in same}
         batches = in_batches({path: name for path, name in names.items() if not is_video(path)})
         mine = batches[rank() :: processes()]  # every nth, since neighbouring pictures are alike in size
         done, said = BatchRedactor(destination, journal, finder, chosen, redactor).run(mine)
-        by_source = {picture.source: picture for picture in gather(done)}
+        by_source = same | {picture.source: picture for picture in gather(done)}
         if videos:
             from faceaudit.redaction.video.redact_video import VideoRedactor
 
@@ -102,7 +112,7 @@ def redact(
         pictures = [by_source[path] for path in paths]
         if is_main():
             destination.withdraw_all_but([p.output for p in pictures if p.output])
-            write_page(destination, write_review(destination, pictures, finder, chosen), redactor.mask)
+            write_review(destination, pictures, finder, chosen, run)
             journal.discard()
         withdrawn = gather(destination.withdrawn.taken)
     notes = [*corrections.notes, *said]
@@ -121,7 +131,7 @@ def redact(
         notes.append(
             f"The files bear code names, here and in later runs. {destination.private.names} maps them."
         )
-    return Redaction(pictures, destination.boxes, destination.page, notes)
+    return Redaction(pictures, destination.boxes, notes)
 
 
 def _checked(text: str) -> Method:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from faceaudit.data.output import atomic, write_text
 from faceaudit.data.video import Chunk, Video, read_video
@@ -21,14 +20,11 @@ from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.regions_to_cover import RegionFinder
 from faceaudit.redaction.resume import Journal, RedactedPicture, file_states
 from faceaudit.redaction.video.consent import with_consent
-from faceaudit.redaction.video.review_frames import review_times
 from faceaudit.redaction.video.track_redactor import TrackRedactor
 from faceaudit.regions.box_rows import CHANGED
 from faceaudit.regions.track import TOLERANCE, Track
 from faceaudit.regions.tracker import find_tracks
 from faceaudit.regions.video_search import Sightings, search_video
-
-_STILL_SIDE = 1280
 
 
 @dataclass(frozen=True)
@@ -56,13 +52,10 @@ class VideoRedactor:
 
     def _redact(self, video: Video, output: Path, together: bool) -> RedactedPicture:
         tracks, problem = self._tracks(video, together)
-        stills = review_times(video, tracks)
         leads = is_main() or not together
         keys = [key for track in tracks for key in track.keys]
         if problem:
-            for seconds, frame in video.frames_at(stills if leads else ()):
-                self._write_still(video, seconds, frame)
-            return RedactedPicture(video.path, None, keys, problem, (), stills, video.size)
+            return RedactedPicture(video.path, None, keys, problem)
         finished = self._work_file(video, "finished")
 
         def stamp() -> str:
@@ -70,7 +63,7 @@ class VideoRedactor:
 
         if not (finished.exists() and finished.read_text() == stamp()):
             segments = self._each_chunk(
-                video, together, "nut", "Redacting", partial(self._encode, video, tracks, stills)
+                video, together, "nut", "Redacting", partial(self._encode, video, tracks)
             )
             if leads:
                 with self.destination.writing(output) as draft:
@@ -78,7 +71,7 @@ class VideoRedactor:
                 write_text(finished, stamp())
                 for segment in segments:
                     segment.unlink()
-        return RedactedPicture(video.path, output, keys, "", (), stills, video.size)
+        return RedactedPicture(video.path, output, keys)
 
     def _tracks(self, video: Video, together: bool) -> tuple[list[Track], str]:
         """And why the video is held back, if it is."""
@@ -128,7 +121,6 @@ class VideoRedactor:
         self,
         video: Video,
         tracks: list[Track],
-        stills: list[float],
         chunk: Chunk,
         file: Path,
         advance: Callable[[], None],
@@ -138,13 +130,10 @@ class VideoRedactor:
             track for track in tracks if track.times[0] <= last + 2 * TOLERANCE and track.times[-1] >= first
         ]
         redactor = TrackRedactor(video, near, self.method, self.finder.mask)
-        due = [t for t in stills[::-1] if first <= t < last]
         count = 0
 
         def change(seconds: float, frame: Any, planes: Planes, coding: Coding) -> None:
             nonlocal count
-            while due and due[-1] <= seconds + TOLERANCE:
-                self._write_still(video, due.pop(), frame)
             redactor.redact(seconds, planes, coding)
             count += 1
             advance()
@@ -152,10 +141,6 @@ class VideoRedactor:
         write_segment(file, video, video.frames(chunk), change)
         if count < 0.98 * np.sum((video.times >= first) & (video.times < last)) - 2:
             raise InputError(f"Some frames of {video.path} could not be decoded. Replace or remove it.")
-
-    def _write_still(self, video: Video, seconds: float, frame: Any) -> None:
-        with atomic(self.destination.copy_of(video.path, seconds), private=True) as draft:
-            Image.fromarray(video.rgb(frame, _STILL_SIDE)).save(draft, quality=80)
 
     def _work_file(self, video: Video, name: str) -> Path:
         identity = ascii((self.journal.settings, str(video.path.resolve()), file_states([video.path])))
