@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.attack_sets.samples import contents
@@ -57,7 +59,11 @@ def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, 
             run.stderr
         )
     one, two = (
-        {name: content for name, content in contents(tmp_path / root).items() if "written" not in name}
+        {
+            name: content
+            for name, content in contents(tmp_path / root).items()
+            if not re.search("written|last-run|lock", name)
+        }
         for root in ("one", "two")
     )
-    assert len(one) == 125 + 7 and one == two
+    assert len(one) == 125 + 2 and one == two

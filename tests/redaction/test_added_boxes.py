@@ -10,8 +10,8 @@ import pytest
 import faceaudit
 from faceaudit.data.output import write_table
 from faceaudit.errors import InputError
-from faceaudit.redaction.review_files import COLUMNS
 from faceaudit.regions.box_rows import CHANGED
+from faceaudit.regions.box_table import COLUMNS
 from faceaudit.regions.review_folder import ReviewFolder
 from tests.filming import film
 from tests.people import nosed, portrait, write

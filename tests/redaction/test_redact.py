@@ -43,7 +43,7 @@ def test_the_face_and_its_margin_go_and_nothing_else(run, tmp_path):
         and contents(tmp_path / "in") == before
         and list(contents(tmp_path / "out")) == ["trip/a.png"]
     )
-    assert {stat.S_IMODE(path.stat().st_mode) for path in (done.boxes, done.page)} == {0o600}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in done.boxes.parent.glob("*.[cj]s*")} == {0o600}
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
@@ -100,14 +100,23 @@ def test_the_last_copy_leaves_the_release_and_is_kept(run, tmp_path, fate):
     assert (done.exit_code, len(contents(tmp_path / "out"))) == ((0, 1) if fate == "replaced" else (3, 0))
 
 
-def test_what_can_be_made_again_is_not_withdrawn_but_the_copy_of_a_lost_original_is(run, tmp_path):
-    write(tmp_path / "in/b.tif", SCENE)
+def test_what_can_be_made_again_is_not_withdrawn(run, tmp_path):
     run(), run(method="blur")
     assert not (tmp_path / "out-review/withdrawn").exists()
-    copies = contents(tmp_path / "out-review/originals")
-    (tmp_path / "in/b.tif").unlink()
+
+
+@pytest.mark.parametrize("change", ["nothing", "the output", "an option"])
+def test_a_corrected_picture_is_written_again_only_if_something_changed(run, tmp_path, change):
+    table, output = run().boxes, tmp_path / "out/trip/a.png"
+    first = output.read_bytes()
+    table.write_text(table.read_text() + "trip/a.png,80,60,100,80\n")
     run()
-    assert copies and contents(tmp_path / "out-review/withdrawn/originals") == copies
+    written = output.stat().st_mtime_ns
+    if change == "the output":
+        output.write_bytes(first)
+    assert len(run(**{"margin": 0.5} if change == "an option" else {}).pictures[0].regions) == 2
+    assert (output.stat().st_mtime_ns == written) == (change == "nothing")
+    assert not read_picture(output)[70, 90].any()
 
 
 @pytest.mark.parametrize("rename", [True, False])
@@ -228,7 +237,7 @@ def test_output_whose_original_is_gone_is_withdrawn_and_never_lost(run, tmp_path
         "out/clip.mp4",
         "out/.originals/a.png",
         "out/Thumbs.db",
-        "out-review/review.html",
+        "out-review/last-run.json",
         "out-review/written.txt",
     ],
 )

@@ -1,165 +1,225 @@
-"""The review page in Chromium, from the first click to the redacted picture."""
+"""Pictures on the review page in Chromium, from the first key to the redacted release."""
 
-import re
 import shutil
-from functools import partial
 
-import cv2
 import numpy as np
 import pytest
 
 import faceaudit
-from faceaudit.data.pictures import read_picture
-from tests.people import nosed, pattern, write
+from faceaudit.redaction.batches import BatchRedactor
+from faceaudit.regions.kinds import REGION_KINDS
+from tests.extending.toy_region import KIND
+from tests.people import write
+from tests.review.reviewing import scene
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-ODD = '=<img src=x onerror=alert(1)> 50% #1,"é"\\ .png'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+FACE, OTHER = (36, 36), (148, 84)
+ODD = '<img src=x onerror=alert(1)> 50% #1,"é"' + " and so on" * 18 + ".png"
 
 
-@pytest.fixture
-def review(browser, detector, tmp_path):
-    """A picture with two faces, one with one, and one in which none is found."""
-    scene = cv2.resize(pattern(np.random.default_rng(0), 40, 200), (200, 120)).clip(40, 215).astype(np.uint8)
-    for name, noses in (("two.png", [(36, 36), (148, 84)]), (ODD, [(36, 36)]), ("none.tiff", [])):
-        write(tmp_path / "in" / name, nosed(scene, *noses))
-    redact = partial(faceaudit.redact, tmp_path / "in", out=tmp_path / "out", detector=detector, margin=0)
-    with browser.new_context() as context:
-        tab, errors = context.new_page(), []
-        tab.on("pageerror", lambda error: errors.append(error))
-        tab.on("console", lambda message: errors.append(message.text))
-
-        def open_page():
-            tab.goto(redact().page.as_uri())
-            settle(tab)
-            return tab
-
-        def save():
-            with tab.expect_download() as download:
-                tab.keyboard.press("s")
-            return redact(faces=download.value.path())
-
-        yield open_page, save, redact
-        assert not errors
+def test_each_edit_is_on_disk_at_once_and_the_release_follows_the_last(review):
+    review.open("one")
+    review.drag((100, 20), (120, 40))
+    assert [row["x1"] for row in review.rows("one.png")] == ["20", "100"]
+    assert "out of date in 1 file" in review.text("status")
+    untouched = (review.folder / "out/two.png").stat().st_mtime_ns
+    review.update()
+    review.drag((140, 60), (160, 80))
+    review.update()
+    assert review.black("one.png", FACE, (110, 30), (150, 70), (130, 50)) == [True, True, True, False]
+    assert (review.folder / "out/two.png").stat().st_mtime_ns == untouched
+    assert not list(review.folder.glob("out-review/boxes-*"))
+    assert all(review.redact() and review.black("one.png", (110, 30), (150, 70)))
 
 
-def settle(tab):
-    tab.locator("#sheet").wait_for(state="visible")
+def test_a_held_back_picture_is_released_only_on_a_word_that_can_be_taken_back(review):
+    review.open("two")
+    review.press("c")
+    review.find("none")
+    review.press("d Delete")
+    assert review.rows("none.tiff")[0]["x1"] == "" and review.text("standing") == "Held back"
+    for release, take_back in ("cz", "eu"):
+        review.press(release)
+        review.update()
+        assert (review.folder / "out/none.tiff").exists() and review.rows("none.tiff")[0]["x1"] == "none"
+        review.tab.reload()
+        review.settle()
+        review.find("none")
+        review.press(take_back)
+        review.update()
+        assert not (review.folder / "out/none.tiff").exists()
 
 
-def press(tab, keys):
-    for key in keys.split():
-        settle(tab)
-        tab.keyboard.press(key)
-    settle(tab)
+def test_corrections_follow_their_pixels_through_new_names_and_reach_no_others(review):
+    review.open("one")
+    review.press("b k")
+    review.drag((100, 20), (120, 40))
+    photos = review.folder / "in"
+    (photos / "one.png").rename(photos / "3.png")
+    (photos / "two.png").rename(photos / "one.png")
+    write(photos / "two.png", scene(9, FACE))
+    review.press("n p")
+    review.find("one")
+    assert "moved or changed" in review.text("note") and not review.boxes()
+    review.update()
+    assert review.black("3.png", FACE, (110, 30)) == [False, True]
+    assert review.black("one.png", FACE, OTHER, (110, 30)) == [True, True, False]
+    assert review.black("two.png", FACE, OTHER) == [True, False]
 
 
-def find(tab, name):
-    tab.fill("#find", name)
-    press(tab, "Enter")
+def test_a_picture_that_was_replaced_waits_for_a_look(review):
+    review.open("one")
+    review.press("b k")
+    write(review.folder / "in/one.png", scene(9, FACE))
+    review.update()
+    review.find("one")
+    assert "has changed" in review.text("note") and not (review.folder / "out/one.png").exists()
+    review.press("c")
+    review.update()
+    assert review.black("one.png", FACE) == [True]
 
 
-def drag(tab, start, end):
-    sheet = tab.locator("#sheet").bounding_box()
-    for (x, y), act in ((start, tab.mouse.down), (end, tab.mouse.up)):
-        tab.mouse.move(sheet["x"] + x / 200 * sheet["width"], sheet["y"] + y / 120 * sheet["height"], steps=2)
-        act()
+@pytest.mark.parametrize("moved", ["everything", "originals"])
+def test_work_survives_another_releases_page_and_a_move(review, moved):
+    review.open("one")
+    review.drag((100, 20), (120, 40))
+    review.redact(out=review.folder / "other")
+    review.open("one", "other")
+    assert len(review.boxes()) == 1
+    if moved == "everything":
+        review.folder = review.folder.rename(review.folder.with_name("moved"))
+    else:
+        moved = (review.folder / "in").rename(review.folder / "elsewhere")
+        with pytest.raises(faceaudit.InputError, match="no longer in"):
+            review.serve()
+        faceaudit.redact(moved, out=review.folder / "out", detector=review.detector)
+    review.open("one")
+    review.update()
+    assert review.black("one.png", (110, 30)) == [True]
 
 
-def black(tmp_path, name, x, y):
-    return not read_picture(tmp_path / "out" / name)[y, x].any()
+def test_weak_boxes_are_judged_in_a_grid_and_one_that_is_moved_is_weak_no_more(review):
+    review.add_rows(*(f"one.png,{x},10,{x + 20},30,,0.2{n}" for n, x in enumerate((60, 100, 140, 170))))
+    review.open("one")
+    review.drag((70, 20))
+    review.drag((70, 20), (80, 90))
+    assert [(row["y1"], row["score"]) for row in review.rows("one.png") if row["x1"] == "70"] == [("80", "")]
+    review.press("g")
+    review.until("[...$('tiles').querySelectorAll('img')].filter((one) => one.naturalWidth).length === 3")
+    review.press("a ArrowRight Space Enter")
+    assert review.text("grid-title") == "No weak box is left"
+    review.press("Escape")
+    review.update()
+    assert review.black("one.png", (80, 90), (110, 20), (150, 20), (180, 20)) == [True, False, True, False]
 
 
-def test_boxes_are_drawn_moved_kept_and_deleted_and_the_release_follows(review, tmp_path):
-    open_page, save, _ = review
-    tab = open_page()
-    assert tab.inner_text("#name") == "none.tiff" and "Held back" in tab.inner_text("#note")
-    drag(tab, (100, 20), (140, 60))
-    drag(tab, (120, 40), (130, 80))
-    find(tab, "two")
-    assert "/out/" in tab.get_attribute("#picture", "src")
-    press(tab, "o")
-    assert "/in/" in tab.get_attribute("#picture", "src")
-    press(tab, "b k b Delete z b b Delete")
-    find(tab, "onerror")
-    assert tab.inner_text("#name") == ODD
-    press(tab, "d Shift+ArrowRight ArrowLeft Escape c")
-    tab.reload()
-    done = save()
-    assert not done.held_back and "1 of 3 checked" in tab.inner_text("#progress")
-    assert [black(tmp_path, "none.tiff", *at) for at in ((130, 80), (120, 30))] == [True, False]
-    assert [black(tmp_path, "two.png", *at) for at in ((36, 36), (148, 84))] == [False, False]
-    assert [black(tmp_path, ODD, *at) for at in ((36, 36), (100, 60))] == [True, True]
-    assert [
-        [face.keep for face in picture.faces] for picture in done.pictures if picture.source.stem == "two"
-    ] == [["yes"]]
+def test_the_page_shows_the_pixels_that_redact_decoded_beside_its_result(review):
+    xmp = b'<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
+    turned = write(review.folder / "in/turned.jpg", np.rot90(scene(7)), xmp=xmp)
+    review.open()
+    read = "(c) => Array.from(c.getContext('2d').getImageData(0, 0, c.width, c.height).data.slice(0, 8000))"
+
+    def shows(side, path):
+        shown = np.reshape(review.tab.locator(f"#{side}").evaluate(read), (10, 200, 4))[..., :3]
+        return np.array_equal(shown, faceaudit.data.pictures.read_picture(path)[:10])
+
+    for path in (turned, review.folder / "in/none.tiff"):
+        review.find(path.name)
+        review.drag((20, 4), (60, 40))
+        review.update()
+        assert shows("original", path) and not shows("result", path)
+        assert shows("result", review.folder / "out" / path.name)
 
 
-def test_saving_keeps_the_corrections_of_a_photo_that_is_away(review, tmp_path):
-    open_page, save, redact = review
-    with redact().boxes.open("a") as table:
-        table.write("two.png,80,10,100,30\n")
-    (tmp_path / "in/two.png").rename(tmp_path / "two.png")
-    tab = open_page()
-    find(tab, "onerror")
-    press(tab, "b Delete c")
-    save()
-    (tmp_path / "two.png").rename(tmp_path / "in/two.png")
-    redact()
-    assert black(tmp_path, "two.png", 90, 20) and not black(tmp_path, ODD, 36, 36)
+def test_a_long_name_stays_text_and_does_not_hide_that_it_is_held_back(review):
+    (review.folder / "in/none.tiff").unlink()
+    write(review.folder / "in" / ODD, scene(5))
+    review.open()
+    assert (review.text("name"), review.text("standing")) == (ODD, "Held back")
+    for element in ("standing", "status"):
+        box = review.tab.locator(f"#{element}").bounding_box()
+        assert box["width"] > 50 and box["x"] + box["width"] < 1000
 
 
-def test_a_picture_with_no_box_is_released_only_once_it_is_checked(review):
-    open_page, save, _ = review
-    tab = open_page()
-    assert [picture.source.name for picture in save().held_back] == ["none.tiff"]
-    press(open_page(), "c")
-    assert not save().held_back and "1 of 3 checked" in tab.inner_text("#progress")
-
-
-def test_the_slider_clears_doubtful_boxes_and_zoom_enlarges(review, tmp_path):
-    open_page, save, redact = review
-    table = redact().boxes
-    header, *rows = table.read_text().splitlines()
-    table.write_text("\n".join([header, *rows, "two.png,80,10,100,30,,0.2"]))
-    tab = open_page()
-    assert black(tmp_path, "two.png", 90, 20)
-    tab.fill("#least", "0.3")
-    width = tab.locator("#sheet").bounding_box()["width"]
-    press(tab, "Escape + +")
-    assert tab.locator("#sheet").bounding_box()["width"] > 2 * width and "(1 boxes)" in tab.inner_text(
-        "#cleared"
+def test_every_kind_is_drawn_moved_kept_and_deleted_by_keyboard_alone(review, monkeypatch):
+    monkeypatch.setitem(REGION_KINDS, "sticker", KIND)
+    review.open("one")
+    review.press(f"{len(REGION_KINDS)} d ArrowRight Shift+ArrowDown")
+    assert [(row["kind"], row["x1"], row["y2"]) for row in review.rows("one.png")][1] == (
+        "sticker",
+        "94",
+        "69",
     )
-    save()
-    assert [black(tmp_path, "two.png", *at) for at in ((90, 20), (36, 36))] == [False, True]
+    assert review.text("dismiss") == "Not a sticker"
+    review.press("k")
+    assert review.rows("one.png")[1]["keep"] == "yes"
+    review.press("Delete z z z z")
+    assert [(row["x1"], row["y2"], row["keep"]) for row in review.rows("one.png")][1] == ("93", "68", "")
 
 
-def test_tracks_are_listed_extended_and_added(review, tmp_path):
-    from tests.filming import film, watch
+def test_what_the_audit_named_comes_next_and_not_a_face_holds_for_that_region_alone(review, plain_search):
+    def audit():
+        folders = {"released": review.folder / "out", "originals": review.folder / "in"}
+        return faceaudit.redact_test(**folders, detector=review.detector, quick=True).release
 
-    open_page, save, _ = review
-    scene = read_picture(tmp_path / "in/none.tiff")
-    film(
-        tmp_path / "in/clip.mkv",
-        [nosed(scene, *[(36, 36)] * (n < 10)) for n in range(60)],
-        20,
-        codec="libx264rgb",
-        pixels="rgb24",
-        crf="0",
-    )
-    tab = open_page()
-    find(tab, "clip")
-    tab.get_by_role("button", name=re.compile("^end")).click()
-    press(tab, "] Escape n d")
-    assert tab.locator("#tracks li").count() == 2
-    save()
-    frames = [pixels for _, pixels in watch(tmp_path / "out/clip.mkv")]
-    assert [frames[n][36, 36].max() < 20 for n in (0, 24, 30)] == [True, True, False]
-    assert [frames[n][60, 100].max() < 20 for n in (0, 40)] == [False, True]
+    review.open("two")
+    review.press("b Delete b Delete e")
+    review.update()
+    assert audit().uncovered == 2
+    review.open()
+    review.press("n")
+    assert (review.text("name"), review.text("standing")) == ("two.png", "Named by the audit")
+    review.press("x")
+    review.update()
+    assert (audit().uncovered, audit().kept) == (1, 0)
+    review.open("two")
+    review.press("a")
+    review.update()
+    assert audit().uncovered == 0 and sorted(review.black("two.png", FACE, OTHER)) == [False, True]
+    assert not (review.folder / "out-review/named-by-audit.csv").exists()
+
+
+def test_the_random_order_gives_the_audit_its_sample(review, plain_search):
+    review.open()
+    review.press("s c")
+    folders = {"released": review.folder / "out", "originals": review.folder / "in"}
+    assert faceaudit.redact_test(**folders, detector=review.detector, quick=True).release.sample == 1
+    assert "up to date" in review.text("status")
+
+
+def test_two_tabs_and_a_run_beside_them_lose_nothing(review, monkeypatch):
+    review.open("one")
+    first, run = review.tab, BatchRedactor.run
+    with first.context.new_page() as second:
+        second.route(
+            "**/status", lambda route: route.fulfill(json={"revision": 0})
+        )  # it never hears of the first
+        review.tab = second
+        second.goto(review.address)
+        review.settle()
+        review.find("one")
+
+        def edit_meanwhile(*given):
+            for review.tab, left in ((first, 100), (second, 140)):
+                review.drag((left, 20), (left + 20, 40))
+            return run(*given)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(BatchRedactor, "run", edit_meanwhile)
+            review.redact()
+        assert [row["x1"] for row in review.rows("one.png")] == ["20", "100", "140"]
+        assert review.session.status()["stale"] == 1
+    review.tab = first
+    review.update()
+    assert review.black("one.png", (110, 30), (150, 30)) == [True, True] and len(review.boxes()) == 3
+
+
+def test_leaving_the_page_updates_the_release_and_a_failure_is_shown(review, tmp_path):
+    review.open("one")
+    review.drag((100, 20), (120, 40))
+    stranger = shutil.copy(review.detector, review.folder / "out/theirs.onnx")
+    review.tab.keyboard.press("r")
+    review.until("/not updated.*theirs/.test($('alarm').textContent)")
+    stranger.unlink()
+    review.tab.reload()
+    review.until("$('status').textContent === 'The release is up to date'")
+    assert review.black("one.png", (110, 30)) == [True]

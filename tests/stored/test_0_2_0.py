@@ -17,6 +17,8 @@ from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
+from faceaudit.regions.box_edits import Edit, FileState, Key, Mark
+from faceaudit.review.session import Session
 from tests.filming import watch
 from tests.stored.opening import EXACT, STORED, adopt, opens_whole, pictures
 
@@ -128,3 +130,18 @@ def test_corrections_and_code_names_outlast_a_rerun():
     np.testing.assert_equal(pictures("corrected"), pictures("stored"))
     (clip,) = Path("stored").glob("*.mp4")
     assert_same_video(Path("corrected", clip.name), clip)
+
+
+def test_a_review_folder_opens_and_its_release_follows_an_edit():
+    stored = pictures("corrected")
+    session = Session(Path("corrected"), faceaudit.redact)
+    assert not (session.status()["stale"] or session.status()["moved"])
+    file = next(file for file in session.files.values() if file.entry.name == "05.png")
+    drawn = FileState((Mark("face", "", "", (Key(None, 2, 50, 14, 62, None),)),))
+    session.edit([Edit(file.version, FileState(), drawn)])
+    Session(Path("corrected"), faceaudit.redact).update()
+    changed = [
+        name for name, pixels in pictures("corrected").items() if not np.array_equal(pixels, stored[name])
+    ]
+    assert changed == [file.made.output] and pictures("corrected").keys() == stored.keys()
+    assert not list(Path("corrected-review").glob("review*"))

@@ -53,7 +53,7 @@ function paint(side, { bitmap }) {
 // Fetch whatever is wanted and not on screen, the original first. A scrubber's frames in between are skipped.
 async function catchUp() {
   if (loading) return;
-  loading = true;
+  $("panes").ariaBusy = loading = true;
   while (view.file) {
     const { id, file, wanted } = view;
     if (file.video && !view.timing && !view.problem) {
@@ -75,7 +75,7 @@ async function catchUp() {
     } else break;
     store.onchange();
   }
-  loading = false;
+  $("panes").ariaBusy = loading = false;
   for (const one of upcoming.splice(0)) for (const side of one.output ? ["original", "result"] : ["original"]) picture(address(one, side));
   view.onsettled?.();
 }
