@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 type Box = tuple[float, float, float, float]  # x1, y1, x2, y2
 type Window = tuple[slice, slice]  # rows and columns
 
@@ -28,10 +30,7 @@ def moved(box: Box, across: float, down: float, left: float, top: float) -> Box:
 
 def square(box: Box, factor: float) -> Box:
     """The square around a box's centre whose side is `factor` times the box's longer one."""
-    x1, y1, x2, y2 = box
-    x = (x1 + x2) / 2
-    y = (y1 + y2) / 2
-    half = factor * max(x2 - x1, y2 - y1) / 2
+    (x, y), half = centre(box), factor * extent(box) / 2
     return x - half, y - half, x + half, y + half
 
 
@@ -39,11 +38,36 @@ def area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
+def extent(box: Box) -> float:
+    """Its longer side."""
+    return max(box[2] - box[0], box[3] - box[1])
+
+
+def centre(box: Box) -> tuple[float, float]:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def holds(box: Box, point: tuple[float, float]) -> bool:
+    return box[0] <= point[0] <= box[2] and box[1] <= point[1] <= box[3]
+
+
+def shared_area(first: Box, second: Box) -> float:
+    across, down = (min(first[i + 2], second[i + 2]) - max(first[i], second[i]) for i in (0, 1))
+    return max(across, 0) * max(down, 0)
+
+
 def overlap(first: Box, second: Box) -> float:
     """Intersection over union."""
-    across, down = (min(first[i + 2], second[i + 2]) - max(first[i], second[i]) for i in (0, 1))
-    shared = max(across, 0) * max(down, 0)
+    shared = shared_area(first, second)
     return shared / (area(first) + area(second) - shared)
+
+
+def turned_back(points: np.ndarray, size: tuple[int, int], turns: int) -> np.ndarray:
+    """Points (N, 2) of a picture of this size, where they lay before it got so many quarter turns anticlockwise."""
+    width, height = size
+    for _ in range(turns):
+        points, height, width = np.stack([height - points[:, 1], points[:, 0]], axis=1), width, height
+    return points
 
 
 def window(box: Box, shape: tuple[int, ...]) -> Window:

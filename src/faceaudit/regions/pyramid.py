@@ -1,6 +1,8 @@
 """Shrunken copies of a picture. The detector sees faces from 10 to about 300 pixels wide, and larger ones in these."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import cv2
@@ -10,6 +12,7 @@ from faceaudit.regions.crops import resized
 
 SHRINK, SMALLEST_COPY = 3, 256
 _FULL_SIZE_PIXELS = 3e6  # larger pictures are searched from as little as half their size
+_TILE, _TILE_OVERLAP = 1024, 128  # what is wider than the overlap is whole in the next copy
 _ANTICLOCKWISE = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
 
 
@@ -50,3 +53,14 @@ def searched_copy(pixels: np.ndarray) -> np.ndarray:
 
 def shrunk(pixels: np.ndarray, factor: float) -> np.ndarray:
     return cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+
+
+def tiles(pixels: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
+    """Equal overlapping tiles, each with its left and top."""
+    spans = []
+    for length in pixels.shape[:2]:
+        count = max(1, -(-(length - _TILE_OVERLAP) // (_TILE - _TILE_OVERLAP)))
+        side = -(-(length + (count - 1) * _TILE_OVERLAP) // count)
+        spans.append([(int(start), side) for start in np.linspace(0, length - side, count)])
+    for (top, height), (left, width) in product(*spans):
+        yield left, top, pixels[top : top + height, left : left + width]

@@ -8,7 +8,7 @@ import numpy as np
 
 from faceaudit.regions.geometry import Box, moved
 
-FACE = "face"
+FACE, TEXT, PERSON = "face", "text", "person"
 # `matched` is the word of --keep-people, which every run renews. The others are a reviewer's, and outrank it.
 # `dismissed` says that the region is not what it was taken for, such as a hand for a face.
 type Keep = Literal["", "yes", "no", "matched", "dismissed"]

@@ -1,8 +1,6 @@
 """Finding faces of any size with YuNet (Wu, Peng and Yu, 2023)."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 
 import cv2
@@ -12,14 +10,12 @@ from faceaudit.data.files import opening
 from faceaudit.errors import InputError, first_line
 from faceaudit.options import PathLike
 from faceaudit.regions.faces.yunet import STRIDES, load_yunet
-from faceaudit.regions.pyramid import Pyramid
+from faceaudit.regions.pyramid import Pyramid, tiles
 from faceaudit.regions.region import Face
 
 HUB_FILE = ("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx")
 THRESHOLD = 0.6
 _REMEDY = "Download that file where there is a network, and name it with --detector FILE."
-
-_TILE, _TILE_OVERLAP = 1024, 128  # a face wider than the overlap is whole in the next copy
 
 
 class FaceDetector:
@@ -48,7 +44,7 @@ class FaceDetector:
         found = []
         for copy in pyramid.copies:
             scale = np.divide(pyramid.size, copy.shape[1::-1])
-            for left, top, tile in _tiles(copy):
+            for left, top, tile in tiles(copy):
                 points, scores = self._search(tile)
                 # A face cut by a tile's edge is whole in the next tile or copy, so it must lose to that.
                 inner = np.array([left, top]) > 0, np.add((left, top), tile.shape[1::-1]) < copy.shape[1::-1]
@@ -104,14 +100,3 @@ def _parts(low: np.ndarray, high: np.ndarray, scores: np.ndarray) -> np.ndarray:
     shared = (np.minimum(high[:, None], high) - np.maximum(low[:, None], low)).clip(0).prod(axis=2)
     within = shared > 0.9 * size.prod(axis=1)[:, None]
     return (within & (size[:, :1] > size[:, 0] / 5) & (scores[:, None] < scores)).any(axis=1)
-
-
-def _tiles(pixels: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
-    """Equal overlapping tiles, each with its left and top."""
-    spans = []
-    for length in pixels.shape[:2]:
-        count = max(1, -(-(length - _TILE_OVERLAP) // (_TILE - _TILE_OVERLAP)))
-        side = -(-(length + (count - 1) * _TILE_OVERLAP) // count)
-        spans.append([(int(start), side) for start in np.linspace(0, length - side, count)])
-    for (top, height), (left, width) in product(*spans):
-        yield left, top, pixels[top : top + height, left : left + width]

@@ -8,7 +8,7 @@ import numpy as np
 
 from faceaudit.regions.faces.dark import with_dark_faces
 from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.regions.geometry import overlap
+from faceaudit.regions.geometry import overlap, turned_back
 from faceaudit.regions.pyramid import Pyramid
 from faceaudit.regions.region import Face
 
@@ -60,13 +60,7 @@ def _in_turns(detector: FaceDetector, pyramid: Pyramid, turns: Collection[int]) 
 def detect_turned(detector: FaceDetector, pyramid: Pyramid, turns: int) -> list[Face]:
     """The faces that are upright after so many quarter turns anticlockwise, in the unturned picture's pixels."""
     turned = pyramid.turned(turns)
-
-    def back(points: np.ndarray) -> np.ndarray:
-        width, height = turned.size
-        for _ in range(turns):
-            points, height, width = np.stack([height - points[:, 1], points[:, 0]], axis=1), width, height
-        return points
-
+    back = partial(turned_back, size=turned.size, turns=turns)
     faces = []
     for face in detector.detect_in(turned):
         corners = np.sort(back(np.reshape(face.box, (2, 2))), axis=0)

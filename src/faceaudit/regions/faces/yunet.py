@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from faceaudit.regions.sessions import one_core_session
+
 STRIDES = (8, 16, 32)
 OUTPUTS = [f"{part}_{stride}" for stride in STRIDES for part in ("cls", "obj", "bbox", "kps")]
 
@@ -13,13 +15,9 @@ type Network = Callable[[np.ndarray], Sequence[np.ndarray]]
 
 
 def load_yunet(path: Path) -> Network:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    session = one_core_session(path)
     if isinstance(session.get_inputs()[0].shape[-1], int):
-        session = onnxruntime.InferenceSession(_of_any_size(path), options, ["CPUExecutionProvider"])
+        session = one_core_session(_of_any_size(path))
     name = session.get_inputs()[0].name
     session.run(OUTPUTS, {name: np.zeros((1, 3, 32, 64), np.float32)})  # another model fails here
     return lambda planes: session.run(OUTPUTS, {name: planes})

@@ -1,0 +1,1 @@
+"""Finding whole people, to cover them or to judge a doubtful face."""

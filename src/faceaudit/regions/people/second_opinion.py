@@ -1,0 +1,110 @@
+"""Asking the model of people about a picture's doubtful faces. The face detector also fires on food, pets and shoes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from faceaudit.regions.faces.turns import UNMISTAKABLE
+from faceaudit.regions.geometry import Box, centre, extent, grown, holds, square, window
+from faceaudit.regions.people.detect import THING, PeopleModel
+from faceaudit.regions.region import PERSON, Face, Region
+
+SIDE = 320
+_LARGE, _LEAST_SIDE = 24, 224  # a box that is so many pixels wide there needs no larger copy
+_LEAST_SEEN = 5  # pixels; under a smaller face, a person is sought in a window of the picture
+_MOST_WINDOWS = 6
+_LIKE_A_SURE_ONE = 2  # times its size
+_LARGEST_FACE = 1.5  # times its person's size
+_SURE_THING = _SURE_ASKEW = 0.5
+_SURE_PERSON, _LEAST_PERSON = 0.9, 48  # a score, and the pixels under which a person has no face to speak of
+_HEAD = 0.4  # of an upright person's height
+
+
+@dataclass(frozen=True, eq=False)
+class SecondOpinion:
+    """On one picture, and only as far as it is needed. With no model at hand, every doubt stands."""
+
+    pixels: np.ndarray
+    model: PeopleModel
+    side: int = SIDE
+    _seen: dict[tuple[Box, int], list[Region]] = field(default_factory=dict)  # by window and turn
+
+    def likely(self, faces: Sequence[Face], beside: Sequence[Face] = ()) -> list[Face]:
+        """Those that may be somebody's. A sure face, among them or `beside` them, vouches for others of its size."""
+        sure = [extent(face.box) for face in (*faces, *beside) if (face.score or 1) >= UNMISTAKABLE]
+        asked = [face for face in faces if extent(face.box) > _LIKE_A_SURE_ONE * max(sure, default=0)]
+        if not (asked and self.model.at_hand):
+            return list(faces)
+        large = sure and min(extent(face.box) for face in asked) * _LEAST_SIDE > _LARGE * self._shorter
+        side = _LEAST_SIDE if large else self.side
+        return [face for face in faces if face not in asked or self._may_be_a_face(face, side)]
+
+    def shows_a_faceless_person(self, faces: Sequence[Face]) -> bool:
+        """Whether somebody's head may be in the picture, with none of these boxes on it."""
+        if not self.model.at_hand:
+            return True
+        return any(
+            not any(holds(_head_of(one.box), centre(face.box)) for face in faces)
+            for one in self._look(self._whole, 0, self.side)
+            if one.kind == PERSON and (one.score or 0) >= _SURE_PERSON and self._has_room_for_a_face(one.box)
+        )
+
+    def _has_room_for_a_face(self, person: Box) -> bool:
+        """One whom the top edge cuts off shows legs or a hand, unless they fill the picture as a portrait does."""
+        height, width = self.pixels.shape[:2]
+        portrait = person[2] - person[0] > width / 2 and person[3] - person[1] > 0.9 * height
+        return extent(person) >= _LEAST_PERSON and (person[1] > 0.015 * height or portrait)
+
+    def _may_be_a_face(self, face: Face, side: int) -> bool:
+        if (place := self._place_for(face, side)) is None:
+            return True
+        upright = self._look(place, 0, side)
+        if any(_is_on(face, one) for one in upright if one.kind == PERSON):
+            return True
+        # A fair score is overruled only by knowing what else is there.
+        things = (one for one in upright if one.kind == THING and (one.score or 0) >= _SURE_THING)
+        if not face.doubtful and not any(holds(one.box, centre(face.box)) for one in things):
+            return True
+        turned = self._look(place, face.turns, side) if face.turns else ()
+        return any(_is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= _SURE_ASKEW)
+
+    def _place_for(self, face: Face, side: int) -> Box | None:
+        """The part of the picture to look at. None if too many were looked at already."""
+        reach = extent(face.box) * side / _LEAST_SEEN
+        if reach >= self._shorter:
+            return self._whole
+        windows = {place for place, _ in self._seen if place != self._whole}
+        fitting = (
+            one for one in windows if extent(one) <= reach and holds(grown(one, *[-0.1] * 4), centre(face.box))
+        )
+        fresh = square(face.box, side / _LEAST_SEEN / 1.5) if len(windows) < _MOST_WINDOWS else None
+        return min(fitting, default=fresh)
+
+    def _look(self, place: Box, turns: int, side: int) -> list[Region]:
+        if (place, turns) not in self._seen:
+            rows, columns = window(place, self.pixels.shape)
+            seen = self.model.see(self.pixels[rows, columns], side, turns)
+            self._seen[place, turns] = [one.moved(1, 1, columns.start, rows.start) for one in seen]
+        return self._seen[place, turns]
+
+    @property
+    def _whole(self) -> Box:
+        return 0, 0, self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def _shorter(self) -> int:
+        return min(self.pixels.shape[:2])
+
+
+def _is_on(face: Face, person: Region) -> bool:
+    slack = extent(face.box) / 4
+    x1, y1, x2, y2 = person.box
+    around = (x1 - slack, y1 - slack, x2 + slack, y2 + slack)
+    return holds(around, centre(face.box)) and extent(face.box) < _LARGEST_FACE * extent(person.box)
+
+
+def _head_of(person: Box) -> Box:
+    """Where it may be: at the top of somebody who stands, and anywhere in somebody who sits or lies."""
+    x1, y1, x2, y2 = person
+    return grown((x1, y1, x2, min(y2, y1 + max(_HEAD * (y2 - y1), x2 - x1))), *[0.1] * 4)

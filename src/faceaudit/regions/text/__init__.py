@@ -1,0 +1,1 @@
+"""Finding text and plates, and judging whether they can be read."""
