@@ -57,8 +57,7 @@ def test_corrections_follow_their_pixels_through_new_names_and_reach_no_others(r
     (photos / "one.png").rename(photos / "3.png")
     (photos / "two.png").rename(photos / "one.png")
     write(photos / "two.png", scene(9, FACE))
-    review.press("n p")
-    review.find("one")
+    review.open("one")
     assert "moved or changed" in review.text("note") and not review.boxes()
     review.update()
     assert review.black("3.png", FACE, (110, 30)) == [False, True]

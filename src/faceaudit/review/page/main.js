@@ -200,7 +200,8 @@ addEventListener("mousedown", (event) => event.target.closest("[data-key]") && e
 addEventListener("resize", () => store.onchange());
 $("find").oninput = () => {
   const wanted = $("find").value.toLowerCase();
-  show(store.files.values().find((file) => `${file.name}\n${file.output}`.toLowerCase().includes(wanted))?.id);
+  const having = (has) => store.files.values().find((file) => [file.name, file.output ?? ""].some((name) => has(name.toLowerCase())));
+  show((having((name) => name.startsWith(wanted)) ?? having((name) => name.includes(wanted)))?.id);
 };
 
 await load().catch(() => {}); // the poll says why
