@@ -62,7 +62,7 @@ def test_corrections_follow_their_pixels_through_new_names_and_reach_no_others(r
     review.update()
     assert review.black("3.png", FACE, (110, 30)) == [False, True]
     assert review.black("one.png", FACE, OTHER, (110, 30)) == [True, True, False]
-    assert review.black("two.png", FACE, OTHER) == [True, False]
+    assert not (review.folder / "out/two.png").exists()
 
 
 def test_a_picture_that_was_replaced_waits_for_a_look(review):

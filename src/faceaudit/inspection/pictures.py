@@ -57,7 +57,9 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
         faces = [Face(central_box(*size), owner)]  # a good redaction hides the face from the detector too
     faces = [face for face in faces if not face.kept]
     if not source.table:
-        faces = [face for face in faces if not is_among(replace(face, box=face.detected or face.box), kept)]
+        # A false alarm that was dismissed beside a covered face says nothing of that face.
+        spared = [face for face in kept if face.keep != "dismissed" or not is_among(face, stated)]
+        faces = [face for face in faces if not is_among(replace(face, box=face.detected or face.box), spared)]
 
     doubtful = False
     if not original:

@@ -89,7 +89,14 @@ def _tracks(video: Video, before: Original | None, inspector: Inspector) -> tupl
     else:
         tracks, listed = sure_tracks(video, detector) if detector else [], []
     kept = [track for track in listed if track.kept]
-    return [track for track in tracks if not (kept and _is_kept(track, kept))], kept
+    declared = [track for track in kept if track.best.keep != "dismissed"]
+    covered = [track for track in listed if not (track.kept or track.best.doubtful)]
+
+    def is_excused(track: Track) -> bool:
+        """A false alarm that was dismissed beside a covered face says nothing of that face."""
+        return _is_kept(track, kept) and (_is_kept(track, declared) or not _is_kept(track, covered))
+
+    return [track for track in tracks if not (kept and is_excused(track))], kept
 
 
 def _is_kept(track: Track, kept: list[Track]) -> bool:

@@ -1,5 +1,6 @@
 """The pixels that the page shows. They are decoded as `redact` decodes them, so that boxes lie where it paints."""
 
+import atexit
 import math
 import threading
 from collections import deque
@@ -60,6 +61,9 @@ def _player(path: Path, stamp: object) -> Player:
     from faceaudit.data.video import read_video
 
     return Player(read_video(path))
+
+
+atexit.register(_player.cache_clear)  # while PyAV can still close their files
 
 
 def has_version(path: Path, version: str) -> bool:

@@ -1,6 +1,6 @@
 // Weak boxes, many at a time. A box is uncovered only if it was on screen and marked.
 import { $, boxElement, counted, make } from "./dom.js";
-import { bestKey, isWeak, judged, same, scoreOf } from "./marks.js";
+import { area, bestKey, isWeak, judged, same, scoreOf } from "./marks.js";
 import { edit, store, undo } from "./store.js";
 
 const COLUMNS = 10, PAGE = 40, CONTEXT = 2.2;
@@ -33,8 +33,9 @@ function tileOf({ file, mark }) {
 }
 
 export function drawGrid() {
-  const weak = weakBoxes(), page = weak.sort((a, b) => scoreOf(a.mark) - scoreOf(b.mark)).slice(0, PAGE);
-  $("grid-title").textContent = weak.length ? `${counted(weak.length, "weak box", "weak boxes")}, the weakest first` : "No weak box is left";
+  const weak = weakBoxes(), size = ({ mark }) => area(bestKey(mark).slice(1));
+  const page = weak.sort((a, b) => size(b) - size(a)).slice(0, PAGE);
+  $("grid-title").textContent = weak.length ? `${counted(weak.length, "weak box", "weak boxes")}, the largest first` : "No weak box is left";
   const now = JSON.stringify(page.map(({ file, mark }) => [file.id, mark.kind, bestKey(mark)]));
   if (now === listed) return;
   listed = now;

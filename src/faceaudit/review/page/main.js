@@ -57,7 +57,7 @@ function drawStatus() {
 function standing(file) {
   const { state, note } = file, bare = named(file).length;
   if (view.problem) return ["bad", isHeld(file) ? "Held back" : "Cannot be shown", view.problem];
-  if (!state.confirmed) return ["bad", "Held back", "It has changed since its boxes were found. Correcting or checking it releases it."];
+  if (!state.confirmed) return ["bad", "Held back", "The file has changed, so drawn boxes may not fit. Correcting or checking it releases it."];
   if (isHeld(file)) return ["bad", "Held back", `${note && file.output === null ? `Why: ${note}. ` : ""}Draw what must be hidden.`];
   if (bare) return ["bad", "Named by the audit", `${counted(bare, "region")} to cover or dismiss.`];
   if (state.checked) return ["good", "Checked", ""];
