@@ -57,7 +57,7 @@ function drawStatus() {
 function standing(file) {
   const { state, note } = file, bare = named(file).length;
   if (view.problem) return ["bad", isHeld(file) ? "Held back" : "Cannot be shown", view.problem];
-  if (!state.confirmed) return ["bad", "Held back", "It has changed since its boxes were found. Correcting or checking it releases it."];
+  if (!state.confirmed) return ["bad", "Held back", "The file has changed, so drawn boxes may not fit. Correcting or checking it releases it."];
   if (isHeld(file)) return ["bad", "Held back", `${note && file.output === null ? `Why: ${note}. ` : ""}Draw what must be hidden.`];
   if (bare) return ["bad", "Named by the audit", `${counted(bare, "region")} to cover or dismiss.`];
   if (state.checked) return ["good", "Checked", ""];
@@ -200,7 +200,8 @@ addEventListener("mousedown", (event) => event.target.closest("[data-key]") && e
 addEventListener("resize", () => store.onchange());
 $("find").oninput = () => {
   const wanted = $("find").value.toLowerCase();
-  show(store.files.values().find((file) => `${file.name}\n${file.output}`.toLowerCase().includes(wanted))?.id);
+  const having = (has) => store.files.values().find((file) => [file.name, file.output ?? ""].some((name) => has(name.toLowerCase())));
+  show((having((name) => name.startsWith(wanted)) ?? having((name) => name.includes(wanted)))?.id);
 };
 
 await load().catch(() => {}); // the poll says why
