@@ -10,7 +10,7 @@ from faceaudit.cli.options import argument, keywords
 class Options:
     models: list[str] | None = argument(
         "NAME",
-        "detector, recognizer and backbone if none is given. Also train, clip, diffusion, inpainting.",
+        "detector, people, recognizer and backbone if none is given. Also train, clip, diffusion, inpainting.",
         None,
     )
 

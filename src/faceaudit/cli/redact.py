@@ -22,6 +22,9 @@ class Options(RedactionOptions):
     folder: Path = argument("DIR", "The pictures and videos, in any tree of folders.")
     out: Path = option("DIR", "Where the redacted copies go.", REQUIRED)
     method: str = option("NAME", f"{METHODS}.", "black-box")
+    cover: str = option(
+        "KINDS", "Any of faces, text (with plates) and people, with commas between.", "faces,text"
+    )
     faces: str = option(
         "detect|FILE",
         "Boxes to add: CSV, COCO, YOLO, Label Studio or VIA.",
@@ -37,7 +40,7 @@ class Options(RedactionOptions):
 
 
 def command(own: Options, runtime: Runtime) -> int:
-    """Redact the faces in a folder of pictures and videos. Exits 3 if any was held back."""
+    """Redact the faces and text in a folder of pictures and videos. Exits 3 if any was held back."""
     from faceaudit.workflows.redact import redact
 
     redaction = redact(**keywords(own, runtime))
@@ -57,7 +60,7 @@ def _tell(redaction: Redaction, folder: Path, out: Path, method: str, review: Pa
     covered = Counter(REGION_KINDS[region.kind].plural for region in regions if not region.kept)
     files = "files" if any(is_video(picture.source) for picture in written) else "pictures"
     kinds = (
-        f" ({', '.join(f'{count} {word}' for word, count in covered.items())})" if len(covered) > 1 else ""
+        f" ({', '.join(f'{word}: {count}' for word, count in covered.items())})" if len(covered) > 1 else ""
     )
     say(
         f"Wrote {len(written)} of {len(redaction.pictures)} {files} to {out}, with {covered.total()} regions redacted"
@@ -77,7 +80,7 @@ def _tell(redaction: Redaction, folder: Path, out: Path, method: str, review: Pa
         say(f"\n{note}")
     say(f"\nDetectors miss faces. Before publishing, run `faceaudit review {review or out}` and look for:")
     say("  - faces with no box: small, turned away, partly hidden, in mirrors or on screens")
-    say("  - name badges, plates, tattoos and other text, and names in the files' own names (see --rename)")
+    say("  - text with no box, tattoos, and names in the files' own names (see --rename)")
     say(f"{redaction.boxes.parent} is not for publishing.")
     leak = (
         "Hair and clothes can still name people"

@@ -41,6 +41,9 @@ class Options(AuditOptions, RedactionOptions):
     review: Path | None = option(
         "DIR", "What redact left beside it; RELEASED-review if not given.", panel=_RELEASE
     )
+    cover: str | None = option(
+        "KINDS", "What it should hide: faces,text, unless redact was told otherwise.", panel=_RELEASE
+    )
     command: str | None = option("CMD", "The tool, as 'TOOL {input} -o {output}'. No shell.", panel=_RELEASE)
     quick: bool = option(
         None, "Only the attackers that take seconds. It cannot pass.", False, panel=_ATTACKERS

@@ -46,6 +46,11 @@ def blocks(data: bytes) -> list[FileBlock]:
     return [FileBlock(kind, body, kind in _PIXELS[container]) for kind, body in _WALKERS[container](data)]
 
 
+def holds_colours(block: FileBlock) -> bool:
+    in_jpeg = block.kind == "APP2" and block.body.startswith(b"ICC_")
+    return in_jpeg or block.kind in ("iCCP", "cICP", "ICCP")
+
+
 def with_blocks(data: bytes, wanted: Callable[[FileBlock], bool]) -> bytes:
     """A JPEG, PNG or WebP with its pixels and no other blocks than those wanted. Other files stay as they are."""
     kept = [(block.kind, block.body) for block in blocks(data) if block.holds_pixels or wanted(block)]

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageFile
 from pillow_heif import register_heif_opener
 
 from faceaudit.data.colours import from_code_points, from_profile
-from faceaudit.data.containers import FileBlock, blocks, with_blocks
+from faceaudit.data.containers import FileBlock, blocks, holds_colours, with_blocks
 from faceaudit.data.files import opening
 from faceaudit.data.heif_items import heif_items
 from faceaudit.errors import InputError, first_line
@@ -32,7 +32,7 @@ DECODERS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "JPEG2000", "PP
 UNDECODABLE = (OSError, SyntaxError, ValueError, EOFError, TypeError, LookupError, RuntimeError, struct.error)
 _JPEG_END = b"\xff\xd9"
 _STRIP = 64  # rows
-_UPRIGHT = {
+UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -69,10 +69,6 @@ def _with_less_metadata(path: Path) -> Iterator[IO[bytes]]:
     def orients(block: FileBlock) -> bool:
         return block.kind in ("eXIf", "EXIF") or (block.kind == "APP1" and block.body.startswith(b"Exif"))
 
-    def colours(block: FileBlock) -> bool:
-        in_jpeg = block.kind == "APP2" and block.body.startswith(b"ICC_")
-        return in_jpeg or block.kind in ("iCCP", "cICP", "ICCP")
-
     if path.is_file():
         with path.open("rb") as file:
             yield file
@@ -80,7 +76,7 @@ def _with_less_metadata(path: Path) -> Iterator[IO[bytes]]:
     data = path.read_bytes()
     if data.startswith(b"\xff\xd8") and not data.endswith(_JPEG_END) and _lacks_only_its_end(data):
         data += _JPEG_END
-    for wanted in (lambda block: orients(block) or colours(block), orients, lambda block: False):
+    for wanted in (lambda block: orients(block) or holds_colours(block), orients, lambda block: False):
         yield io.BytesIO(with_blocks(data, wanted))
 
 
@@ -105,9 +101,15 @@ def shown(image: Image.Image, at_least: int | None = None) -> np.ndarray:
     profile = image.info.get("icc_profile")
     coding = _code_points(image)
     image.load()  # which also turns a TIFF upright
-    if (turn := _UPRIGHT.get(_orientation(image))) is not None:
+    if (turn := UPRIGHT.get(_orientation(image))) is not None:
         image = image.transpose(turn)
     return _pixels(_as_rgb(image, bits, None if coding else profile), coding)
+
+
+def orientation_of(path: Path) -> tuple[int, tuple[int, int]]:
+    """EXIF's number, and the width and height before it is applied."""
+    number, size = opened(path, lambda image: (_orientation(image), image.size))
+    return number if number in UPRIGHT else 1, size
 
 
 def _orientation(image: Image.Image) -> int:

@@ -1,21 +1,24 @@
 """Finding the faces that a frame of a released video leaves bare."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from faceaudit.inspection.inspected import LEAST_FACE_SCORE, is_among
-from faceaudit.inspection.untouched import looks_clear, shows_through
+from faceaudit.inspection.inspected import AUDIT_SIDE, LEAST_FACE_SCORE, is_among
+from faceaudit.inspection.untouched import is_filled, looks_clear, shows_through
 from faceaudit.regions.crops import cropped
 from faceaudit.regions.faces.align import similarity
 from faceaudit.regions.faces.dark import is_plain_though_faint, lit
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
 from faceaudit.regions.faces.locate import face_at
-from faceaudit.regions.faces.turns import detect_in_turns
-from faceaudit.regions.geometry import Box, grown, moved, square, window
+from faceaudit.regions.faces.turns import UNMISTAKABLE, detect_in_turns
+from faceaudit.regions.geometry import Box, grown, moved, overlap, square, window
+from faceaudit.regions.people.detect import PeopleModel
+from faceaudit.regions.people.second_opinion import SecondOpinion
 from faceaudit.regions.region import Face, Region, faces_among
 from faceaudit.regions.track import TOLERANCE, Track
 
@@ -39,7 +42,10 @@ class BareFaceSearch:
         kept: Sequence[Track],
         kept_in_release: bool,
         detector: FaceDetector | None,
+        people: PeopleModel,
     ) -> None:
+        self._people = people
+        self._judged: deque[tuple[Face, bool]] = deque(maxlen=100)
         self._tracks, self._kept, self._kept_in_release = tracks, kept, kept_in_release
         self._detector = FaceDetector(detector.path, _ON_A_TRACK) if detector else None
         self._spans = np.reshape([track.times[[0, -1]] for track in tracks], (-1, 2))
@@ -48,9 +54,7 @@ class BareFaceSearch:
         self, seconds: float, pixels: np.ndarray, original: np.ndarray | None, thorough: bool
     ) -> list[Face]:
         """The released pixels are always searched. An original adds faces, and excuses only what was replaced."""
-        starts, ends = self._spans.T
-        showing = np.flatnonzero((starts - TOLERANCE <= seconds) & (seconds <= ends + TOLERANCE))
-        tracks = [self._tracks[index] for index in showing.tolist()]
+        tracks = self._showing(seconds)
         found = self._detected(pixels, thorough)
         sure = [face for face in found if (face.score or 0) >= LEAST_FACE_SCORE]
 
@@ -67,7 +71,36 @@ class BareFaceSearch:
             return not (in_place and (kept or self._shows_another_face(before, after, face)))
 
         faces = sure if original is None else sure + _tracked(seconds, found, sure, tracks)
-        return [replace(face, seconds=seconds, landmarks=None) for face in faces if is_bare(face)]
+        bare = list(filter(is_bare, faces))
+        untracked = [face for face in bare if not is_on(face, seconds, tracks)]
+        spared = set(untracked) - set(self._on_people(untracked, seconds, pixels))
+        return [replace(face, seconds=seconds, landmarks=None) for face in bare if face not in spared]
+
+    def is_all_filled(self, seconds: float, pixels: np.ndarray, original: np.ndarray) -> bool:
+        """Of the faces that were seen both before and after this frame. Only their middles are sure to be in place."""
+        seen = (
+            (track, [key.seconds or 0 for key in track.keys if key.score] or track.times)
+            for track in self._showing(seconds)
+        )
+        boxes = (track.box(seconds) for track, times in seen if times[0] <= seconds <= times[-1])
+        return all(is_filled(original, pixels, grown(box, *[-0.15] * 4)) for box in boxes)
+
+    def _showing(self, seconds: float) -> list[Track]:
+        starts, ends = self._spans.T
+        showing = np.flatnonzero((starts - TOLERANCE <= seconds) & (seconds <= ends + TOLERANCE))
+        return [self._tracks[index] for index in showing.tolist()]
+
+    def _on_people(self, faces: Sequence[Face], seconds: float, pixels: np.ndarray) -> list[Face]:
+        """What stays in its place is asked about once a second, not in every frame."""
+        asked, likely = [], []
+        for face in faces:
+            recent = (is_face for one, is_face in list(self._judged) if _is_same_sighting(one, face, seconds))
+            if (is_face := next(recent, None) if (face.score or 1) < UNMISTAKABLE else True) is None:
+                asked.append(face)
+            likely += [face] if is_face else []
+        likely += SecondOpinion(pixels, self._people, AUDIT_SIDE).likely(asked)
+        self._judged.extend([(replace(face, seconds=seconds), face in likely) for face in asked])
+        return likely
 
     def _detected(self, pixels: np.ndarray, thorough: bool) -> list[Face]:
         if self._detector is None:
@@ -85,6 +118,10 @@ class BareFaceSearch:
         warp = similarity(np.asarray(before.landmarks), np.asarray(after.landmarks))
         met = cv2.warpAffine(original, warp, released.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
         return not shows_through(met, released, face) and _likeness(met, released, face.box) < _SAME_FACE
+
+
+def _is_same_sighting(earlier: Face, face: Face, seconds: float) -> bool:
+    return abs((earlier.seconds or 0) - seconds) < 1 and overlap(earlier.box, face.box) > 0.7
 
 
 def _same_surroundings(original: np.ndarray, released: np.ndarray, box: Box, masked: Iterable[Box]) -> bool:

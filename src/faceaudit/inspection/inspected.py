@@ -1,7 +1,7 @@
 """What the inspection of one released file yields."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -15,11 +15,13 @@ from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import FaceSource
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import overlap
+from faceaudit.regions.people.detect import PeopleModel
 from faceaudit.regions.region import Face, Region
 
 LEAST_FACE_SCORE = 0.7  # a detector's score from which a face counts as one
 _DOUBTFUL_SCORE = 0.45
 NARROWEST_ATTACKED = 12  # pixels; a recogniser can tell no smaller faces apart
+AUDIT_SIDE = 448  # pixels, at which the audit looks for the person under a doubtful face
 SOUND = "sound"
 
 
@@ -44,6 +46,9 @@ class Inspected:
     # The faces that pass for hidden, and the original's, cut out to find copies among all the release's files.
     excused: Sequence[tuple[Face, np.ndarray]] = ()
     original_faces: Sequence[np.ndarray] = ()
+    filled: bool = False  # every face that was to be hidden lies under a solid fill
+    text: Sequence[Region] = ()  # that can be read, and was not kept on purpose
+    text_kept: int = 0
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,8 @@ class Inspector:
     has_gallery: bool
     everyone: bool  # each face is to be attacked, under a name of its own for now
     files: int
+    reads_text: bool
+    people: PeopleModel = field(default_factory=PeopleModel)
 
     @cached_property
     def keen_detector(self) -> FaceDetector | None:

@@ -8,9 +8,11 @@ from pathlib import Path
 from faceaudit.data.files import name_within
 from faceaudit.data.people import owners_in
 from faceaudit.data.pictures import list_pictures, list_videos, require_video
+from faceaudit.datasets.dataset import Dataset
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import progress, tracked
 from faceaudit.inspection import originals as pairing
+from faceaudit.inspection.annotations import examine_dataset
 from faceaudit.inspection.copied_faces import are_copies
 from faceaudit.inspection.inspected import Inspected, Inspector
 from faceaudit.inspection.metadata.names import KnownNames
@@ -28,9 +30,11 @@ def inspect(
     people: Collection[str],
     reviewed: Reviewed,
     everyone: bool,
+    reads_text: bool,
 ) -> Release:
     """`people` holds the gallery's names, to be looked for in paths and text."""
-    pictures, videos = list_pictures(folder), list_videos(folder)
+    dataset = Dataset.read(folder, list_pictures(folder))
+    pictures, videos = dataset.photos, list_videos(folder)
     if not (paths := [*pictures, *videos]):
         raise InputError(
             f"{folder} holds no pictures or videos. Give --released the folder that is to be published."
@@ -38,7 +42,7 @@ def inspect(
     pairs = pairing.pair_by_name(paths, folder, originals) | reviewed.originals if originals else {}
     owners = owners_in(folder) | (owners_in(originals) if originals else {})
     inspector = Inspector(
-        source.within(folder), reviewed, KnownNames(people), bool(people), everyone, len(paths)
+        source.within(folder), reviewed, KnownNames(people), bool(people), everyone, len(paths), reads_text
     )
 
     def one(inspect_file: Callable[..., Inspected], path: Path) -> Inspected:
@@ -58,9 +62,21 @@ def inspect(
             for path in videos:
                 items[path] = one(inspect_video, path)
                 advance()
-    reviewed.leave_named({item.original: item.bare for item in items.values() if item.original})
-    others = other_files(folder, paths, inspector.known)
-    release = Release(items, originals is not None, source.detector is not None, others, reviewed)
+    reviewed.leave_named(
+        {item.original: [*item.bare, *item.text] for item in items.values() if item.original}
+    )
+    others = other_files(
+        folder, paths, dict(examine_dataset(folder, dataset, inspector.known)), inspector.known
+    )
+    release = Release(
+        items,
+        originals is not None,
+        source.detector is not None,
+        others,
+        reviewed,
+        reads_text,
+        inspector.people.obstacle,
+    )
     for path, examination in release.examined.items():
         examination.judge_path(name_within(folder, path))
     return release

@@ -25,7 +25,7 @@ class OtherFiles:
 
     def control(self) -> Control:
         """A raw file, a video, a cache of thumbnails or a hidden folder may hold the originals."""
-        summary = f"Beside its pictures, the release holds {len(self.texts)} text files, which were read."
+        summary = f"The release's {len(self.texts)} files of text or annotations were read."
         if self.unread:
             # Only the suffixes, since a name may be a person's.
             kinds = sorted({path.suffix.lower() or "no suffix" for path in self.unread})
@@ -41,10 +41,16 @@ class OtherFiles:
         )
 
 
-def other_files(folder: Path, pictures: Collection[Path], known: KnownNames) -> OtherFiles:
+def other_files(
+    folder: Path, pictures: Collection[Path], annotations: Mapping[Path, Examination], known: KnownNames
+) -> OtherFiles:
     siblings = {path.with_suffix(""): path for path in pictures} | {path: path for path in pictures}
     names = {name for path in pictures for name in (path.name, path.stem, name_within(folder, path))}
-    others = [path for path in every_file(folder) if siblings.get(path) != path and not is_system_file(path)]
+    others = [
+        path
+        for path in every_file(folder)
+        if siblings.get(path) != path and path not in annotations and not is_system_file(path)
+    ]
 
     def examine(path: Path) -> Examination | None:
         return (
@@ -53,7 +59,7 @@ def other_files(folder: Path, pictures: Collection[Path], known: KnownNames) -> 
 
     found = dict(zip(others, tracked("Reading the other files", examine, others), strict=True))
     texts = {path: examination for path, examination in found.items() if examination}
-    return OtherFiles(texts, [path for path in others if path not in texts])
+    return OtherFiles({**annotations, **texts}, [path for path in others if path not in texts])
 
 
 def _is_text(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Inspecting one released picture."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import numpy as np
 from faceaudit.data.pictures import read_picture
 from faceaudit.inspection import originals as pairing
 from faceaudit.inspection.bare_faces import Pair, Standing
+from faceaudit.inspection.bare_text import legible_text
 from faceaudit.inspection.copied_faces import cut_out
 from faceaudit.inspection.inspected import (
+    AUDIT_SIDE,
     LEAST_FACE_SCORE,
     NARROWEST_ATTACKED,
     FaceCounts,
@@ -20,6 +23,7 @@ from faceaudit.inspection.inspected import (
 from faceaudit.inspection.metadata.examine import examine_picture
 from faceaudit.inspection.untouched import (
     differs_anywhere,
+    is_filled,
     is_intact,
     is_unchanged,
     looks_clear,
@@ -32,7 +36,8 @@ from faceaudit.regions.faces.exhaustive import detect_exhaustively
 from faceaudit.regions.faces.locate import FaceSource, face_at, locate
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import central_box
-from faceaudit.regions.region import Face
+from faceaudit.regions.people.second_opinion import SecondOpinion
+from faceaudit.regions.region import TEXT, Face, Region, faces_among
 
 
 def inspect_picture(path: Path, original: Path | None, owner: str | None, inspector: Inspector) -> Inspected:
@@ -40,10 +45,13 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
     source, detector = inspector.source, inspector.source.detector
     pixels = read_picture(path)
     size = pixels.shape[1], pixels.shape[0]
-    clear, placement, reviewed = _laid_over(original, pixels, inspector) if original else (pixels, None, [])
-    shown = detected = detect_exhaustively(detector, pixels) if detector else []
+    clear, placement, vouched = _laid_over(original, pixels, inspector) if original else (pixels, None, [])
+    reviewed = faces_among(vouched)
+    shown = detected = (
+        _on_people(detect_exhaustively(detector, pixels), pixels, inspector) if detector else []
+    )
     if detector and not np.array_equal(clear, pixels):
-        detected = detect_exhaustively(detector, clear)
+        detected = _on_people(detect_exhaustively(detector, clear), clear, inspector)
     faces = list(locate(path, clear, source, owner, detected).faces)
     boxes = faces if source.table else reviewed
     kept = [face for face in boxes if face.kept and _still_kept(face, path, original, clear, pixels, source)]
@@ -90,6 +98,11 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
     inspected = Inspected(
         [frame.shrunken(inspector.files)], examine_picture(path, pixels, inspector.known), bare, counts
     )
+    if inspector.reads_text:
+        given = (
+            source.table.regions.get(path, []) if source.table and not source.table.is_outdated(path) else []
+        )
+        inspected = _with_text(inspected, pixels, clear, [*given, *vouched])
     if not original:
         return inspected
     paired = pairing.is_pair(clear, pixels, [face.box for face in (*detected, *reviewed)])
@@ -104,6 +117,7 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
             (face, cut_out(pixels, face)) for face in standing if standing[face] not in ("bare", "stray")
         ],
         original_faces=[cut_out(clear, face) for face in detected],
+        filled=all(is_filled(clear, pixels, face.detected or face.box) for face in (*found, *frame.named)),
     )
 
 
@@ -125,14 +139,28 @@ def _still_kept(
 
 def _laid_over(
     original: Path, released: np.ndarray, inspector: Inspector
-) -> tuple[np.ndarray, np.ndarray | None, list[Face]]:
+) -> tuple[np.ndarray, np.ndarray | None, list[Region]]:
     """The original in the release's frame, its placement there, and the boxes that its review folder vouches for."""
     clear = read_picture(original)
     height, width = released.shape[:2]
     placement = pairing.placement(clear, released)
-    reviewed = inspector.reviewed.faces(original) if placement is None else []
-    boxes = [face.moved(width / clear.shape[1], height / clear.shape[0]) for face in reviewed]
+    reviewed = inspector.reviewed.regions(original) if placement is None else []
+    boxes = [one.moved(width / clear.shape[1], height / clear.shape[0]) for one in reviewed]
     return pairing.placed(clear, placement, (width, height)), placement, boxes
+
+
+def _on_people(faces: list[Face], pixels: np.ndarray, inspector: Inspector) -> list[Face]:
+    """Without those that would count as faces, but are on nobody."""
+    likely = SecondOpinion(pixels, inspector.people, AUDIT_SIDE).likely(_sure(faces))
+    return [face for face in faces if face in likely or (face.score or 0) < LEAST_FACE_SCORE]
+
+
+def _with_text(
+    inspected: Inspected, pixels: np.ndarray, clear: np.ndarray, listed: Sequence[Region]
+) -> Inspected:
+    """A decision to keep a line holds only where the release shows what it was made on."""
+    kept = [one.box for one in listed if one.kind == TEXT and one.kept and is_intact(clear, pixels, one.box)]
+    return replace(inspected, text=legible_text(pixels, kept), text_kept=len(kept))
 
 
 def _as_masked(detected: list[Face], boxes: list[Face], stated: list[Face]) -> list[Face]:

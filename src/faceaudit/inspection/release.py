@@ -28,6 +28,11 @@ _EXPOSURES = {
         "show a face that was not redacted",
         "Redact or withdraw them; --per-photo FILE lists each face and where it is.",
     ),
+    "text": (
+        "show text that can be read",
+        "Cover it, as `faceaudit redact` does; --per-photo FILE lists where it is. If all text is meant to stay, "
+        "give --cover faces.",
+    ),
     "preview": ("embed a thumbnail, frame, copy or video that does not match the redacted picture", _STRIP),
     "transparency": (
         "keep pixels under their transparent parts",
@@ -48,10 +53,19 @@ class Release:
     has_detector: bool
     others: OtherFiles
     reviewed: Reviewed
+    was_read: bool  # for text
+    obstacle: str  # to asking whether doubtful faces are on people
 
     @property
     def frames(self) -> list[Frame]:
         return [frame for item in self.items.values() for frame in item.frames]
+
+    @property
+    def filled_faces(self) -> int | None:
+        """How many were to be hidden, if the originals show that each lies under a solid fill."""
+        items = self.items.values()
+        proved = self.has_detector and all(item.filled and not item.bare for item in items)
+        return sum(item.counts.faces - item.counts.kept for item in items) if proved else None
 
     def summary(self, detector: FaceDetector | None) -> ReleaseSummary:
         items, record = self.items.values(), self.reviewed.record
@@ -80,6 +94,7 @@ class Release:
     def faults(self) -> Iterator[tuple[Path, str]]:
         """Each file with each kind of exposure in it."""
         yield from ((path, "untouched-face") for path, item in self.items.items() if item.bare)
+        yield from ((path, "text") for path, item in self.items.items() if item.text)
         yield from ((path, kind) for path, found in self.examined.items() for kind in sorted(found.exposures))
 
     def clear(self, frames: list[Frame]) -> Pictures | None:
@@ -114,6 +129,12 @@ class Release:
                 "Run `faceaudit review` on the release, which shows each of them first. Cover it, or mark it as not "
                 "a face.",
             )
+        if self.obstacle:
+            effect, remedy = texts["untouched-face"]
+            texts["untouched-face"] = (
+                effect,
+                f"{remedy} Pets and patterns may be among them: {self.obstacle}",
+            )
         if not self.has_originals:
             effect, remedy = texts["untouched-face"]
             texts["untouched-face"] = (
@@ -134,6 +155,7 @@ class Release:
     def controls(self) -> list[Control]:
         return [
             self._searched(),
+            *([self._read()] if self.was_read else []),
             *([self._pairing()] if self.has_originals else []),
             self._metadata(),
             self.others.control(),
@@ -152,6 +174,11 @@ class Release:
         return Control(
             name="untouched-faces", status="not-run" if remedy else "held", summary=summary, remedy=remedy
         )
+
+    def _read(self) -> Control:
+        kept = sum(item.text_kept for item in self.items.values())
+        summary = "Every picture was searched for text that can be read."
+        return Control(name="text", status="held", summary=summary, figures={"kept": kept})
 
     def _metadata(self) -> Control:
         files = [found.unexamined for found in self.examined.values() if found.unexamined]

@@ -28,11 +28,15 @@ class Reviewed:
     table: BoxTable | None = None
     record: RedactionRecord | None = None
     folder: ReviewFolder | None = None
+    cover: Sequence[str] | None = None  # the kinds of region that `redact` was told to cover
 
-    def faces(self, original: Path | None) -> list[Face]:
+    def regions(self, original: Path | None) -> list[Region]:
         if not (original and self.table) or self.table.is_outdated(original):
             return []
-        return faces_among(self.table.regions.get(original, ()))
+        return self.table.regions.get(original, [])
+
+    def faces(self, original: Path | None) -> list[Face]:
+        return faces_among(self.regions(original))
 
     def replaces(self, original: Path) -> bool | None:
         """Whether `redact` put new faces in place of this original's. None if nothing here says."""
@@ -104,7 +108,9 @@ def read_review(given: PathLike | None, release: Path, originals: Path | None) -
         raise InputError(
             f"--review needs --originals, and {folder.boxes} as `faceaudit redact` wrote it. Check both."
         )
+    record = RedactionRecord.read(folder)
+    cover = record.cover if record else None
     if not (originals and folder.boxes.is_file()):
-        return Reviewed()
+        return Reviewed(cover=cover)
     table = read_boxes(folder.boxes, [originals])
-    return Reviewed(folder.originals_of(release, originals), table, RedactionRecord.read(folder), folder)
+    return Reviewed(folder.originals_of(release, originals), table, record, folder, cover)

@@ -5,7 +5,7 @@ import numpy as np
 
 from faceaudit.regions.crops import cropped, resized
 from faceaudit.regions.faces.align import usual_landmarks
-from faceaudit.regions.geometry import Box, grown
+from faceaudit.regions.geometry import Box, grown, window
 from faceaudit.regions.region import Face
 
 _NARROWEST = 16  # pixels across the eyes; a smaller face looks much the same blurred or not
@@ -13,6 +13,7 @@ _NARROWEST_SOFT = 8
 _SMOOTHED = 20  # levels by which a filter moves a face's coarse colours
 _NARROWEST_IN_PARTS = 40  # pixels across the face; the parts of a smaller one match by chance
 _LEAST_LIKENESS = 0.85  # correlation of the fine detail
+_SOLID = 8  # levels by which compression ripples a fill
 _RIM = 2  # pixels that are filtered but not compared
 
 
@@ -44,6 +45,16 @@ def is_intact(original: np.ndarray, released: np.ndarray, box: Box) -> bool:
         return True
     before, after = (_grey(cropped(pixels, box, 12)) for pixels in (original, released))
     return bool(np.median(np.abs(before - after)) < 3)
+
+
+def is_filled(original: np.ndarray, released: np.ndarray, box: Box) -> bool:
+    """Whether a face lies under one colour, which is not its own average."""
+    before, after = (
+        one[window(grown(box, *[-0.1] * 4), one.shape)].reshape(-1, 3) for one in (original, released)
+    )
+    fill = np.median(after, axis=0)
+    solid = np.quantile(np.abs(after - fill), 0.99) <= _SOLID
+    return bool(solid and (fill.max() <= _SOLID or np.abs(before.mean(axis=0) - fill).max() > _SMOOTHED))
 
 
 def _same_detail(

@@ -1,6 +1,7 @@
 """Inspecting one released video. Every frame is searched, since one bare frame shows the face."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from faceaudit.data.video import Video, read_video
 from faceaudit.execution.threads import cores, prefetch
 from faceaudit.inspection import originals as pairing
 from faceaudit.inspection.bare_frames import EXHAUSTIVE_EVERY, BareFaceSearch, is_on
+from faceaudit.inspection.bare_text import legible_text_in_video
 from faceaudit.inspection.inspected import (
     LEAST_FACE_SCORE,
     NARROWEST_ATTACKED,
@@ -24,9 +26,11 @@ from faceaudit.inspection.video_originals import Original, lined_up
 from faceaudit.regions.crops import resized
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at
+from faceaudit.regions.faces.turns import TurningDetector
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import central_box
-from faceaudit.regions.region import Face, faces_among
+from faceaudit.regions.people.tracks import likely_tracks
+from faceaudit.regions.region import TEXT, Face, faces_among
 from faceaudit.regions.sampling import Sample, samples
 from faceaudit.regions.square_pixels import shown, stretch
 from faceaudit.regions.track import Track, as_tracks
@@ -46,6 +50,7 @@ def inspect_video(path: Path, original: Path | None, owner: str | None, inspecto
         [track.moved(across, down) for track in kept],
         inspector.source.table is not None,
         inspector.source.detector,
+        inspector.people,
     )
     cutters = [TrackCutter(video, track, name) for track, name in _named(tracks, owner, inspector, video)]
     due = defaultdict(list)
@@ -62,8 +67,9 @@ def inspect_video(path: Path, original: Path | None, owner: str | None, inspecto
 
     every = samples(video, video.frames(), EXHAUSTIVE_EVERY)
     pairs = before.paired(every) if before else zip(every, repeat(None))
-    bare, thumbnails = [], None
+    bare, thumbnails, filled = [], None, before is not None
     for sample, pixels, clear, faces in prefetch(searched, pairs, 2 * cores()):
+        filled = filled and clear is not None and search.is_all_filled(sample.seconds, pixels, clear)
         bare += [face.moved(1 / across, 1 / down) for face in faces]
         for cutter, wanted in due.pop(round(sample.seconds, 3), ()):
             cutter.see(wanted, pixels, clear)
@@ -72,7 +78,19 @@ def inspect_video(path: Path, original: Path | None, owner: str | None, inspecto
     frames = [frame for cutter in cutters if (frame := cutter.frame())]
     declared = sum(track.best.keep != "dismissed" for track in kept)
     counts = _counts(tracks, declared, bare, frames, inspector.source.detector)
-    return Inspected(frames, examination, bare, counts, original if before else None, None, thumbnails)
+    inspected = Inspected(frames, examination, bare, counts, original if before else None, None, thumbnails)
+    lines = _kept_text(video, before, inspector)
+    text = legible_text_in_video(video, lines) if inspector.reads_text else []
+    return replace(inspected, filled=filled, text=text, text_kept=len(lines))
+
+
+def _kept_text(video: Video, before: Original | None, inspector: Inspector) -> list[Track]:
+    """In the release's pixels."""
+    table, end = inspector.source.table, float(video.times[-1])
+    listed = as_tracks(table.regions.get(video.path, ()), end) if table else []
+    if before:
+        listed += before.placed(as_tracks(inspector.reviewed.regions(before.video.path), end))
+    return [track for track in listed if track.kind == TEXT and track.kept]
 
 
 def _tracks(video: Video, before: Original | None, inspector: Inspector) -> tuple[list[Track], list[Track]]:
@@ -85,6 +103,8 @@ def _tracks(video: Video, before: Original | None, inspector: Inspector) -> tupl
     elif before:
         listed = before.placed(as_tracks(inspector.reviewed.faces(before.video.path), end))
         seen = sure_tracks(before.video, detector, LEAST_FACE_SCORE) if detector else []
+        if detector:
+            seen = likely_tracks(before.video, seen, inspector.people, TurningDetector(detector.path))
         tracks = before.placed(seen) or listed
     else:
         tracks, listed = sure_tracks(video, detector) if detector else [], []

@@ -19,8 +19,10 @@ from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.faces_to_replace import find_all, frame_to_cover
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, cover, redacted
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import Located, RegionFinder
+from faceaudit.redaction.regions_to_cover import RegionFinder
 from faceaudit.redaction.resume import Batch, Journal, RedactedPicture
+from faceaudit.redaction.search import Located
+from faceaudit.redaction.untouched_copy import untouched_copy
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.region import FACE, faces_among
 
@@ -42,6 +44,7 @@ class BatchRedactor:
     finder: RegionFinder
     method: Method
     redactor: Redactor
+    upright: bool = False  # no picture may keep a tag that turns it, which readers of annotations differ on
 
     def run(self, batches: Sequence[Batch]) -> tuple[list[RedactedPicture], list[str]]:
         """What became of each picture, in no order, and any note for the user."""
@@ -92,12 +95,15 @@ class BatchRedactor:
         if located.problem:
             return RedactedPicture(path, None, located.regions, located.problem, located.near), True
         frame = found[path][1] if path in found else frame_to_cover(path, located, pixels)
-        mask = self.redactor.mask
-        pixels = redacted(frame, pixels, redact_patch, mask)
-        for region in located.regions:
-            if region.kind != FACE and not region.kept:
-                cover(pixels, region.box, mask.of(region.kind), self.method.on(region.kind).filtered)
-        self.destination.write(output, encoded(pixels, output.suffix))
+        covered = [region for region in located.regions if not region.kept]
+        content = None if covered else untouched_copy(path, pixels, output.suffix, self.upright)
+        if content is None:
+            mask = self.redactor.mask
+            for region in sorted(covered, key=lambda one: self.method.turn_of(one.kind)):
+                if region.kind != FACE:
+                    cover(pixels, region.box, mask.of(region.kind), self.method.on(region.kind).filtered)
+            content = encoded(redacted(frame, pixels, redact_patch, mask), output.suffix)
+        self.destination.write(output, content)
         faces = faces_among(located.regions)
         doubt = "only doubtful faces" if faces and all(face.doubtful for face in faces) else ""
         if faces and all(face.origin == "imported" for face in faces):

@@ -14,6 +14,7 @@ from faceaudit.data.files import every_file, fingerprint, is_notice, is_system_f
 from faceaudit.data.output import atomic, sweep_drafts
 from faceaudit.data.output_locks import LOCK, check_folder, locked_folder
 from faceaudit.data.pictures import SUFFIXES, VIDEO_CONTAINERS, VIDEO_SUFFIXES
+from faceaudit.datasets.layout import is_layout
 from faceaudit.errors import InputError, some
 from faceaudit.execution.distributed import rank
 from faceaudit.execution.progress import tracked
@@ -58,8 +59,15 @@ class Destination:
         """Say whose output each file is, so that one made from other pixels is withdrawn and not overwritten."""
         self._originals = {name: path for path, name in names.items()}
 
-    def names(self, pictures: Sequence[Path]) -> dict[Path, Path]:
-        """Each picture's path in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`."""
+    def coded(self, name: str) -> str:
+        """In place of a dataset's folder or file name that may say more than which part of it this is."""
+        return name if name in (".", "..") or is_layout(name) else self.private.code_names([name])[0]
+
+    def names(self, pictures: Sequence[Path], in_folders: bool = False) -> dict[Path, Path]:
+        """Each picture's path in the output folder. `a.heic` becomes `a.jpg`, or `a.heic.jpg` beside an `a.jpg`.
+
+        Under code names, they stay `in_folders` only where annotations depend on those.
+        """
         if self.private.key.exists():
             codes = self.private.code_names(name_within(self.source, path) for path in pictures)
             usual = {
@@ -70,7 +78,13 @@ class Destination:
             suffixes = (_CONVERTED.get(own := usual.get(path, ".jpg"), own) for path in pictures)
             # They are written in this order too, so that their times of change say nothing.
             named = sorted(zip(codes, suffixes, pictures, strict=True))
-            return {path: self.out / f"{code}{ending}" for code, ending, path in named}
+            folders = {
+                folder: self.out.joinpath(
+                    *map(self.coded, folder.relative_to(self.source).parts if in_folders else ())
+                )
+                for folder in {path.parent for path in pictures}
+            }
+            return {path: folders[path.parent] / f"{code}{ending}" for code, ending, path in named}
         taken, names = {str(path).casefold() for path in pictures}, {}
         for path in pictures:
             name = path

@@ -11,7 +11,8 @@ from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
 from faceaudit.execution.threads import prefetch
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import Located, RegionFinder
+from faceaudit.redaction.regions_to_cover import RegionFinder
+from faceaudit.redaction.search import Located
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.region import faces_among
 

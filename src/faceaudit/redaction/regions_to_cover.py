@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,24 +10,28 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from faceaudit.data.pictures import is_video, picture_shape, read_picture
+from faceaudit.datasets.carrying import Annotated
 from faceaudit.errors import InputError
 from faceaudit.options import PathLike
 from faceaudit.redaction.added_boxes import with_added
+from faceaudit.redaction.annotations import annotated_regions
 from faceaudit.redaction.corrections import Corrections, Said
 from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.masks import Mask
+from faceaudit.redaction.search import NEAR, NO_FACE_FOUND, Located, PictureSearch
 from faceaudit.regions.box_rows import CHANGED
 from faceaudit.regions.faces.detect import check_threshold
 from faceaudit.regions.kinds import REGION_KINDS, Detector
-from faceaudit.regions.region import FACE, Face, Region, faces_among
+from faceaudit.regions.people.detect import PeopleModel
+from faceaudit.regions.region import FACE, PERSON, Region, faces_among
+from faceaudit.regions.review_folder import RedactionRecord
 from faceaudit.regions.track import Track, as_tracks, by_track
 
 if TYPE_CHECKING:
+    from faceaudit.data.video import Video
     from faceaudit.redaction.consent import Consent
 
-_NO_FACE, _NO_BOX = "no face found", "no box in the table"
-_NEAR, _MOST_NEAR = 0.7, 5  # of the threshold
-_LEAST_BEST_SCORE = 0.3  # most pictures of nobody raise false alarms up to about here
+_NO_BOX = "no box in the table"
 
 
 def check_sizes(corrections: Corrections, outputs: dict[Path, Path], table: Path) -> None:
@@ -47,28 +51,26 @@ def check_sizes(corrections: Corrections, outputs: dict[Path, Path], table: Path
 
 
 @dataclass(frozen=True)
-class Located:
-    """A picture with a `problem` is held back. Its `regions` are then only suggestions."""
-
-    regions: Sequence[Region] = ()
-    near: Sequence[Region] = ()  # what scored a little under the threshold
-    problem: str = ""
-
-
-@dataclass(frozen=True)
 class RegionFinder:
     """A file is searched unless it has a correction. Other tables' boxes are added either way."""
 
     corrections: Corrections
-    detectors: Mapping[str, Detector]  # by kind, if any file is searched; they also report near misses
+    detectors: Mapping[
+        str, Detector
+    ]  # by kind, if any file is searched; that of faces also reports near misses
     threshold: float
     mask: Mask
+    kinds: Sequence[str] | None = None  # that are to be covered; None if nothing is searched for
+    earlier: RedactionRecord | None = None
+    annotated: Mapping[Path, Sequence[tuple[str, Annotated]]] = field(default_factory=dict)
     consent: Consent | None = None
+    people: PeopleModel = field(default_factory=PeopleModel)
 
     @classmethod
     def of(
         cls,
         faces: PathLike,
+        kinds: Sequence[str],
         detector: PathLike | None,
         threshold: float,
         destination: Destination,
@@ -79,45 +81,44 @@ class RegionFinder:
         given = None if faces == "detect" else Path(faces)
         if given and not given.exists():
             raise InputError(f"--faces is `detect` or a table's file, and {faces} does not exist.")
-        searches = str(detector) != "none"
+        searches, people = str(detector) != "none", PeopleModel()
 
         @cache
-        def load() -> dict[str, Detector]:
-            return {
-                name: kind.detector(detector, _NEAR * threshold)
-                for name, kind in REGION_KINDS.items()
-                if searches
-            }
+        def load(kind: str) -> Detector:
+            return REGION_KINDS[kind].detector(detector, NEAR * threshold)
 
         @cache
-        def at_hand() -> dict[str, Detector]:
+        def of_faces() -> dict[str, Detector]:
+            """If it is at hand."""
             with suppress(*(() if detector else (InputError,))):
-                return load()
+                return {FACE: load(FACE)} if searches and FACE in kinds else {}
             return {}
 
         def search(path: Path) -> Sequence[Region] | None:
             with suppress(InputError):
-                if at_hand() and not is_video(path):
-                    return (
-                        cls(Corrections(), at_hand(), threshold, mask)._detected(read_picture(path)).regions
-                    )
+                if of_faces() and not is_video(path):
+                    return PictureSearch(of_faces(), threshold, mask, people).find(read_picture(path)).regions
             return None
 
         corrections = Corrections.read(given, destination, paths, search)
         if not (searches or corrections.said):
             raise InputError("--detector none covers only a table's boxes. Give one with --faces FILE.")
-        uncorrected = [said for said in map(corrections.of, paths) if not said.correction]
-        if all(said.outdated for said in uncorrected):  # these are held back anyway
-            return cls(corrections, at_hand() if uncorrected or detector else {}, threshold, mask)
+        earlier = RedactionRecord.read(destination.private)
+        finder = cls(corrections, {}, threshold, mask, kinds if searches else None, earlier, people=people)
+        every = list(map(corrections.of, paths))
+        # Files that have changed are held back anyway, and need no detector of faces.
+        due = {kind for said in every for kind in finder._due(said) if kind != FACE or not said.outdated}
+        wanted = detector or any(not said.correction for said in every)
         try:
-            return cls(corrections, load(), threshold, mask)
+            detectors = {kind: load(kind) for kind in kinds if kind in due}
         except InputError as error:
-            if detector or not corrections.said:
+            if detector or not corrections.said or FACE not in due or of_faces():
                 raise
             raise InputError(
                 f"A table only adds to the faces that are found, so a detector is needed. {error} To cover nothing "
                 "but the table's boxes, give --detector none."
             ) from error
+        return replace(finder, detectors=(of_faces() if wanted else {}) | detectors)
 
     @property
     def face_model(self) -> Path | None:
@@ -132,35 +133,46 @@ class RegionFinder:
         said = self.corrections.of(path)
         for entry in () if said.outdated else filter(None, (said.correction, *said.added)):
             entry.check_fit(path, width, height)
-        if self.detectors and not said.correction:
-            found = self._detected(pixels, released=bool(said.added))
+        marked = [] if said.correction else self._annotated(path, (width, height))
+        search = PictureSearch(self.detectors_for(path), self.threshold, self.mask, self.people)
+        if search.detectors and not said.correction:
+            found = search.find(pixels, released=bool(said.added or faces_among(marked)))
+        elif problem := _unlisted(said):
+            found = Located(self._corrected(said), problem=problem)
         else:
-            found = Located(_corrected(said), problem=_unlisted(said))
+            found = Located([*self._corrected(said), *search.find(pixels, released=True).regions])
         groups = [[region] for region in found.regions]
-        for added in self._added(said, width, height):
+        for added in (*self._added(said, width, height), [] if found.problem else marked):
             groups = with_added(groups, [[region] for region in added])
         regions = [region for (region,) in groups]
         if said.outdated:
             return Located(regions, found.near, CHANGED)
         return replace(found, regions=self.consent.marked(pixels, regions) if self.consent else regions)
 
-    def tracks(
-        self, path: Path, size: tuple[int, int], end: float, search: Callable[[], list[Track]]
-    ) -> tuple[list[Track], str]:
-        """A video's, and why it is held back, if it is. `end` is the time of its last frame."""
-        said = self.corrections.of(path)
+    def tracks(self, video: Video, search: Callable[[], list[Track]]) -> tuple[list[Track], str]:
+        """And why the video is held back, if it is. `search` runs the `detectors_for` it."""
+        from faceaudit.regions.people.tracks import likely_tracks, shows_a_faceless_person
+
+        path, size, end = video.path, video.size, float(video.times[-1])
+        said, detectors = self.corrections.of(path), self.detectors_for(path)
         for entry in () if said.outdated else said.extra:
             entry.check_fit(path, *size)
-        if self.detectors and not said.correction:
-            tracks = search()
-            problem = "" if said.added or any(track.kind == FACE for track in tracks) else _NO_FACE
-        else:
-            tracks, problem = as_tracks(_corrected(said), end), _unlisted(said)
+        problem = "" if detectors and not said.correction else _unlisted(said)
+        tracks = search() if detectors and not problem else []
+        if FACE in detectors and not problem:
+            tracks = likely_tracks(video, tracks, self.people, detectors[FACE])
+            plain = (
+                said.added
+                or said.correction
+                or PERSON in detectors
+                or any(one.kind == FACE for one in tracks)
+            )
+            if not plain and shows_a_faceless_person(video, self.people):
+                tracks, problem = [], NO_FACE_FOUND
+        tracks = _numbered(one.keys for one in (*as_tracks(self._corrected(said), end), *tracks))
         for added in self._added(said, *size):
             groups = with_added((track.keys for track in tracks), (one.keys for one in as_tracks(added, end)))
-            tracks = [
-                Track([replace(key, track=number) for key in keys]) for number, keys in enumerate(groups)
-            ]
+            tracks = _numbered(groups)
         return tracks, CHANGED if said.outdated else problem
 
     def _added(self, said: Said, width: int, height: int) -> list[list[Region]]:
@@ -176,24 +188,38 @@ class RegionFinder:
         ]
         return [[one for one in own if one.box[0] < width and one.box[1] < height] for own in (drawn, *added)]
 
-    def _detected(self, pixels: np.ndarray, released: bool = False) -> Located:
-        """`released` says that a table has a word on the picture, so that it needs no sure face."""
-        covered: list[Region] = []
-        near: list[Region] = []
-        for seen in (one for detector in self.detectors.values() for one in detector.find(pixels)):
-            box = self.mask.upright_box(seen.box, seen.turns) if isinstance(seen, Face) else seen.box
-            # Rounded as the table of boxes will be, so that it gives the same pictures when it is fed back.
-            x1, y1, x2, y2 = np.round(box).clip(0, pixels.shape[1::-1] * 2).tolist()
-            if min(x2 - x1, y2 - y1) > 1:
-                rounded = replace(seen, box=(x1, y1, x2, y2), score=round(seen.score or 0, 2))
-                (near if (seen.score or 0) < self.threshold else covered).append(rounded)
-        if released or any((face.score or 0) >= _LEAST_BEST_SCORE for face in faces_among(covered)):
-            return Located(covered, near[:_MOST_NEAR])
-        return Located((), [*covered, *near][:_MOST_NEAR], _NO_FACE)
+    def detectors_for(self, path: Path) -> dict[str, Detector]:
+        due = self._due(self.corrections.of(path))
+        return {kind: detector for kind, detector in self.detectors.items() if kind in due}
+
+    def _due(self, said: Said) -> set[str]:
+        """The kinds that a file is searched for. A correction says nothing of those that were not sought before it."""
+        listed = {one.kind for one in said.correction.regions or ()} if said.correction else set()
+        return set(self.kinds or ()) - (listed | self._sought_before(said) if said.correction else set())
+
+    def _sought_before(self, said: Said) -> set[str]:
+        if not (self.earlier and self.earlier.cover) or said.version in self.earlier.held_back:
+            return {FACE}
+        return set(self.earlier.cover)
+
+    def _corrected(self, said: Said) -> list[Region]:
+        """Without what a detector found of a kind that is no longer to be covered."""
+        regions = _unmatched(said.correction.regions or ()) if said.correction else []
+        dropped = self._sought_before(said) - {FACE, *self.kinds} if self.kinds else set()
+        return [
+            key
+            for keys in by_track(regions)
+            if keys[0].kind not in dropped or keys[0].kept or all(key.origin != "detected" for key in keys)
+            for key in keys
+        ]
+
+    def _annotated(self, path: Path, size: tuple[int, int]) -> list[Region]:
+        own = [(kind, one) for kind, one in self.annotated.get(path, ()) if kind in (self.kinds or ())]
+        return annotated_regions(path, own, size)
 
 
-def _corrected(said: Said) -> list[Region]:
-    return _unmatched(said.correction.regions or ()) if said.correction else []
+def _numbered(tracks: Iterable[Sequence[Region]]) -> list[Track]:
+    return [Track([replace(key, track=number) for key in keys]) for number, keys in enumerate(tracks)]
 
 
 def _unlisted(said: Said) -> str:

@@ -52,6 +52,8 @@ def write_review(
             **asdict(finder.mask),
             detector=detector or None,
             corrected=bool(corrections.said or edits),
+            cover=list(finder.kinds) if finder.kinds else None,
+            held_back=frozenset(own for one, own in zip(pictures, versions, strict=True) if not one.output),
             near_misses=near_misses,
         )
         # In this order, a run that is stopped anywhere leaves each correction in a table that the next one reads.

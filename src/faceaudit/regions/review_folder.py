@@ -112,6 +112,8 @@ class RedactionRecord(Record):
     margin: float
     detector: str | None  # its SHA-256
     corrected: bool  # the table of boxes holds more than a detector's word, and so must last
+    cover: list[str] | None = None  # the kinds of region that were sought; with none stated, faces at most
+    held_back: frozenset[str] = frozenset()  # by fingerprint; these may have been searched for faces only
     near_misses: dict[str, list[tuple[Box, float]]] = {}  # by fingerprint, with their scores
 
     @classmethod

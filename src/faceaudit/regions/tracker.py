@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from faceaudit.regions.region import Region, new_region
+from faceaudit.regions.region import FACE, Region, new_region
 from faceaudit.regions.sampling import INTERVAL
 from faceaudit.regions.track import EXTENSION, TOLERANCE, Track
 from faceaudit.regions.video_search import Sightings
@@ -23,14 +23,15 @@ _STRONG, _OFTEN, _OFTEN_SCORE = 0.5, 3, 0.22
 
 
 def find_tracks(sightings: Sightings, end: float, threshold: float) -> list[Track]:
-    """What scores under `threshold` is ignored, and a low one keeps more."""
+    """A face that scores under `threshold` is ignored, and a low one keeps more."""
     tracks: list[Track] = []
     strong = min(_STRONG, 4.2 * threshold)
     often = min(_OFTEN_SCORE, 2.5 * threshold)
     for kind, every in sightings.rows.items():
-        rows = every[every[:, 5] >= threshold]
+        least = threshold if kind == FACE else 0
+        rows = every[every[:, 5] >= least]
         glimpses = sightings.glimpses.get(kind, every[:0])
-        glimpses = glimpses[glimpses[:, 5] >= max(strong, threshold)]
+        glimpses = glimpses[glimpses[:, 5] >= max(strong, least)]
         for first, last in zip([0.0, *sightings.cuts[:, 1]], [*sightings.cuts[:, 0], end], strict=True):
             earlier = len(tracks)
             for seen in _rejoined(_linked(_between(rows, first, last))):
@@ -213,4 +214,6 @@ def _centres(rows: np.ndarray) -> np.ndarray:
 
 
 def _sizes(rows: np.ndarray) -> np.ndarray:
-    return np.maximum((rows[..., 3:5] - rows[..., 1:3]).mean(axis=-1), 1)
+    """A long line of text goes by its height, or the next line would pass for the same."""
+    sides = rows[..., 3:5] - rows[..., 1:3]
+    return np.minimum(sides.mean(axis=-1), 1.5 * sides.min(axis=-1)).clip(1)

@@ -14,7 +14,7 @@ from faceaudit.execution.threads import cores, prefetch
 from faceaudit.regions.changes import changed_cells, found_at, sketch_of
 from faceaudit.regions.faces.turns import UNMISTAKABLE
 from faceaudit.regions.geometry import moved
-from faceaudit.regions.kinds import Detector
+from faceaudit.regions.kinds import REGION_KINDS, Detector
 from faceaudit.regions.pyramid import searched_copy
 from faceaudit.regions.region import FACE, Face, Region, faces_among
 from faceaudit.regions.sampling import INTERVAL, Sample, samples
@@ -81,7 +81,8 @@ def search_video(
         """A video that lies on its side with no tag shows it in the first frame that has a sure face."""
         turns = {0}
         for sample in samples(video, video.frames(chunk), _TURNS_INTERVAL):
-            found = {FACE: detectors[FACE].find(shown(video, sample.frame))} if sample.thorough else {}
+            each_way = sample.thorough and FACE in detectors
+            found = {FACE: detectors[FACE].find(shown(video, sample.frame))} if each_way else {}
             if (faces := faces_among(found.get(FACE, ()))) and (faces[0].score or 0) >= UNMISTAKABLE:
                 turns = {0, faces[0].turns}
             yield sample, turns, found
@@ -126,6 +127,7 @@ def _news(pixels: np.ndarray, last: _Searched, detectors: Mapping[str, Detector]
     return {
         kind: [one.moved(scale, scale) for one in found_at(cells, copy, partial(own.find, turns=last.turns))]
         for kind, own in detectors.items()
+        if not REGION_KINDS[kind].whole_frames
     }
 
 

@@ -39,6 +39,7 @@ class AuditKind:
     additive: Collection[str] = ()
     # What would make a result read lower than its baseline. With none, every attack of the baseline must have run.
     weaker: Callable[[Result, Result], Iterable[str]] | None = None
+    proved: Callable[[Result], bool] = lambda result: False  # it has no findings, since it needs none to pass
     retired: Collection[str] = ()  # the names of attacks that earlier releases ran, and that found no more
 
 

@@ -111,7 +111,9 @@ def assess(result: Result, today: date | None = None) -> Assessment:
     if not rulings:
         blockers = [control for control in controls if _blocks(control, result.gate.is_set)]
         verdicts = ["inconclusive" if blockers else None]
-    if result.gate.is_set and not any(ruling.gated for ruling in rulings):
+    if result.gate.is_set and not (rulings or blockers) and audit_kind(result.kind).proved(result):
+        verdicts = ["pass"]
+    elif result.gate.is_set and not any(ruling.gated for ruling in rulings):
         verdicts.append("inconclusive")  # a limit that holds nothing has not been passed
     shown = [ruling for ruling in rulings if ruling.gated or audit_kind(result.kind).shows_ungated]
     return Assessment("fail" if result.exposures else worst_verdict(verdicts), rulings, blockers, shown)

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faceaudit.data.files import files_below
-from faceaudit.data.pictures import is_video, list_pictures_and_videos, require_video
+from faceaudit.data.pictures import is_video, list_pictures, list_videos, require_video
+from faceaudit.datasets.dataset import Dataset
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, is_main, on_main, processes, rank
 from faceaudit.models.options import ModelOptions
 from faceaudit.options import PathLike, with_option_groups
+from faceaudit.redaction.annotations import carry
 from faceaudit.redaction.batches import BatchRedactor
 from faceaudit.redaction.corrections import Corrections
 from faceaudit.redaction.destination import Destination
@@ -24,6 +26,8 @@ from faceaudit.redaction.regions_to_cover import RegionFinder, check_sizes
 from faceaudit.redaction.resume import Journal, RedactedPicture, in_batches, settings_digest, unchanged
 from faceaudit.redaction.review_files import write_review
 from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.kinds import kinds_to_cover
+from faceaudit.regions.region import FACE
 
 if TYPE_CHECKING:
     from faceaudit.redaction.consent import Consent
@@ -50,6 +54,7 @@ def redact(
     *,
     out: PathLike,
     method: str = "black-box",
+    cover: str | Sequence[str] = "faces,text",
     faces: PathLike = "detect",
     region: str = "face",
     shape: str = "rectangle",
@@ -63,15 +68,17 @@ def redact(
     diffusion_model: PathLike | None = None,
     runtime: Runtime,
 ) -> Redaction:
-    """Write every picture and video under `folder` to `out`, upright, with its faces redacted and no metadata.
+    """Write every picture and video under `folder` to `out`, redacted, with its annotations and no metadata.
 
-    A file that is unreadable, or a picture with no face found, is held back. `faces` is a table of boxes to add, or a
-    corrected copy of the review folder's own.
+    A file that is unreadable, or shows a person whose face was not found, is held back. `faces` is a table of boxes to
+    add, or a corrected copy of the review folder's own.
     """
     arguments = locals()
     source = Path(folder)
     chosen = _checked(method)
-    paths = list_pictures_and_videos(source)
+    kinds = kinds_to_cover(cover)
+    dataset = Dataset.read(source, list_pictures(source))
+    paths = [*dataset.photos, *list_videos(source)]
     redactor = Redactor(Mask(region, shape, margin), diffusion_model, runtime)
     if not paths:
         raise InputError(f"{source} holds no pictures or videos. Check the path.")
@@ -79,7 +86,8 @@ def redact(
         _check_video_method(chosen)
     destination = Destination(source, Path(out), review)
     source_state = folder_state(source)
-    finder = RegionFinder.of(faces, runtime.detector, threshold, destination, paths, redactor.mask)
+    finder = RegionFinder.of(faces, kinds, runtime.detector, threshold, destination, paths, redactor.mask)
+    finder = replace(finder, annotated=dataset.to_cover())
     corrections = finder.corrections
     if keep_people:
         finder = replace(finder, consent=_consent(Path(keep_people), recognizer, paths, runtime))
@@ -94,14 +102,16 @@ def redact(
         if rename and is_main():
             destination.private.make_key()
         gather([])  # the other processes wait until the first has checked the destination
-        names = destination.names(paths)
+        names = destination.names(paths, dataset.is_annotated)
         destination.claim(names)
         check_sizes(corrections, names, destination.boxes)
         same = {} if chosen.kind.averages else unchanged(names, finder, destination, run.settings)
         names = {path: name for path, name in names.items() if path not in same}
         batches = in_batches({path: name for path, name in names.items() if not is_video(path)})
         mine = batches[rank() :: processes()]  # every nth, since neighbouring pictures are alike in size
-        done, said = BatchRedactor(destination, journal, finder, chosen, redactor).run(mine)
+        done, said = BatchRedactor(destination, journal, finder, chosen, redactor, dataset.is_annotated).run(
+            mine
+        )
         by_source = same | {picture.source: picture for picture in gather(done)}
         if videos:
             from faceaudit.redaction.video.redact_video import VideoRedactor
@@ -111,7 +121,10 @@ def redact(
             by_source |= {video.source: video for video in gather(done)}
         pictures = [by_source[path] for path in paths]
         if is_main():
-            destination.withdraw_all_but([p.output for p in pictures if p.output])
+            outputs = {picture.source: picture.output for picture in pictures if picture.output}
+            carried, remarks = carry(dataset, outputs, destination)
+            said += remarks
+            destination.withdraw_all_but([*outputs.values(), *carried])
             write_review(destination, pictures, finder, chosen, run)
             journal.discard()
         withdrawn = gather(destination.withdrawn.taken)
@@ -125,8 +138,15 @@ def redact(
         notes.append(
             f"No detector searched {unsearched} files, so every face that the table lacks is visible."
         )
-    if others := len(files_below(source)) - len(paths):
-        notes.append(f"{others} files that are not pictures or videos were not copied.")
+    if finder.people.obstacle:
+        notes.append(
+            "Without the model of people, all that may be a face was covered, and files with no face were held back. "
+            + finder.people.obstacle
+        )
+    if FACE not in kinds:
+        notes.append("Faces were not covered, since --cover leaves them out.")
+    if others := len(files_below(source)) - len(paths) - len(dataset.masks) - len(dataset.annotations):
+        notes.append(f"{others} files that are not pictures, videos or annotations were not copied.")
     if destination.private.key.exists():
         notes.append(
             f"The files bear code names, here and in later runs. {destination.private.names} maps them."

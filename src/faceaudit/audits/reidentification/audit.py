@@ -12,6 +12,7 @@ from faceaudit.audits.reidentification.external_tool import parse_command
 from faceaudit.audits.reidentification.inputs import Folders, face_source, read_inputs
 from faceaudit.audits.reidentification.plan import AttackPlan, Effort, fitted_recognizers
 from faceaudit.audits.reidentification.selection import select
+from faceaudit.audits.reidentification.solid_fill import with_proof
 from faceaudit.audits.reidentification.subjects import Subjects, method_subjects, release_subject
 from faceaudit.audits.reidentification.unattacked import describe_audit, unattacked
 from faceaudit.audits.reidentification.withdrawals import START, named_rows, write_withdrawals
@@ -25,6 +26,7 @@ from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.faces.detect import FaceDetector, default_detector
+from faceaudit.regions.kinds import kinds_to_cover
 from faceaudit.regions.pictures import Pictures
 from faceaudit.results.gate import Gate, make_gate
 from faceaudit.results.result import Input, Result
@@ -45,6 +47,7 @@ def redact_test(
     released: PathLike | None = None,
     originals: PathLike | None = None,
     review: PathLike | None = None,
+    cover: str | Sequence[str] | None = None,
     command: str | None = None,
     quick: bool = False,
     thorough: bool = False,
@@ -67,6 +70,7 @@ def redact_test(
     _check_choice(folders, command, {"--method": named, "--probes": probes, "--sweep": sweep})
     if quick and thorough:
         raise InputError("--quick leaves out the attackers that --thorough trains longer. Give one of them.")
+    kinds = kinds_to_cover(cover) if cover else None
     gate = make_gate(max_leakage, gate)
     check_gate(gate, ["released"] if released else [method.text for method in named], VIEWS)
     redactor = Redactor(Mask(region, shape, margin), diffusion_model, runtime)
@@ -86,7 +90,7 @@ def redact_test(
         effort = Effort(models, general, runtime, quick, thorough, stops_early=not per_photo)
         drawing = [_diffusion_model(redactor)] if any(one.kind.draws for one in named) else []
 
-        inputs = read_inputs(folders, source)
+        inputs = read_inputs(folders, source, kinds)
         selection = select(inputs, redactor.mask, faces in ("auto", "detect"), models, runtime)
         experiment, subjects = None, Subjects()
         if people := selection.split:
@@ -103,6 +107,8 @@ def redact_test(
         if experiment:
             result, attacked = AttackPlan(subjects.tested, recognizers, effort, gate).run(experiment, result)
             exposed = named_rows(experiment, subjects.tested, attacked)
+        if inputs.release and not quick:
+            result = with_proof(result, inputs.release)
         if per_photo:
             write_withdrawals(Path(per_photo), inputs.release, exposed or iter(()))
     return judge(result, gate)

@@ -17,6 +17,7 @@ from faceaudit.redaction.masks import Mask
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import FaceSource, locate, locate_people
 from faceaudit.regions.frames import Frame
+from faceaudit.regions.region import TEXT
 from faceaudit.results.result import Input
 
 _SAMPLE = 200
@@ -60,7 +61,8 @@ class Inputs:
         ]
 
 
-def read_inputs(folders: Folders, source: FaceSource) -> Inputs:
+def read_inputs(folders: Folders, source: FaceSource, cover: Sequence[str] | None) -> Inputs:
+    """`cover` holds the kinds of region that a release is to hide, if the user says."""
     gallery = _read_gallery(folders.gallery, source) if folders.gallery else []
     if not folders.released:
         probes = locate_people(folders.probes, source, "Reading the probes") if folders.probes else None
@@ -69,7 +71,8 @@ def read_inputs(folders: Folders, source: FaceSource) -> Inputs:
     finds_faces = source.detector or source.table or reviewed.table
     everyone = bool(folders.originals and not folders.gallery and finds_faces)
     names = {str(face.person) for frame in gallery for face in frame.named}
-    release = inspect(folders.released, folders.originals, source, names, reviewed, everyone)
+    reads_text = TEXT in (cover or reviewed.cover or [TEXT])
+    release = inspect(folders.released, folders.originals, source, names, reviewed, everyone, reads_text)
     return Inputs(folders, source, gallery, None, release, everyone)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from faceaudit.audits.reidentification.detail import Identification
 from faceaudit.audits.reidentification.report.outline import OUTLINE
+from faceaudit.audits.reidentification.report.scope import proof_in
 from faceaudit.results.kinds import AuditKind, ControlKey
 from faceaudit.results.result import Result
 
@@ -20,10 +21,12 @@ def _required(result: Result) -> Iterator[ControlKey]:
         "other-files": "released" in roles,
         "metadata": "released" in roles,
         "originals": "originals" in roles,
-        "command": result.audited.settings.get("command"),
+        "command": result.findings and result.audited.settings.get("command"),
         "central-box": result.findings and faces == "centre" and has_clear,
         "recognizer": result.findings,
-        "grouping": protocol.get("gallery") == "originals" and protocol.get("recognizers"),
+        "grouping": result.findings
+        and protocol.get("gallery") == "originals"
+        and protocol.get("recognizers"),
         "faces-found": result.findings and faces in ("detect", "table"),
     }
     yield from ((name, None, None) for name, applies in wanted.items() if applies)
@@ -73,6 +76,7 @@ KIND = AuditKind(
     required=_required,
     outline=OUTLINE,
     shows_ungated=True,
+    proved=lambda result: proof_in(result) is not None,
     protocol={"detector": False, "recognizers": []},
     repeated={"thorough": (True,), "faces": ("centre", "detect")},
     additive=("thorough", "detector", "recognizers"),

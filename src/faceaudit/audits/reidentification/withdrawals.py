@@ -8,7 +8,7 @@ from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subje
 from faceaudit.audits.reidentification.findings import with_surroundings
 from faceaudit.data.output import write_table
 from faceaudit.inspection.release import Release
-from faceaudit.regions.region import Face
+from faceaudit.regions.region import Region
 
 COLUMNS = ("file", "subject", "reason", "person", "view", "attack", "margin", "original", "box", "seconds")
 START = "file,subject,reason,person,view,attack,margin"  # how such a list begins
@@ -38,7 +38,8 @@ def _faulty(release: Release) -> Rows:
     ]
     doubts = [(path, "unexamined") for path in unexamined] + [(path, "unpaired") for path in release.unpaired]
     for path, reason in (*release.faults(), *doubts):
-        bare = release.items[path].bare if reason == "untouched-face" else ()
+        item = release.items.get(path)
+        bare = {"untouched-face": item.bare, "text": item.text}.get(reason, ()) if item else ()
         for place in [_place(face) for face in bare] or [{}]:
             yield path, {"subject": "released", "reason": reason, **place}
 
@@ -65,6 +66,6 @@ def named_rows(
             yield frame.path, {"subject": subject.name, "reason": "named", **sureness, **row}
 
 
-def _place(face: Face) -> dict[str, object]:
+def _place(face: Region) -> dict[str, object]:
     box = " ".join(str(round(corner)) for corner in face.box)
     return {"box": box, "seconds": "" if face.seconds is None else f"{face.seconds:.3f}"}

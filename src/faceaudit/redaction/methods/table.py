@@ -99,6 +99,10 @@ class Method:
         suits = (suited is None or self.name in suited) and (kind == FACE or not self.kind.replaces)
         return self if suits else Method.parse("black-box")
 
+    def turn_of(self, kind: str) -> int:
+        """Solid fills come first, so that no filter smears what they hide over its surroundings. Faces end on top."""
+        return 2 if kind == FACE else int(self.on(kind).kind.on_track != "fill")
+
     def filtered(self, patch: np.ndarray, scale: float = 1.0) -> np.ndarray:
         assert self.kind.filter
         return self.kind.filter(patch, self.size, scale)

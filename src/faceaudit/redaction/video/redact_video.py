@@ -82,7 +82,7 @@ class VideoRedactor:
             parts = self._each_chunk(video, together, "seen", "Searching", partial(self._search, video))
             return find_tracks(Sightings.joined(list(map(Sightings.load, parts))), end, finder.threshold)
 
-        tracks, problem = finder.tracks(video.path, video.size, end, search)
+        tracks, problem = finder.tracks(video, search)
         if finder.consent and problem != CHANGED:
             tracks = with_consent(video, tracks, finder.consent)
         return tracks, problem
@@ -115,7 +115,7 @@ class VideoRedactor:
         return files
 
     def _search(self, video: Video, chunk: Chunk, file: Path, advance: Callable[[], None]) -> None:
-        search_video(video, chunk, self.finder.detectors, advance).save(file)
+        search_video(video, chunk, self.finder.detectors_for(video.path), advance).save(file)
 
     def _encode(
         self,

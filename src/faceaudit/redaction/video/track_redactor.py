@@ -23,7 +23,9 @@ class TrackRedactor:
 
     def __init__(self, video: Video, tracks: Sequence[Track], method: Method, mask: Mask) -> None:
         self._video, self._mask = video, mask
-        self._tracks = [track for track in tracks if not track.kept]
+        self._tracks = sorted(
+            (one for one in tracks if not one.kept), key=lambda one: method.turn_of(one.kind)
+        )
         self._methods = {track: method.on(track.kind) for track in self._tracks}
         spans = np.reshape([track.times[[0, -1]] for track in self._tracks], (-1, 2))
         self._starts, self._ends = spans[:, 0] - TOLERANCE, spans[:, 1] + TOLERANCE

@@ -49,7 +49,7 @@ def read_yolo(path: Path) -> list[BoxRow]:
         regions = []
         for line, text in enumerate(lines, start=1):
             with reading(f"{file}, line {line}"):
-                regions += [_region(text, keypoints)] if text.strip() else []
+                regions += [labelled_region(text, keypoints)] if text.strip() else []
         folders = (file.parent, Path(_in_images(file.absolute().as_posix())).parent)
         copy = next(filter(None, (pictures_in(folder).get(file.stem) for folder in folders)), None)
         name = Path(_in_images(name_within(root, file))).with_suffix(copy.suffix if copy else ".txt")
@@ -57,7 +57,7 @@ def read_yolo(path: Path) -> list[BoxRow]:
     return rows
 
 
-def _region(text: str, keypoints: bool | None) -> Region:
+def labelled_region(text: str, keypoints: bool | None) -> Region:
     """A sixth number is a score or a track. More are a box with keypoints or a polygon, which look alike."""
     try:
         numbers = [float(word) for word in text.split()[1:]]

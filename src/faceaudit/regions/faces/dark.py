@@ -51,6 +51,10 @@ def lit(pixels: np.ndarray, box: Box) -> np.ndarray:
     return cv2.convertScaleAbs(pixels, alpha=128 / max(level, 4)) if 1 <= level < _CEILING else pixels
 
 
+def is_dark(pixels: np.ndarray, box: Box) -> bool:
+    return _level(pixels, box) < _CEILING
+
+
 def is_plain_though_faint(pixels: np.ndarray, face: Face) -> bool:
     """Coding leaves the faintest faces no fine detail to judge by. A blurred one then scores less than this."""
     return (face.score or 0) >= _PLAIN_SCORE and _level(pixels, face.box) < _FAINT

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,12 +22,22 @@ _HUB_FILE = ("facebook/detr-resnet-50", "model.safetensors")
 _SHA256 = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 _REMEDY = "Run `faceaudit fetch people` where there is a network."
 _PERSON_CLASS, _LEAST_SCORE = 1, 0.1
-_COVERING_SIDE, _LEAST_COVERED = 512, 0.25
+_COVERING_SIDE, _LEAST_COVERED = 448, 0.25
 _MOST_STRETCHED = 4  # a panorama's long side, in short ones
 
 
 def people_weights() -> Path:
     return hub_file(*_HUB_FILE, _REMEDY, _SHA256)
+
+
+@cache
+def load_network() -> Detr:
+    weights = people_weights()
+    from safetensors.numpy import load_file
+
+    from faceaudit.regions.people.detr import Detr
+
+    return Detr(load_file(weights))
 
 
 class PeopleModel:
@@ -60,22 +70,18 @@ class PeopleModel:
 
     @cached_property
     def _network(self) -> Detr | None:
-        from safetensors.numpy import load_file
-
-        from faceaudit.regions.people.detr import Detr
-
         try:
-            return Detr(load_file(people_weights()))
+            return load_network()
         except InputError as error:
             self.obstacle = str(error)
             return None
 
 
 class PersonDetector:
-    def __init__(self, model: PeopleModel) -> None:
-        if not model.at_hand:
-            raise InputError(f"--cover people needs a model that finds them. {model.obstacle}")
-        self._model = model
+    def __init__(self) -> None:
+        self._model = PeopleModel()
+        if not self._model.at_hand:
+            raise InputError(f"--cover people needs a model that finds them. {self._model.obstacle}")
 
     def find(self, pixels: np.ndarray, turns: Collection[int] | None = None) -> list[Region]:
         seen = (one for turn in turns or [0] for one in self._model.see(pixels, _COVERING_SIDE, turn))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from faceaudit.regions.faces.dark import is_dark
 from faceaudit.regions.faces.turns import UNMISTAKABLE
 from faceaudit.regions.geometry import Box, centre, extent, grown, holds, square, window
 from faceaudit.regions.people.detect import THING, PeopleModel
@@ -30,14 +31,13 @@ class SecondOpinion:
     side: int = SIDE
     _seen: dict[tuple[Box, int], list[Region]] = field(default_factory=dict)  # by window and turn
 
-    def likely(self, faces: Sequence[Face], beside: Sequence[Face] = ()) -> list[Face]:
-        """Those that may be somebody's. A sure face, among them or `beside` them, vouches for others of its size."""
-        sure = [extent(face.box) for face in (*faces, *beside) if (face.score or 1) >= UNMISTAKABLE]
-        asked = [face for face in faces if extent(face.box) > _LIKE_A_SURE_ONE * max(sure, default=0)]
+    def likely(self, faces: Sequence[Face]) -> list[Face]:
+        """Those that may be somebody's."""
+        asked = unvouched(faces, faces)
         if not (asked and self.model.at_hand):
             return list(faces)
-        large = sure and min(extent(face.box) for face in asked) * _LEAST_SIDE > _LARGE * self._shorter
-        side = _LEAST_SIDE if large else self.side
+        smallest = min(extent(face.box) for face in asked) * _LEAST_SIDE / self._shorter
+        side = _LEAST_SIDE if len(asked) < len(faces) and smallest > _LARGE else self.side
         return [face for face in faces if face not in asked or self._may_be_a_face(face, side)]
 
     def shows_a_faceless_person(self, faces: Sequence[Face]) -> bool:
@@ -57,17 +57,20 @@ class SecondOpinion:
         return extent(person) >= _LEAST_PERSON and (person[1] > 0.015 * height or portrait)
 
     def _may_be_a_face(self, face: Face, side: int) -> bool:
-        if (place := self._place_for(face, side)) is None:
+        hidden = not face.doubtful and is_dark(self.pixels, face.box)  # from the model of people too
+        if hidden or (place := self._place_for(face, side)) is None:
             return True
         upright = self._look(place, 0, side)
         if any(_is_on(face, one) for one in upright if one.kind == PERSON):
             return True
-        # A fair score is overruled only by knowing what else is there.
+        # A fair score for an upright face is overruled only by knowing what else is there.
         things = (one for one in upright if one.kind == THING and (one.score or 0) >= _SURE_THING)
-        if not face.doubtful and not any(holds(one.box, centre(face.box)) for one in things):
+        if not (face.doubtful or face.turns or any(holds(one.box, centre(face.box)) for one in things)):
             return True
         turned = self._look(place, face.turns, side) if face.turns else ()
-        return any(_is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= _SURE_ASKEW)
+        return any(
+            _is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= _SURE_ASKEW
+        )
 
     def _place_for(self, face: Face, side: int) -> Box | None:
         """The part of the picture to look at. None if too many were looked at already."""
@@ -76,7 +79,9 @@ class SecondOpinion:
             return self._whole
         windows = {place for place, _ in self._seen if place != self._whole}
         fitting = (
-            one for one in windows if extent(one) <= reach and holds(grown(one, *[-0.1] * 4), centre(face.box))
+            one
+            for one in windows
+            if extent(one) <= reach and holds(grown(one, *[-0.1] * 4), centre(face.box))
         )
         fresh = square(face.box, side / _LEAST_SEEN / 1.5) if len(windows) < _MOST_WINDOWS else None
         return min(fitting, default=fresh)
@@ -95,6 +100,16 @@ class SecondOpinion:
     @property
     def _shorter(self) -> int:
         return min(self.pixels.shape[:2])
+
+
+def unvouched(faces: Sequence[Face], others: Sequence[Face]) -> list[Face]:
+    """A sure face among the `others` vouches for itself, and for doubtful ones of about its size or smaller."""
+    largest = max((extent(one.box) for one in others if (one.score or 1) >= UNMISTAKABLE), default=0)
+    return [
+        one
+        for one in faces
+        if (one.score or 1) < UNMISTAKABLE and extent(one.box) > _LIKE_A_SURE_ONE * largest
+    ]
 
 
 def _is_on(face: Face, person: Region) -> bool:

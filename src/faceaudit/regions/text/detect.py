@@ -16,12 +16,17 @@ from faceaudit.regions.text.reading import letters_read
 _SMALL_PICTURE = 320  # pixels, up to which one is searched at its full size
 _LEVELS = (0.5, 0.05)  # the higher parts a line from the haze around it, and the lower finds a faint one
 _CERTAIN = 0.85
-_UNSHRINK = 1.6  # the network marks a line's core, which lacks a rim of this many times its area by its perimeter
+_UNSHRINK = (
+    1.6  # the network marks a line's core, which lacks a rim of this many times its area by its perimeter
+)
 # Heights of a line with its rim, in pixels of the copy that it is found in.
 _LOWEST, _HIGHEST_UNREAD, _LOWEST_IN_A_LATER_COPY = 5, 48, 12
-_LARGE, _SURELY_READ = 0.15, 0.9  # a share of the picture, and the confidence that a higher line needs
+_LARGE = 0.15  # of the picture; a higher line must be plainly legible
 _LONG = 1.3  # times its height, from which a line may be more than one letter
-_AROUND = 0.3  # of a line's height, which takes in the rest of a plate or a badge
+_AROUND, _UNSURE_EDGE = (
+    0.15,
+    4,
+)  # of a line's height and in pixels, which take in the rest of a plate or a badge
 
 
 class _Line(NamedTuple):
@@ -33,10 +38,11 @@ class _Line(NamedTuple):
     def height(self) -> float:
         return float(np.linalg.norm(self.corners[:2] - self.corners[1:3], axis=1).min())
 
-    def box(self, share: float) -> Box:
-        """Grown by this share of its height."""
-        rim = share * self.height
-        (x1, y1), (x2, y2) = (self.corners.min(axis=0) - rim).tolist(), (self.corners.max(axis=0) + rim).tolist()
+    def box(self, rim: float) -> Box:
+        (x1, y1), (x2, y2) = (
+            (self.corners.min(axis=0) - rim).tolist(),
+            (self.corners.max(axis=0) + rim).tolist(),
+        )
         return x1, y1, x2, y2
 
 
@@ -57,16 +63,19 @@ class TextDetector:
         for line in sorted(self._lines(pixels), key=lambda line: (not line.certain, line.height)):
             if not _is_known(line, found) and self._is_text(pixels, line):
                 score = max(line.probability, self.confidence)
-                found.append(Region(line.box(_AROUND), kind=TEXT, score=score))
+                found.append(Region(line.box(_AROUND * line.height + _UNSURE_EDGE), kind=TEXT, score=score))
         return found
 
     def _is_text(self, pixels: np.ndarray, line: _Line) -> bool:
         if line.certain and not self.reads_all:
             return True
         # Wheels, pets and whole pictures pass for large letters, and the reader guesses at them.
-        confidence = _SURELY_READ if line.height > _LARGE * min(pixels.shape[:2]) else self.confidence
+        strict = LEGIBLE if line.height > _LARGE * min(pixels.shape[:2]) else self
         ways = (False, True) if line.probability >= _CERTAIN else (False,)
-        return any(letters_read(pixels, line.corners, confidence, flipped) >= self.letters for flipped in ways)
+        return any(
+            letters_read(pixels, line.corners, strict.confidence, flipped) >= strict.letters
+            for flipped in ways
+        )
 
     def _lines(self, pixels: np.ndarray) -> Iterator[_Line]:
         scale = max(self.scale, min(1, _SMALL_PICTURE / max(pixels.shape[:2])))
@@ -78,14 +87,22 @@ class TextDetector:
 
 
 # The audit searches at the full size, and holds against a release only what can really be read.
-LEGIBLE = TextDetector(scale=1, letters=3, confidence=_SURELY_READ, reads_all=True)
+LEGIBLE = TextDetector(scale=1, letters=3, confidence=0.9, reads_all=True)
+
+
+def core_of(box: Box) -> Box:
+    """The letters in a box that was found here, without what was added around them."""
+    rim = 0.3 * min(box[2] - box[0], box[3] - box[1])
+    return box[0] + rim, box[1] + rim, box[2] - rim, box[3] - rim
 
 
 def _lines_in(copy: np.ndarray, shape: tuple[int, ...], lowest: int, highest_unread: int) -> Iterator[_Line]:
     """In pixels of the picture, which has this shape."""
     probabilities = _probabilities(copy)
     for marked in (probabilities > level for level in _LEVELS):
-        for outline in cv2.findContours(marked.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        for outline in cv2.findContours(marked.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
+            0
+        ]:
             middle, sides, angle = cv2.minAreaRect(outline)
             core = np.add(sides, 1)
             size = core + _UNSHRINK * core.prod() / core.sum()
@@ -103,7 +120,9 @@ def _probabilities(pixels: np.ndarray) -> np.ndarray:
     whole = np.zeros(pixels.shape[:2], np.float32)
     for left, top, tile in tiles(pixels):
         height, width = tile.shape[:2]
-        padded = cv2.copyMakeBorder(tile, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT, value=(128,) * 3)
+        padded = cv2.copyMakeBorder(
+            tile, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT, value=(128,) * 3
+        )
         part = whole[top : top + height, left : left + width]
         np.maximum(part, run("det", padded)[0, :height, :width], out=part)
     return whole
@@ -111,7 +130,7 @@ def _probabilities(pixels: np.ndarray) -> np.ndarray:
 
 def _is_known(line: _Line, found: Sequence[Region]) -> bool:
     """Whether it was found already, or is only the haze around far smaller lines that were."""
-    core = line.box(-0.2)
+    core = line.box(-0.2 * line.height)
     shared = [(shared_area(core, one.box), one.box) for one in found]
     return any(
         part > 0.9 * area(core) or (line.height > 2 * (box[3] - box[1]) and part > 0.8 * area(box))

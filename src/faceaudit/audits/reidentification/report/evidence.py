@@ -2,6 +2,7 @@
 
 import math
 
+from faceaudit.audits.reidentification.report.scope import proof_in
 from faceaudit.reports.document import Table
 from faceaudit.reports.wording import one_in, percent
 from faceaudit.results.findings import ReleaseSummary
@@ -22,8 +23,9 @@ def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) ->
     rows = [
         ["Examined", files],
         ["Faces", faces if searched or release.faces else "Not searched for."],
+        ["Text", _text(result)],
         ["Metadata", metadata],
-        ["Can be named", _named(assessment)],
+        ["Can be named", "Not by the face." if proof_in(result) else _named(assessment)],
         ["Can be linked", _linked(release)],
         ["Checked by eye", _checked(release)],
     ]
@@ -33,6 +35,17 @@ def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) ->
         None: "A face that the detector cannot see is not counted. It may be the one that redacted these pictures.",
     }[release.same_detector]
     return Table("Evidence", ["Question", "Finding"], rows, caption)
+
+
+def _text(result: Result) -> str:
+    if not any(control.name == "text" for control in result.controls):
+        return "Not searched for."
+    legible = sum(exposure.pictures for exposure in result.exposures if exposure.kind == "text")
+    return (
+        f"Legible in {legible:,} of the files."
+        if legible
+        else "None is legible, but any that was kept on purpose."
+    )
 
 
 def _named(assessment: Assessment) -> str:

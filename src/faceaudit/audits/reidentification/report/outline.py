@@ -16,6 +16,8 @@ _LOWER_BOUND = (
 
 def sentence(result: Result, leading: Ruling | None) -> str:
     exposed = f"{result.exposures[0].summary} " if result.exposures else ""
+    if proof := scope.proof_in(result):
+        return f"{exposed}{proof.summary} With so few people, that was proved by inspection, and no rate is given."
     if leading is None or leading.worst.accuracy is None:
         return f"{exposed}No gallery was given, so nobody tried to name the faces."
     finding = leading.worst
@@ -140,6 +142,8 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         for subject, rulings in by_subject.items()
         if (worst := worst_case([finding for ruling in rulings for finding in ruling.findings]))
     }
+    if scope.proof_in(result):
+        return [*steps, "Look through the pictures for missed faces, and for what else could name somebody."]
     if not highs:
         return [*steps, "Add --gallery DIR or --originals DIR, to test whether the people can be named."]
     ssim = {use.subject: use.ssim for use in result.utility}

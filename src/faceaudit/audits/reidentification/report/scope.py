@@ -2,8 +2,10 @@
 
 from faceaudit.audits.reidentification.detail import Identification
 from faceaudit.reports.document import Block, scope_blocks
+from faceaudit.results.findings import Control
 from faceaudit.results.result import Result
 
+PROOF = "solid-fill"
 ADVERSARIES = {
     "naive": "matching with clear photos",
     "parrot": "redacting their own photos alike",
@@ -26,8 +28,24 @@ ATTACKS = {
 }
 
 
+def proof_in(result: Result) -> Control | None:
+    """That every face is filled, which stands in for the attacks when there are few people."""
+    return next((one for one in result.controls if (one.name, one.status) == (PROOF, "held")), None)
+
+
 def untested(result: Result) -> list[str]:
-    return [*([] if result.findings else ["naming the faces"]), "text, bodies, gait and voices"]
+    read = next((control for control in result.controls if control.name == "text"), None)
+    kept = int(read.figures.get("kept", 0)) if read else 0
+    views = {finding.view for finding in result.findings}
+    phrases = {
+        "naming the faces": not (views or proof_in(result)),
+        "hair, clothes and background": "scene" not in views,
+        "text in the pictures": not read,
+        f"{kept} {'line' if kept == 1 else 'lines'} of text kept on purpose": kept,
+        "faces that no detector finds": result.release,
+        "bodies, gait and voices": True,
+    }
+    return [phrase for phrase, applies in phrases.items() if applies]
 
 
 def scope(result: Result) -> list[Block]:
@@ -52,7 +70,7 @@ def scope(result: Result) -> list[Block]:
         "Gait, voices, and a body seen across several pictures.",
         "Membership: whether someone can tell that a person is in the release at all. Reconstruction of a "
         "face to look at.",
-        "Text in the pictures, such as badges, plates and screens.",
+        "Text that a machine cannot read, logos and tattoos, and what the annotations' shapes tell.",
         "A person who knows the subject, or who knows when and where a picture was taken.",
     ]
     law = [
