@@ -121,7 +121,7 @@ def _probabilities(pixels: np.ndarray) -> np.ndarray:
     for left, top, tile in tiles(pixels):
         height, width = tile.shape[:2]
         padded = cv2.copyMakeBorder(
-            tile, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT, value=(128,) * 3
+            tile, 0, -height % 32, 0, -width % 32, cv2.BORDER_REPLICATE
         )
         part = whole[top : top + height, left : left + width]
         np.maximum(part, run("det", padded)[0, :height, :width], out=part)
