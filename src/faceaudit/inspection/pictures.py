@@ -35,9 +35,11 @@ from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
 from faceaudit.regions.faces.locate import FaceSource, face_at, locate
 from faceaudit.regions.frames import Frame
-from faceaudit.regions.geometry import central_box
+from faceaudit.regions.geometry import central_box, extent
 from faceaudit.regions.people.second_opinion import SecondOpinion
 from faceaudit.regions.region import TEXT, Face, Region, faces_among
+
+_SPECK = 10  # pixels from brow to chin, under which a face has no features, and `redact` cannot see it
 
 
 def inspect_picture(path: Path, original: Path | None, owner: str | None, inspector: Inspector) -> Inspected:
@@ -150,8 +152,9 @@ def _laid_over(
 
 
 def _on_people(faces: list[Face], pixels: np.ndarray, inspector: Inspector) -> list[Face]:
-    """Without those that would count as faces, but are on nobody."""
-    likely = SecondOpinion(pixels, inspector.people, AUDIT_SIDE).likely(_sure(faces))
+    """Without those that would count as faces, but are on nobody, or are specks in a distant crowd."""
+    large = [face for face in _sure(faces) if extent(face.box) >= _SPECK]
+    likely = SecondOpinion(pixels, inspector.people, AUDIT_SIDE).likely(large)
     return [face for face in faces if face in likely or (face.score or 0) < LEAST_FACE_SCORE]
 
 

@@ -1,7 +1,7 @@
 """Asking the model of people about a picture's doubtful faces. The face detector also fires on food, pets and shoes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from faceaudit.regions.geometry import Box, centre, extent, grown, holds, square
 from faceaudit.regions.people.detect import THING, PeopleModel
 from faceaudit.regions.region import PERSON, Face, Region
 
-SIDE = 320
-_LARGE, _LEAST_SIDE = 24, 224  # a box that is so many pixels wide there needs no larger copy
+SIDE = 256
+_BESIDE_SURE_ONES, _WORTH_ASKING = (
+    160,
+    1 / 3,
+)  # a side, and the share of the picture from which a box is asked about
 _LEAST_SEEN = 5  # pixels; under a smaller face, a person is sought in a window of the picture
 _MOST_WINDOWS = 6
 _LIKE_A_SURE_ONE = 2  # times its size
 _LARGEST_FACE = 1.5  # times its person's size
-_SURE_THING = _SURE_ASKEW = 0.5
+_SURE_THING = _LIKELY_PERSON = 0.5
 _SURE_PERSON, _LEAST_PERSON = 0.9, 48  # a score, and the pixels under which a person has no face to speak of
 _HEAD = 0.4  # of an upright person's height
 
@@ -29,16 +32,19 @@ class SecondOpinion:
     pixels: np.ndarray
     model: PeopleModel
     side: int = SIDE
-    _seen: dict[tuple[Box, int], list[Region]] = field(default_factory=dict)  # by window and turn
+    _seen: dict[tuple[Box, int, int], list[Region]] = field(default_factory=dict)  # by window, turn and side
 
     def likely(self, faces: Sequence[Face]) -> list[Face]:
         """Those that may be somebody's."""
-        asked = unvouched(faces, faces)
+        asked, opinion = unvouched(faces, faces), self
+        if len(asked) < len(
+            faces
+        ):  # the picture is changed anyway, so only a box that would spoil it is in question
+            asked = [face for face in asked if extent(face.box) > _WORTH_ASKING * self._shorter]
+            opinion = replace(self, side=_BESIDE_SURE_ONES)
         if not (asked and self.model.at_hand):
             return list(faces)
-        smallest = min(extent(face.box) for face in asked) * _LEAST_SIDE / self._shorter
-        side = _LEAST_SIDE if len(asked) < len(faces) and smallest > _LARGE else self.side
-        return [face for face in faces if face not in asked or self._may_be_a_face(face, side)]
+        return [face for face in faces if face not in asked or opinion._may_be_a_face(face)]
 
     def shows_a_faceless_person(self, faces: Sequence[Face]) -> bool:
         """Whether somebody's head may be in the picture, with none of these boxes on it."""
@@ -46,7 +52,7 @@ class SecondOpinion:
             return True
         return any(
             not any(holds(_head_of(one.box), centre(face.box)) for face in faces)
-            for one in self._look(self._whole, 0, self.side)
+            for one in self._look(self._whole, 0)
             if one.kind == PERSON and (one.score or 0) >= _SURE_PERSON and self._has_room_for_a_face(one.box)
         )
 
@@ -56,42 +62,43 @@ class SecondOpinion:
         portrait = person[2] - person[0] > width / 2 and person[3] - person[1] > 0.9 * height
         return extent(person) >= _LEAST_PERSON and (person[1] > 0.015 * height or portrait)
 
-    def _may_be_a_face(self, face: Face, side: int) -> bool:
+    def _may_be_a_face(self, face: Face) -> bool:
         hidden = not face.doubtful and is_dark(self.pixels, face.box)  # from the model of people too
-        if hidden or (place := self._place_for(face, side)) is None:
+        if hidden or (place := self._place_for(face)) is None:
             return True
-        upright = self._look(place, 0, side)
+        upright = self._look(place, 0)
         if any(_is_on(face, one) for one in upright if one.kind == PERSON):
             return True
         # A fair score for an upright face is overruled only by knowing what else is there.
         things = (one for one in upright if one.kind == THING and (one.score or 0) >= _SURE_THING)
         if not (face.doubtful or face.turns or any(holds(one.box, centre(face.box)) for one in things)):
             return True
-        turned = self._look(place, face.turns, side) if face.turns else ()
+        turned = self._look(place, face.turns) if face.turns and not face.doubtful else ()
         return any(
-            _is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= _SURE_ASKEW
+            _is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= _LIKELY_PERSON
         )
 
-    def _place_for(self, face: Face, side: int) -> Box | None:
+    def _place_for(self, face: Face) -> Box | None:
         """The part of the picture to look at. None if too many were looked at already."""
-        reach = extent(face.box) * side / _LEAST_SEEN
+        reach = extent(face.box) * self.side / _LEAST_SEEN
         if reach >= self._shorter:
             return self._whole
-        windows = {place for place, _ in self._seen if place != self._whole}
+        windows = {place for place, *_ in self._seen if place != self._whole}
         fitting = (
             one
             for one in windows
             if extent(one) <= reach and holds(grown(one, *[-0.1] * 4), centre(face.box))
         )
-        fresh = square(face.box, side / _LEAST_SEEN / 1.5) if len(windows) < _MOST_WINDOWS else None
+        fresh = square(face.box, self.side / _LEAST_SEEN / 1.5) if len(windows) < _MOST_WINDOWS else None
         return min(fitting, default=fresh)
 
-    def _look(self, place: Box, turns: int, side: int) -> list[Region]:
-        if (place, turns) not in self._seen:
+    def _look(self, place: Box, turns: int) -> list[Region]:
+        side = self.side
+        if (place, turns, side) not in self._seen:
             rows, columns = window(place, self.pixels.shape)
             seen = self.model.see(self.pixels[rows, columns], side, turns)
-            self._seen[place, turns] = [one.moved(1, 1, columns.start, rows.start) for one in seen]
-        return self._seen[place, turns]
+            self._seen[place, turns, side] = [one.moved(1, 1, columns.start, rows.start) for one in seen]
+        return self._seen[place, turns, side]
 
     @property
     def _whole(self) -> Box:

@@ -1,57 +1,32 @@
-"""Finding lines of text of any size, by differentiable binarisation (Liao et al. 2020)."""
+"""Finding text of any size. What the network is unsure of is settled by trying to read it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from faceaudit.regions.geometry import Box, area, shared_area
-from faceaudit.regions.pyramid import SHRINK, shrunk, tiles
+from faceaudit.regions.geometry import Box, area, shared_area, window
+from faceaudit.regions.pyramid import SHRINK, shrunk
 from faceaudit.regions.region import TEXT, Region
-from faceaudit.regions.text.networks import run
+from faceaudit.regions.text.lines import Line, lines_in
 from faceaudit.regions.text.reading import letters_read
 
 _SMALL_PICTURE = 320  # pixels, up to which one is searched at its full size
-_LEVELS = (0.5, 0.05)  # the higher parts a line from the haze around it, and the lower finds a faint one
-_CERTAIN = 0.85
-_UNSHRINK = (
-    1.6  # the network marks a line's core, which lacks a rim of this many times its area by its perimeter
-)
+_LIKELY, _CERTAIN = 0.5, 0.85  # probabilities
 # Heights of a line with its rim, in pixels of the copy that it is found in.
 _LOWEST, _HIGHEST_UNREAD, _LOWEST_IN_A_LATER_COPY = 5, 48, 12
-_LARGE = 0.15  # of the picture; a higher line must be plainly legible
-_LONG = 1.3  # times its height, from which a line may be more than one letter
+_LONG = 1.4  # times its height, from which a line may be more than one letter
+# Shares of the picture's height. Wheels and pets pass for large letters, and the reader guesses at them.
+_LARGE, _HUGE = 0.15, 0.35
 _AROUND, _UNSURE_EDGE = (
-    0.15,
+    0.12,
     4,
 )  # of a line's height and in pixels, which take in the rest of a plate or a badge
 
 
-class _Line(NamedTuple):
-    corners: np.ndarray  # (4, 2), clockwise
-    probability: float
-    certain: bool
-
-    @property
-    def height(self) -> float:
-        return float(np.linalg.norm(self.corners[:2] - self.corners[1:3], axis=1).min())
-
-    def box(self, rim: float) -> Box:
-        (x1, y1), (x2, y2) = (
-            (self.corners.min(axis=0) - rim).tolist(),
-            (self.corners.max(axis=0) + rim).tolist(),
-        )
-        return x1, y1, x2, y2
-
-
 @dataclass(frozen=True)
 class TextDetector:
-    """A line counts if the network is certain of it, or if enough of it can be read. Any thread may use it.
-
-    At three quarters of their size, letters are still found from a height of six pixels.
-    """
+    """Any thread may use it. At three quarters of their size, letters are still found from a height of six pixels."""
 
     scale: float = 0.75
     letters: int = 2
@@ -59,31 +34,60 @@ class TextDetector:
     reads_all: bool = False
 
     def find(self, pixels: np.ndarray, turns: Collection[int] | None = None) -> list[Region]:
-        found: list[Region] = []
-        for line in sorted(self._lines(pixels), key=lambda line: (not line.certain, line.height)):
-            if not _is_known(line, found) and self._is_text(pixels, line):
-                score = max(line.probability, self.confidence)
-                found.append(Region(line.box(_AROUND * line.height + _UNSURE_EDGE), kind=TEXT, score=score))
-        return found
+        found: list[Line] = []
+        unread = self._sift(pixels, self._lines(pixels), found)
+        # A label or a sign may be taken for one large letter, which hides the lines in it until it is searched alone.
+        searched: list[Line] = []
+        for line in unread:
+            like_a_sign = (
+                line.probability >= _LIKELY and _LARGE / 2 < line.height / min(pixels.shape[:2]) < _HUGE
+            )
+            if like_a_sign and not _is_known(line, searched):
+                searched.append(line)
+                self._sift(pixels, _lines_within(line, pixels), found, vouched=False)
+        return [Region(_masked(line), kind=TEXT, score=max(line.probability, _LIKELY)) for line in found]
 
-    def _is_text(self, pixels: np.ndarray, line: _Line) -> bool:
-        if line.certain and not self.reads_all:
-            return True
-        # Wheels, pets and whole pictures pass for large letters, and the reader guesses at them.
-        strict = LEGIBLE if line.height > _LARGE * min(pixels.shape[:2]) else self
-        ways = (False, True) if line.probability >= _CERTAIN else (False,)
-        return any(
-            letters_read(pixels, line.corners, strict.confidence, flipped) >= strict.letters
-            for flipped in ways
-        )
-
-    def _lines(self, pixels: np.ndarray) -> Iterator[_Line]:
-        scale = max(self.scale, min(1, _SMALL_PICTURE / max(pixels.shape[:2])))
+    def _lines(self, pixels: np.ndarray) -> Iterator[Line]:
+        scale, lowest = max(self.scale, min(1, _SMALL_PICTURE / max(pixels.shape[:2]))), _LOWEST
         copy = shrunk(pixels, 1 / scale)
-        yield from _lines_in(copy, pixels.shape, _LOWEST, _HIGHEST_UNREAD)
-        while min(copy.shape[:2]) >= SHRINK * _HIGHEST_UNREAD:
-            copy = shrunk(copy, SHRINK)
-            yield from _lines_in(copy, pixels.shape, _LOWEST_IN_A_LATER_COPY, 0)
+        while True:
+            yield from lines_in(copy, scale, lowest)
+            if min(copy.shape[:2]) < SHRINK * _HIGHEST_UNREAD:
+                return
+            copy, scale, lowest = shrunk(copy, SHRINK), scale / SHRINK, _LOWEST_IN_A_LATER_COPY
+
+    def _sift(
+        self, pixels: np.ndarray, lines: Iterable[Line], found: list[Line], vouched: bool = True
+    ) -> list[Line]:
+        """Adds those that are text to `found`, and returns the rest."""
+        unread = []
+        for line in sorted(lines, key=lambda line: (line.probability < _CERTAIN, line.height)):
+            if not _is_known(line, found):
+                is_text = (vouched and self._needs_no_reading(line, found, pixels)) or self._can_be_read(
+                    line, pixels
+                )
+                (found if is_text else unread).append(line)
+        return unread
+
+    def _needs_no_reading(self, line: Line, found: Sequence[Line], pixels: np.ndarray) -> bool:
+        """If the network is certain of it, or it is likely and no higher than text that the picture surely has."""
+        highest = min(_HIGHEST_UNREAD / self.scale, _LARGE * min(pixels.shape[:2]))
+        small = line.scale >= self.scale and line.height <= highest
+        beside_others = line.probability >= _LIKELY and any(line.height <= one.height for one in found)
+        plain = (
+            small and line.length >= _LONG * line.height and (line.probability >= _CERTAIN or beside_others)
+        )
+        return plain and not self.reads_all
+
+    def _can_be_read(self, line: Line, pixels: np.ndarray) -> bool:
+        size = line.height / min(pixels.shape[:2])
+        if line.length < _LONG * line.height and (line.probability < _CERTAIN or size > _HUGE):
+            return False
+        letters = max(self.letters, 3 if size > _LARGE else 0)
+        confidence = LEGIBLE.confidence if size > _HUGE else self.confidence
+        upright = np.ptp(line.corners[:, 0]) > np.ptp(line.corners[:, 1])
+        ways = (False, True) if not upright or (self.reads_all and line.probability >= _LIKELY) else (False,)
+        return any(letters_read(pixels, line.corners, confidence, flipped) >= letters for flipped in ways)
 
 
 # The audit searches at the full size, and holds against a release only what can really be read.
@@ -96,43 +100,23 @@ def core_of(box: Box) -> Box:
     return box[0] + rim, box[1] + rim, box[2] - rim, box[3] - rim
 
 
-def _lines_in(copy: np.ndarray, shape: tuple[int, ...], lowest: int, highest_unread: int) -> Iterator[_Line]:
-    """In pixels of the picture, which has this shape."""
-    probabilities = _probabilities(copy)
-    for marked in (probabilities > level for level in _LEVELS):
-        for outline in cv2.findContours(marked.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
-            0
-        ]:
-            middle, sides, angle = cv2.minAreaRect(outline)
-            core = np.add(sides, 1)
-            size = core + _UNSHRINK * core.prod() / core.sum()
-            left, top, across, down = cv2.boundingRect(outline)
-            place = np.s_[top : top + down, left : left + across]
-            probability = float(probabilities[place][marked[place]].mean())
-            long = size.max() >= _LONG * size.min()
-            if size.min() >= lowest and (long or probability >= _CERTAIN):
-                corners = cv2.boxPoints((middle, size.tolist(), angle)) + 0.5
-                certain = bool(long and probability >= _CERTAIN and size.min() <= highest_unread)
-                yield _Line(corners * np.divide(shape[1::-1], copy.shape[1::-1]), probability, certain)
+def _lines_within(line: Line, pixels: np.ndarray) -> Iterator[Line]:
+    rows, columns = window(line.box(0), pixels.shape)
+    scale = min(1, _SMALL_PICTURE / 2 / line.height)
+    closer = lines_in(shrunk(pixels[rows, columns], 1 / scale), scale, _LOWEST, (columns.start, rows.start))
+    return (one for one in closer if one.height < line.height / 1.5)
 
 
-def _probabilities(pixels: np.ndarray) -> np.ndarray:
-    whole = np.zeros(pixels.shape[:2], np.float32)
-    for left, top, tile in tiles(pixels):
-        height, width = tile.shape[:2]
-        padded = cv2.copyMakeBorder(
-            tile, 0, -height % 32, 0, -width % 32, cv2.BORDER_REPLICATE
-        )
-        part = whole[top : top + height, left : left + width]
-        np.maximum(part, run("det", padded)[0, :height, :width], out=part)
-    return whole
+def _masked(line: Line) -> Box:
+    return line.box(_AROUND * line.height + _UNSURE_EDGE)
 
 
-def _is_known(line: _Line, found: Sequence[Region]) -> bool:
+def _is_known(line: Line, found: Sequence[Line]) -> bool:
     """Whether it was found already, or is only the haze around far smaller lines that were."""
     core = line.box(-0.2 * line.height)
-    shared = [(shared_area(core, one.box), one.box) for one in found]
     return any(
-        part > 0.9 * area(core) or (line.height > 2 * (box[3] - box[1]) and part > 0.8 * area(box))
-        for part, box in shared
+        shared > 0.9 * area(core) or (line.height > 2.5 * one.height and shared > 0.8 * area(box))
+        for one in found
+        for box in [_masked(one)]
+        for shared in [shared_area(core, box)]
     )

@@ -42,6 +42,13 @@ def _count(line: np.ndarray, sure: float) -> float:
 
 @cache
 def _worth() -> np.ndarray:
-    """By class, of which the first is a blank and the last a space. An ideograph says more than a letter."""
+    """By class, of which the first is a blank and the last a space."""
     characters = ["", *network("rec").get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
-    return np.array([one.isalnum() * (1.5 if one >= _FIRST_IDEOGRAPH else 1) for one in characters])
+    return np.array(list(map(_worth_of, characters)))
+
+
+def _worth_of(character: str) -> float:
+    """In letters. An ideograph says more than one does, and a digit less."""
+    if character.isalpha():
+        return 1.5 if character >= _FIRST_IDEOGRAPH else 1
+    return 0.75 * character.isdigit()
