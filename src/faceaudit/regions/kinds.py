@@ -11,7 +11,7 @@ from faceaudit.options import PathLike
 from faceaudit.regions.faces.turns import TurningDetector
 from faceaudit.regions.people.detect import PersonDetector
 from faceaudit.regions.region import FACE, PERSON, TEXT, Region
-from faceaudit.regions.text.detect import TextDetector
+from faceaudit.regions.text.detect import TextDetector, lettered
 
 
 class Detector(Protocol):
@@ -25,14 +25,25 @@ class RegionKind:
     detector: Callable[[PathLike | None, float], Detector]  # from --detector and the least score
     margin: float | None = None  # of a rectangle; with none, --region, --shape and --margin make the mask
     methods: Collection[str] | None = None  # the filters that are safe on it; under any other, it is filled
-    whole_frames: bool = False  # in a video, it is not sought in the parts that change between searches
+    # For a costly detector in a video: the least seconds between whole searches, and the parts of a frame in which a
+    # change is worth a search between them.
+    interval: float = 0.0
+    likely_in: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 REGION_KINDS = {
     FACE: RegionKind("faces", TurningDetector),
     # Blurred or pixelated text is recovered by rendering candidates and matching them (Hill et al. 2016).
-    TEXT: RegionKind("text", lambda *_: TextDetector(), margin=0.0, methods=()),
-    PERSON: RegionKind("people", lambda *_: PersonDetector(), margin=0.05, whole_frames=True),
+    TEXT: RegionKind(
+        "text", lambda *_: TextDetector(), margin=0.0, methods=(), interval=0.3, likely_in=lettered
+    ),
+    PERSON: RegionKind(
+        "people",
+        lambda *_: PersonDetector(),
+        margin=0.05,
+        interval=0.3,
+        likely_in=lambda _: np.zeros((1, 1), bool),
+    ),
 }
 
 

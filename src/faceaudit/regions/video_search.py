@@ -1,9 +1,10 @@
 """Searching every frame of a video: some whole, and those between wherever they show something new."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate, chain
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from faceaudit.execution.threads import cores, prefetch
 from faceaudit.regions.changes import changed_cells, found_at, sketch_of
 from faceaudit.regions.faces.turns import UNMISTAKABLE
 from faceaudit.regions.geometry import moved
-from faceaudit.regions.kinds import REGION_KINDS, Detector
+from faceaudit.regions.kinds import REGION_KINDS, Detector, RegionKind
 from faceaudit.regions.pyramid import searched_copy
 from faceaudit.regions.region import FACE, Face, Region, faces_among
 from faceaudit.regions.sampling import INTERVAL, Sample, samples
@@ -67,45 +68,61 @@ class Sightings:
 
 @dataclass(frozen=True, eq=False)
 class _Searched:
-    """A frame that was searched whole, in square pixels."""
+    """The last frame that was searched whole for one kind, in square pixels."""
 
-    found: Found
+    found: Sequence[Region]
     turns: Collection[int]
     sketch: np.ndarray
+
+
+type _Plan = tuple[
+    Sample, set[int], list[str], Found
+]  # the turns, the kinds to search whole for, and any found yet
 
 
 def search_video(
     video: Video, chunk: Chunk, detectors: Mapping[str, Detector], advance: Callable[[], None] = lambda: None
 ) -> Sightings:
-    def planned() -> Iterator[tuple[Sample, set[int], Found]]:
+    def planned() -> Iterator[_Plan]:
         """A video that lies on its side with no tag shows it in the first frame that has a sure face."""
-        turns = {0}
+        turns, searched_at = {0}, dict.fromkeys(detectors, -math.inf)
         for sample in samples(video, video.frames(chunk), _TURNS_INTERVAL):
             each_way = sample.thorough and FACE in detectors
             found = {FACE: detectors[FACE].find(shown(video, sample.frame))} if each_way else {}
             if (faces := faces_among(found.get(FACE, ()))) and (faces[0].score or 0) >= UNMISTAKABLE:
                 turns = {0, faces[0].turns}
-            yield sample, turns, found
+            due = [
+                kind
+                for kind, last in searched_at.items()
+                if _is_due(sample, last, REGION_KINDS[kind].interval)
+            ]
+            searched_at |= dict.fromkeys(due, sample.seconds)
+            yield sample, turns, due, found
 
-    def whole(plan: tuple[Sample, set[int], Found]) -> tuple[Sample, _Searched | None]:
-        sample, turns, found = plan
-        if not sample.whole:
-            return sample, None
+    def whole(plan: _Plan) -> tuple[Sample, list[str], dict[str, _Searched]]:
+        sample, turns, due, found = plan
+        if not due:
+            return sample, due, {}
         pixels = shown(video, sample.frame)
-        found |= {kind: detectors[kind].find(pixels, turns) for kind in detectors if kind not in found}
-        return sample, _Searched(found, turns, sketch_of(searched_copy(pixels)))
+        found |= {kind: detectors[kind].find(pixels, turns) for kind in due if kind not in found}
+        sketch = sketch_of(searched_copy(pixels))
+        return sample, due, {kind: _Searched(found[kind], turns, sketch) for kind in due}
 
-    def between(pair: tuple[Sample, Any]) -> tuple[Sample, Found]:
-        sample, last = pair
-        return sample, last.found if sample.whole else _news(shown(video, sample.frame), last, detectors)
+    def between(step: tuple[Sample, list[str], dict[str, _Searched]]) -> tuple[Sample, list[str], Found]:
+        sample, due, last = step
+        found = {kind: last[kind].found for kind in due}
+        if others := [kind for kind in detectors if kind not in due]:
+            pixels = shown(video, sample.frame)
+            found |= {kind: _news(pixels, last[kind], detectors[kind], REGION_KINDS[kind]) for kind in others}
+        return sample, due, found
 
-    with_last = accumulate(prefetch(whole, planned(), 4 * cores()), lambda a, b: (b[0], b[1] or a[1]))
+    with_last = accumulate(prefetch(whole, planned(), 4 * cores()), lambda a, b: (b[0], b[1], a[2] | b[2]))
     rows: dict[str, list[list[float]]] = {kind: [] for kind in detectors}
     glimpses: dict[str, list[list[float]]] = {kind: [] for kind in detectors}
     cuts, held, (across, down) = [], [], stretch(video)
-    for sample, found in prefetch(between, with_last, 2 * cores()):
+    for sample, due, found in prefetch(between, with_last, 2 * cores()):
         for kind, regions in found.items():
-            (rows if sample.whole else glimpses)[kind] += [
+            (rows if kind in due else glimpses)[kind] += [
                 [seconds, *moved(one.box, 1 / across, 1 / down, 0, 0), one.score or 0]
                 for one in regions
                 for seconds in _times(sample, one)
@@ -118,17 +135,22 @@ def search_video(
     return Sightings(_in_order(rows), np.reshape(cuts, (-1, 2)), _in_order(glimpses), np.array(held))
 
 
-def _news(pixels: np.ndarray, last: _Searched, detectors: Mapping[str, Detector]) -> Found:
+def _is_due(sample: Sample, searched_at: float, interval: float) -> bool:
+    waited = max(sample.seconds - searched_at, sample.until - sample.seconds)
+    return sample.whole and (waited >= interval or sample.cut_from is not None)
+
+
+def _news(pixels: np.ndarray, last: _Searched, detector: Detector, kind: RegionKind) -> list[Region]:
     """What is found in a frame, where the last one that was searched whole does not explain it."""
     copy = searched_copy(pixels)
+    likely = kind.likely_in(copy) if kind.likely_in else np.True_
+    if not likely.any():
+        return []
     scale = pixels.shape[1] / copy.shape[1]
-    known = [one.moved(1 / scale, 1 / scale).box for one in chain(*last.found.values()) if not one.doubtful]
-    cells = changed_cells(sketch_of(copy), last.sketch, known)
-    return {
-        kind: [one.moved(scale, scale) for one in found_at(cells, copy, partial(own.find, turns=last.turns))]
-        for kind, own in detectors.items()
-        if not REGION_KINDS[kind].whole_frames
-    }
+    known = [one.moved(1 / scale, 1 / scale).box for one in last.found if not one.doubtful]
+    cells = changed_cells(sketch_of(copy), last.sketch, known) & likely
+    found = found_at(cells, copy, partial(detector.find, turns=last.turns), outlined=kind.likely_in is not None)
+    return [one.moved(scale, scale) for one in found]
 
 
 def _times(sample: Sample, region: Region) -> set[float]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 from faceaudit.regions.sessions import one_core_session
 
@@ -18,7 +18,8 @@ _MEAN, _STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225
 
 class Detr:
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
-        self._session = one_core_session(_Graph(weights).model())
+        graph = _Graph(weights)
+        self._session = one_core_session(graph.model(), graph.constants)
 
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each query, the probability of each of COCO's classes, and its corners as shares of the RGB picture."""
@@ -41,6 +42,7 @@ class _Graph:
 
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
         self._weights = weights
+        self.constants: dict[str, np.ndarray] = {}  # kept out of the model, which spares three copies of them
         self._model = helper.make_model(
             helper.make_graph([], "detr", [], []), opset_imports=[helper.make_opsetid("", 23)], ir_version=11
         )
@@ -71,7 +73,8 @@ class _Graph:
                     "Relu", self._node("Add", self._convolved(y, f"{name}.conv3", f"{name}.bn3"), x)
                 )
         x = self._node("Conv", x, *self._parameters("model.input_projection"))
-        return self._node("Transpose", self._node("Reshape", x, np.array([1, _WIDTH, -1])), perm=[0, 2, 1])
+        flat = self._node("Constant", value_ints=[1, _WIDTH, -1])
+        return self._node("Transpose", self._node("Reshape", x, flat), perm=[0, 2, 1])
 
     def _encoded(self, x: str) -> str:
         for name in (f"model.encoder.layers.{layer}" for layer in range(_LAYERS)):
@@ -119,10 +122,11 @@ class _Graph:
         graph = self._model.graph
         output = f"{operator}{len(graph.node)}"
         names = [one if isinstance(one, str) else f"{output}.{place}" for place, one in enumerate(inputs)]
-        graph.initializer.extend(
-            numpy_helper.from_array(one, name)
-            for one, name in zip(inputs, names, strict=True)
-            if one is not name
-        )
+        for name, one in zip(names, inputs, strict=True):
+            if isinstance(one, np.ndarray):
+                self.constants[name] = np.ascontiguousarray(one)
+                declared = graph.initializer.add(name=name, dims=one.shape, data_type=TensorProto.FLOAT)
+                declared.data_location = TensorProto.EXTERNAL
+                declared.external_data.add(key="location", value=name)
         graph.node.append(helper.make_node(operator, names, [output], **attributes))
         return output

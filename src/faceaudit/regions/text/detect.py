@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
+from faceaudit.regions.changes import CELL
 from faceaudit.regions.geometry import Box, area, shared_area, window
 from faceaudit.regions.pyramid import SHRINK, shrunk
 from faceaudit.regions.region import TEXT, Region
@@ -18,6 +20,7 @@ _LOWEST, _HIGHEST_UNREAD, _LOWEST_IN_A_LATER_COPY = 5, 48, 12
 _LONG = 1.4  # times its height, from which a line may be more than one letter
 # Shares of the picture's height. Wheels and pets pass for large letters, and the reader guesses at them.
 _LARGE, _HUGE = 0.15, 0.35
+_LETTERED = 45  # grey levels
 _AROUND, _UNSURE_EDGE = (
     0.12,
     4,
@@ -39,9 +42,7 @@ class TextDetector:
         # A label or a sign may be taken for one large letter, which hides the lines in it until it is searched alone.
         searched: list[Line] = []
         for line in unread:
-            like_a_sign = (
-                line.probability >= _LIKELY and _LARGE / 2 < line.height / min(pixels.shape[:2]) < _HUGE
-            )
+            like_a_sign = line.probability >= _LIKELY and _LARGE / 2 < line.height / _measure(pixels) < _HUGE
             if like_a_sign and not _is_known(line, searched):
                 searched.append(line)
                 self._sift(pixels, _lines_within(line, pixels), found, vouched=False)
@@ -71,7 +72,7 @@ class TextDetector:
 
     def _needs_no_reading(self, line: Line, found: Sequence[Line], pixels: np.ndarray) -> bool:
         """If the network is certain of it, or it is likely and no higher than text that the picture surely has."""
-        highest = min(_HIGHEST_UNREAD / self.scale, _LARGE * min(pixels.shape[:2]))
+        highest = min(_HIGHEST_UNREAD / self.scale, _LARGE * _measure(pixels))
         small = line.scale >= self.scale and line.height <= highest
         beside_others = line.probability >= _LIKELY and any(line.height <= one.height for one in found)
         plain = (
@@ -80,7 +81,7 @@ class TextDetector:
         return plain and not self.reads_all
 
     def _can_be_read(self, line: Line, pixels: np.ndarray) -> bool:
-        size = line.height / min(pixels.shape[:2])
+        size = line.height / _measure(pixels)
         if line.length < _LONG * line.height and (line.probability < _CERTAIN or size > _HUGE):
             return False
         letters = max(self.letters, 3 if size > _LARGE else 0)
@@ -94,6 +95,15 @@ class TextDetector:
 LEGIBLE = TextDetector(scale=1, letters=3, confidence=0.9, reads_all=True)
 
 
+def lettered(pixels: np.ndarray) -> np.ndarray:
+    """The cells in which strong edges lie as close together as in letters. One outline alone is not enough."""
+    edges = cv2.morphologyEx(
+        cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)
+    )
+    grid = cv2.resize(edges, [-(-side // CELL) for side in edges.shape[::-1]], interpolation=cv2.INTER_AREA)
+    return cv2.dilate(cv2.blur(grid, (4, 2)), np.ones((3, 3), np.uint8)) > _LETTERED
+
+
 def core_of(box: Box) -> Box:
     """The letters in a box that was found here, without what was added around them."""
     rim = 0.3 * min(box[2] - box[0], box[3] - box[1])
@@ -105,6 +115,11 @@ def _lines_within(line: Line, pixels: np.ndarray) -> Iterator[Line]:
     scale = min(1, _SMALL_PICTURE / 2 / line.height)
     closer = lines_in(shrunk(pixels[rows, columns], 1 / scale), scale, _LOWEST, (columns.start, rows.start))
     return (one for one in closer if one.height < line.height / 1.5)
+
+
+def _measure(pixels: np.ndarray) -> int:
+    """What a line is large against. In a small window of a frame, any line would be."""
+    return max(min(pixels.shape[:2]), _SMALL_PICTURE)
 
 
 def _masked(line: Line) -> Box:
