@@ -149,7 +149,9 @@ def _news(pixels: np.ndarray, last: _Searched, detector: Detector, kind: RegionK
     scale = pixels.shape[1] / copy.shape[1]
     known = [one.moved(1 / scale, 1 / scale).box for one in last.found if not one.doubtful]
     cells = changed_cells(sketch_of(copy), last.sketch, known) & likely
-    found = found_at(cells, copy, partial(detector.find, turns=last.turns), outlined=kind.likely_in is not None)
+    found = found_at(
+        cells, copy, partial(detector.find, turns=last.turns), outlined=kind.likely_in is not None
+    )
     return [one.moved(scale, scale) for one in found]
 
 
