@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import marshal
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self, get_args
 
-from faceaudit.data.files import files_below, name_within
+from faceaudit.data.files import name_within
 from faceaudit.options import PathLike
 from faceaudit.regions.box_edits import Mark, marks_of
 from faceaudit.regions.box_entries import BoxEntry
@@ -82,7 +83,7 @@ def _spellings(path: Path, review: Path) -> list[str]:
 
 
 def made(entry: BoxEntry, version: str, output: Path | None, release: Path) -> Made:
-    state = files_state([output] if output else [], release)
+    state = _state(output) if output else ""
     return Made(
         version, output and name_within(release, output), coverage(entry, marks_of(entry.regions)), state
     )
@@ -90,22 +91,26 @@ def made(entry: BoxEntry, version: str, output: Path | None, release: Path) -> M
 
 def coverage(entry: BoxEntry, marks: Iterable[Mark]) -> str:
     """A digest of all that a file's rows, which hold these `marks`, say of its output."""
-    covered = {ascii((one.kind, one.person, [key[:5] for key in one.keys])) for one in marks if one.covers}
-    return digest((entry.version, entry.regions is None, sorted(covered)))
+    covering = ((one.kind, one.person, [key[:5] for key in one.keys]) for one in marks if one.covers)
+    covered = b"".join(sorted({marshal.dumps(one, 2) for one in covering}))  # version 2 goes by value alone
+    return digest((entry.version, entry.regions is None, hashlib.sha256(covered).hexdigest()))
 
 
 def folder_state(folder: Path) -> str:
-    return files_state(files_below(folder) if folder.is_dir() else [], folder)
-
-
-def files_state(files: Iterable[Path], folder: Path) -> str:
-    """A digest of their names, sizes and times of change."""
+    """A digest of the names, sizes and times of change of all but its hidden files."""
     states = []
-    for file in files:
-        with suppress(OSError):
-            state = file.stat()
-            states.append((name_within(folder, file), state.st_size, state.st_mtime_ns))
-    return digest(states)
+    for place, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        within = os.path.relpath(place, folder)
+        states += [(within, name, _state(f"{place}/{name}")) for name in names if not name.startswith(".")]
+    return digest(sorted(states))
+
+
+def _state(file: PathLike) -> str:
+    with suppress(OSError):
+        state = os.stat(file)  # noqa: PTH116 (the review asks often, and a Path takes longer to make)
+        return f"{state.st_size} {state.st_mtime_ns}"
+    return ""
 
 
 def digest(value: object) -> str:

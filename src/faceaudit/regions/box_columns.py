@@ -44,16 +44,16 @@ class BoxColumns:
             for row in zip(*map(table.column, used), strict=True)
         ]
         sizes = _sizes(table, used, cells)
-        numbers = [number for row in cells for cell in row if (number := _number(cell)) is not None]
-        small = bool(numbers) and max(numbers) <= 1.05
+        numbers = (number for row in cells for cell in row if (number := _number(cell)) is not None)
+        small = all(number <= 1.05 for number in numbers)
         return cls(form, cells, sizes, small and (any(sizes) or form == "centre and size"))
 
     def box(self, row: int) -> Box:
         cells = self.cells[row]
         # A box may start at 1.234, but no face ends there. Beside a size, nothing tells.
-        grouped = [cell for cell in cells if re.search(r",\d{3}$", cell)]
+        grouped = [cell for cell in cells if "," in cell and re.search(r",\d{3}$", cell)]
         ends = cells[2:] if self.form == "corners" else cells
-        grouped += [cell for cell in ends if re.fullmatch(r"[1-9]\.\d{3}", cell)]
+        grouped += [cell for cell in ends if "." in cell and re.fullmatch(r"[1-9]\.\d{3}", cell)]
         if grouped and not self.shares:
             raise InputError(f"`{grouped[0]}` may be thousands. Write pixels with no separator.")
         numbers = [number for number in map(_number, cells) if number is not None]

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import NamedTuple, Self
 
 from faceaudit.errors import InputError
 from faceaudit.regions.box_entries import BoxEntry, distinct
 from faceaudit.regions.box_rows import CHANGED, UNCONFIRMED, Span
+from faceaudit.regions.box_table import rounded
 from faceaudit.regions.kinds import REGION_KINDS
 from faceaudit.regions.region import KEPT, Keep, Region, new_region
 from faceaudit.regions.track import by_track
@@ -32,7 +34,7 @@ class Mark:
 
     @classmethod
     def of(cls, regions: Sequence[Region]) -> Self:
-        keys = tuple(map(_key, sorted(regions, key=lambda one: one.seconds or 0)))
+        keys = tuple(map(_key, sorted(regions, key=_time)))
         return cls(
             regions[0].kind, min(regions, key=lambda one: one.kept).keep, regions[0].person or "", keys
         )
@@ -49,8 +51,9 @@ class Mark:
 
     def regions(self, track: int) -> list[Region]:
         return [
-            replace(
-                new_region(self.kind, key[1:5]),
+            new_region(
+                self.kind,
+                key[1:5],
                 person=self.person or None,
                 keep=self.keep,
                 score=key.score,
@@ -62,10 +65,14 @@ class Mark:
         ]
 
 
+def _time(region: Region) -> float:
+    return region.seconds or 0
+
+
 def _key(region: Region) -> Key:
-    x1, y1, x2, y2 = (round(float(corner), 2) for corner in region.box)
+    x1, y1, x2, y2 = map(rounded, region.box)
     seconds = None if region.seconds is None else round(float(region.seconds), 3)
-    return Key(seconds, x1, y1, x2, y2, None if region.score is None else round(float(region.score), 2))
+    return Key(seconds, x1, y1, x2, y2, None if region.score is None else rounded(region.score))
 
 
 def marks_of(regions: Iterable[Region] | None) -> tuple[Mark, ...]:
@@ -83,9 +90,10 @@ class FileState:
     confirmed: bool = True  # the boxes are known to be of these pixels
 
     @classmethod
-    def of(cls, entry: BoxEntry) -> Self:
+    def of(cls, entry: BoxEntry, marks: tuple[Mark, ...] | None = None) -> Self:
+        marks = marks_of(entry.regions) if marks is None else marks
         confirmed = entry.version not in ("", UNCONFIRMED)
-        return cls(marks_of(entry.regions), entry.watched, entry.checked, entry.regions == [], confirmed)
+        return cls(marks, entry.watched, entry.checked, entry.regions == [], confirmed)
 
 
 @dataclass(frozen=True)
@@ -98,25 +106,31 @@ class Edit:
 
     def applied(self, entry: BoxEntry) -> BoxEntry:
         """What others changed meanwhile stays. Where two edits disagree on a box, it is covered."""
-        now, before, after = FileState.of(entry), self.before, self.after
+        before, after = self.before, self.after
+        now = FileState.of(entry, marks=())
 
         def flag(name: str) -> bool:
             return getattr(now if getattr(before, name) == getattr(after, name) else after, name)
 
-        marks = _merged(now.marks, before.marks, after.marks)
-        regions = distinct(region for number, mark in enumerate(marks) for region in mark.regions(number))
-        confirmed = flag("confirmed")
+        watched = {*now.watched, *after.watched} - (set(before.watched) - set(after.watched))
+        regions, confirmed = self._regions(entry.regions or ()), flag("confirmed")
         return replace(
             entry,
             regions=regions or ([] if flag("empty") else None),
-            watched=tuple(sorted(_merged(now.watched, before.watched, after.watched))),
+            watched=tuple(sorted(watched)),
             checked=flag("checked"),
             version=self.version if confirmed else UNCONFIRMED,
             note=entry.note.replace(CHANGED, "") if confirmed else CHANGED,
         )
 
+    def _regions(self, present: Sequence[Region]) -> list[Region]:
+        changed = set(self.before.marks) ^ set(self.after.marks)
+        starts = {mark.keys[0] for mark in changed}  # a long video has too many tracks to compare them all
 
-def _merged[Item](now: Sequence[Item], before: Sequence[Item], after: Sequence[Item]) -> list[Item]:
-    known = set(before)
-    gone = known.difference(after)
-    return list(dict.fromkeys([*(x for x in now if x not in gone), *(x for x in after if x not in known)]))
+        def is_changed(track: list[Region]) -> bool:
+            return _key(min(track, key=_time)) in starts and Mark.of(track) in changed
+
+        regions = [key for track in by_track(present) if not is_changed(track) for key in track]
+        numbers = count(max((one.track or 0 for one in regions), default=-1) + 1)
+        added = (mark.regions(next(numbers)) for mark in dict.fromkeys(self.after.marks) if mark in changed)
+        return distinct(chain(regions, *added))

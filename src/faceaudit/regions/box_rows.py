@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -78,7 +79,8 @@ def plain_rows(table: TextTable) -> list[BoxRow]:
 
     def cells(*names: str) -> list[str]:
         found = table.column(*names) if table.find(*names) else [""] * len(table.rows)
-        return ["" if is_blank(cell) else cell for cell in found]
+        blank = set(filter(is_blank, set(found)))
+        return ["" if cell in blank else cell for cell in found]
 
     files, boxes = table.column(*FILE_HEADERS), BoxColumns.of(table)
     # Beside a detector's `class`, `name` is that class's.
@@ -97,31 +99,35 @@ def plain_rows(table: TextTable) -> list[BoxRow]:
             version = UNCONFIRMED  # 0.2.0 left the old pixels' fingerprint on the new pixels' boxes
         regions: list[Region] | None = [] if boxes.cells[index][0].casefold() == NO_FACE else None
         if regions is None and any(boxes.cells[index]):
-            region = _region(_proper(boxes.box(index), boxes.shares), own, bool(version))
-            regions = [replace(region, person=people[index] or None)]
-        spans = re.findall(r"(\d+\.\d+)-(\d+\.\d+)", own["checked"])
+            regions = [_region(_proper(boxes.box(index), boxes.shares), people[index], own, bool(version))]
         return BoxRow(
             files[index], line, regions, boxes.sizes[index], boxes.shares,
-            version=version, legacy=legacy, checked=checked, note=own["note"],
-            watched=tuple((float(first), float(last)) for first, last in spans),
+            version=version, legacy=legacy, checked=checked, note=own["note"], watched=_spans(own["checked"]),
         )  # fmt: skip
 
     rows = []
     for index, line in enumerate(table.lines):
-        with reading(f"{table.path}, line {line}"):
+        try:
             rows.append(row(index, line))
+        except InputError as error:
+            raise InputError(f"{table.path}, line {line}: {error}") from error
     return rows
 
 
-def _region(box: Box, cells: Mapping[str, str], ours: bool) -> Region:
+@lru_cache
+def _spans(cell: str) -> tuple[Span, ...]:
+    return tuple((float(first), float(last)) for first, last in re.findall(r"(\d+\.\d+)-(\d+\.\d+)", cell))
+
+
+def _region(box: Box, person: str, cells: Mapping[str, str], ours: bool) -> Region:
     """A row of no known kind is a face."""
     kind, score = cells["kind"].casefold(), _score(cells["score"])
     track, seconds = _moment(cells["track"], cells["seconds"])
     origin: Origin = "imported" if not ours else "drawn" if score is None else "detected"
-    region = new_region(kind if kind in REGION_KINDS else FACE, box)
-    return replace(
-        region, score=score, keep=_keep(cells["keep"]), origin=origin, track=track, seconds=seconds
-    )
+    return new_region(
+        kind if kind in REGION_KINDS else FACE, box, person=person or None,
+        score=score, keep=_keep(cells["keep"]), origin=origin, track=track, seconds=seconds,
+    )  # fmt: skip
 
 
 def _proper(box: Box, shares: bool) -> Box:
@@ -133,6 +139,7 @@ def _proper(box: Box, shares: bool) -> Box:
     return box
 
 
+@lru_cache
 def _score(cell: str) -> float | None:
     """Another tool's scale says nothing, and its box then counts as a sure one."""
     match = re.fullmatch(r"(\d*\.?\d+)\s*(%?)", cell.replace(",", "."))

@@ -24,28 +24,24 @@ COLUMNS = (
 
 
 def write_boxes(path: Path, entries: Iterable[BoxEntry]) -> None:
-    rows = ([row.get(name, "") for name in COLUMNS] for entry in entries for row in _cells(entry))
-    write_table(path, COLUMNS, rows, private=True)
+    write_table(path, COLUMNS, (row for entry in entries for row in _rows(entry)), private=True)
 
 
-def _cells(entry: BoxEntry) -> Iterator[dict[str, object]]:
+def _rows(entry: BoxEntry) -> Iterator[tuple[object, ...]]:
+    """A blank cell is None, which is written sooner than text."""
     watched = " ".join(f"{first:.3f}-{last:.3f}" for first, last in entry.watched)
-    shared: dict[str, object] = {
-        "file": entry.name,
-        "note": entry.note,
-        FINGERPRINT: entry.version,
-        "checked": "yes" if entry.checked else watched,
-    }
+    name, note, version = entry.name, entry.note or None, entry.version
+    checked = "yes" if entry.checked else watched or None
     if not entry.regions:
-        yield shared | {"x1": "" if entry.regions is None else NO_FACE}
-    for region in entry.regions or ():
-        # Three decimals would read as thousands.
-        row = shared | {
-            name: f"{round(corner, 2):g}" for name, corner in zip(CORNERS, region.box, strict=True)
-        }
-        row |= {"person": region.person or "", "keep": region.keep, "kind": region.kind}
-        if region.score is not None:
-            row["score"] = f"{region.score:.2f}"
-        if region.seconds is not None:
-            row |= {"track": region.track, "seconds": f"{region.seconds:.3f}"}
-        yield row
+        x1 = None if entry.regions is None else NO_FACE
+        yield name, x1, *[None] * 5, note, version, None, checked, None, None, None
+    for one in entry.regions or ():
+        corners = [x if x % 1 else int(x) for x in map(rounded, one.box)]
+        score = None if one.score is None else f"{one.score:.2f}"
+        moment = (None, None) if one.seconds is None else (one.track, f"{one.seconds:.3f}")
+        yield name, *corners, one.person, score, note, version, one.keep or None, checked, *moment, one.kind
+
+
+def rounded(number: float) -> float:
+    """Three decimals would read as thousands."""
+    return round(100 * float(number)) / 100

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -64,8 +64,8 @@ class Face(Region):
         )
 
 
-def new_region(kind: str, box: Box) -> Region:
-    return Face(box) if kind == FACE else Region(box, kind=kind)
+def new_region(kind: str, box: Box, **fields: Any) -> Region:
+    return (Face if kind == FACE else Region)(box, kind=kind, **fields)
 
 
 def faces_among(regions: Iterable[Region]) -> list[Face]:

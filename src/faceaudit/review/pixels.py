@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from faceaudit.data.pictures import is_video, picture_shape, read_picture, read_shrunken, require_video
+from faceaudit.data.pictures import is_video, picture_shape, read_picture, require_video
 from faceaudit.errors import InputError
 from faceaudit.regions.box_entries import version_of
-from faceaudit.regions.crops import cropped
+from faceaudit.regions.crops import cropped, resized
 from faceaudit.regions.geometry import Box
 from faceaudit.regions.review_folder import file_stamp
 
@@ -80,8 +80,10 @@ def view(path: Path, seconds: float, whole: bool) -> tuple[np.ndarray, tuple[int
     if is_video(path) or whole or max(stored := picture_shape(path)) <= _FITTED:
         pixels = _whole(path, seconds)
         return pixels, (pixels.shape[1], pixels.shape[0])
-    pixels, (short, long) = read_shrunken(path, _FITTED), sorted(stored)
-    return pixels, (long, short) if pixels.shape[1] > pixels.shape[0] else (short, long)
+    pixels, (short, long) = read_picture(path, at_least=_FITTED // 2), sorted(stored)
+    (height, width), scale = pixels.shape[:2], min(1, _FITTED / max(pixels.shape))
+    pixels = resized(pixels, (math.ceil(width * scale), math.ceil(height * scale)))
+    return pixels, (long, short) if width > height else (short, long)
 
 
 def tile(path: Path, seconds: float, around: Box) -> np.ndarray:
@@ -92,5 +94,5 @@ def _whole(path: Path, seconds: float) -> np.ndarray:
     return player(path).frame(seconds) if is_video(path) else read_picture(path)
 
 
-def encoded(pixels: np.ndarray, lossless: bool) -> bytes:
-    return cv2.imencode(".png" if lossless else ".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+def encoded(pixels: np.ndarray, kind: str) -> bytes:
+    return cv2.imencode(f".{kind}", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -53,7 +53,7 @@ class _Tile(_Asked):
     seconds: float = 0
     x1: float
     y1: float
-    side: float
+    side: float = Field(gt=0, le=2**15)
 
 
 def application(session: Session, token: str) -> Starlette:
@@ -71,14 +71,15 @@ def application(session: Session, token: str) -> Starlette:
     def view(request: Request) -> Response:
         asked = _View.model_validate(request.query_params)
         shown, (width, height) = pixels.view(path_of(request, asked.side), asked.seconds, asked.whole)
-        kind = "image/jpeg" if asked.playing else "image/png"
-        return Response(pixels.encoded(shown, not asked.playing), 200, {"X-Size": f"{width} {height}"}, kind)
+        kind = "jpeg" if asked.playing or shown.shape[:2] != (height, width) else "png"
+        return Response(pixels.encoded(shown, kind), 200, {"X-Size": f"{width} {height}"}, f"image/{kind}")
 
     def tile(request: Request) -> Response:
         asked = _Tile.model_validate(request.query_params)
         around = asked.x1, asked.y1, asked.x1 + asked.side, asked.y1 + asked.side
         return Response(
-            pixels.encoded(pixels.tile(path_of(request), asked.seconds, around), True), media_type="image/png"
+            pixels.encoded(pixels.tile(path_of(request), asked.seconds, around), "png"),
+            media_type="image/png",
         )
 
     def timing(request: Request) -> Response:

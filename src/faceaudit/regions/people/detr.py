@@ -67,7 +67,9 @@ class _Graph:
                 y = self._node("Relu", self._convolved(y, f"{name}.conv2", f"{name}.bn2", stride))
                 if not block:
                     x = self._convolved(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
-                x = self._node("Relu", self._node("Add", self._convolved(y, f"{name}.conv3", f"{name}.bn3"), x))
+                x = self._node(
+                    "Relu", self._node("Add", self._convolved(y, f"{name}.conv3", f"{name}.bn3"), x)
+                )
         x = self._node("Conv", x, *self._parameters("model.input_projection"))
         return self._node("Transpose", self._node("Reshape", x, np.array([1, _WIDTH, -1])), perm=[0, 2, 1])
 
@@ -118,7 +120,9 @@ class _Graph:
         output = f"{operator}{len(graph.node)}"
         names = [one if isinstance(one, str) else f"{output}.{place}" for place, one in enumerate(inputs)]
         graph.initializer.extend(
-            numpy_helper.from_array(one, name) for one, name in zip(inputs, names, strict=True) if one is not name
+            numpy_helper.from_array(one, name)
+            for one, name in zip(inputs, names, strict=True)
+            if one is not name
         )
         graph.node.append(helper.make_node(operator, names, [output], **attributes))
         return output

@@ -67,7 +67,9 @@ class SecondOpinion:
         if not face.doubtful and not any(holds(one.box, centre(face.box)) for one in things):
             return True
         turned = self._look(place, face.turns, side) if face.turns else ()
-        return any(_is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= _SURE_ASKEW)
+        return any(
+            _is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= _SURE_ASKEW
+        )
 
     def _place_for(self, face: Face, side: int) -> Box | None:
         """The part of the picture to look at. None if too many were looked at already."""
@@ -76,7 +78,9 @@ class SecondOpinion:
             return self._whole
         windows = {place for place, _ in self._seen if place != self._whole}
         fitting = (
-            one for one in windows if extent(one) <= reach and holds(grown(one, *[-0.1] * 4), centre(face.box))
+            one
+            for one in windows
+            if extent(one) <= reach and holds(grown(one, *[-0.1] * 4), centre(face.box))
         )
         fresh = square(face.box, side / _LEAST_SEEN / 1.5) if len(windows) < _MOST_WINDOWS else None
         return min(fitting, default=fresh)

@@ -16,7 +16,9 @@ from faceaudit.regions.text.reading import letters_read
 _SMALL_PICTURE = 320  # pixels, up to which one is searched at its full size
 _LEVELS = (0.5, 0.05)  # the higher parts a line from the haze around it, and the lower finds a faint one
 _CERTAIN = 0.85
-_UNSHRINK = 1.6  # the network marks a line's core, which lacks a rim of this many times its area by its perimeter
+_UNSHRINK = (
+    1.6  # the network marks a line's core, which lacks a rim of this many times its area by its perimeter
+)
 # Heights of a line with its rim, in pixels of the copy that it is found in.
 _LOWEST, _HIGHEST_UNREAD, _LOWEST_IN_A_LATER_COPY = 5, 48, 12
 _LARGE, _SURELY_READ = 0.15, 0.9  # a share of the picture, and the confidence that a higher line needs
@@ -36,7 +38,10 @@ class _Line(NamedTuple):
     def box(self, share: float) -> Box:
         """Grown by this share of its height."""
         rim = share * self.height
-        (x1, y1), (x2, y2) = (self.corners.min(axis=0) - rim).tolist(), (self.corners.max(axis=0) + rim).tolist()
+        (x1, y1), (x2, y2) = (
+            (self.corners.min(axis=0) - rim).tolist(),
+            (self.corners.max(axis=0) + rim).tolist(),
+        )
         return x1, y1, x2, y2
 
 
@@ -66,7 +71,9 @@ class TextDetector:
         # Wheels, pets and whole pictures pass for large letters, and the reader guesses at them.
         confidence = _SURELY_READ if line.height > _LARGE * min(pixels.shape[:2]) else self.confidence
         ways = (False, True) if line.probability >= _CERTAIN else (False,)
-        return any(letters_read(pixels, line.corners, confidence, flipped) >= self.letters for flipped in ways)
+        return any(
+            letters_read(pixels, line.corners, confidence, flipped) >= self.letters for flipped in ways
+        )
 
     def _lines(self, pixels: np.ndarray) -> Iterator[_Line]:
         scale = max(self.scale, min(1, _SMALL_PICTURE / max(pixels.shape[:2])))
@@ -85,7 +92,9 @@ def _lines_in(copy: np.ndarray, shape: tuple[int, ...], lowest: int, highest_unr
     """In pixels of the picture, which has this shape."""
     probabilities = _probabilities(copy)
     for marked in (probabilities > level for level in _LEVELS):
-        for outline in cv2.findContours(marked.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        for outline in cv2.findContours(marked.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
+            0
+        ]:
             middle, sides, angle = cv2.minAreaRect(outline)
             core = np.add(sides, 1)
             size = core + _UNSHRINK * core.prod() / core.sum()
@@ -103,7 +112,9 @@ def _probabilities(pixels: np.ndarray) -> np.ndarray:
     whole = np.zeros(pixels.shape[:2], np.float32)
     for left, top, tile in tiles(pixels):
         height, width = tile.shape[:2]
-        padded = cv2.copyMakeBorder(tile, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT, value=(128,) * 3)
+        padded = cv2.copyMakeBorder(
+            tile, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT, value=(128,) * 3
+        )
         part = whole[top : top + height, left : left + width]
         np.maximum(part, run("det", padded)[0, :height, :width], out=part)
     return whole

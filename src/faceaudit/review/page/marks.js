@@ -4,8 +4,8 @@
 
 const MOMENT = 0.35, TOLERANCE = 0.0011; // seconds; `redact` covers a lone key for a moment on both sides
 
-export const same = (a, b) => a === b || (!!a && !!b && a.keys.length === b.keys.length && identity(a) === identity(b));
 const identity = ({ kind, keep, person, keys, from }) => JSON.stringify([kind, keep, person, keys, from]);
+export const same = (a, b) => a === b || (!!a && !!b && a.keys[0].every((x, i) => x === b.keys[0][i]) && identity(a) === identity(b));
 export const covers = (mark) => !mark.from && ["", "no"].includes(mark.keep);
 export const bestKey = ({ keys }) => keys.reduce((best, key) => ((key[5] ?? 0) > (best[5] ?? 0) ? key : best));
 export const scoreOf = (mark) => bestKey(mark)[5];

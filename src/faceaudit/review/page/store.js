@@ -1,5 +1,4 @@
 // The release as the server has it. An edit shows at once, and is sent as the difference that it makes.
-import { same } from "./marks.js";
 
 export const store = { files: new Map(), kinds: {}, revision: 0, status: null, unsaved: [], alarm: "", onchange() {} };
 const undos = JSON.parse(sessionStorage.getItem(location.pathname) ?? "[]"); // so that they outlast a reload
@@ -19,6 +18,7 @@ export async function load() {
 }
 
 export async function poll(path = "status", options = {}) {
+  const start = performance.now();
   try {
     const status = await (await ask(path, options)).json();
     if (status.revision > store.revision && !store.unsaved.length) await load();
@@ -27,7 +27,7 @@ export async function poll(path = "status", options = {}) {
     store.status = { lost: error.message };
   }
   clearTimeout(timer);
-  timer = setTimeout(poll, store.status.busy ? BUSY_POLL : POLL);
+  timer = setTimeout(poll, Math.max(store.status.busy ? BUSY_POLL : POLL, Math.min(POLL, 10 * (performance.now() - start))));
   store.onchange();
   send();
 }
@@ -41,7 +41,7 @@ export async function update() {
 export function edit(changes) {
   const edits = changes.map(([file, change]) => {
     const before = file.state, after = { ...before, ...change };
-    const only = (own, other) => ({ ...own, marks: own.marks.filter((mark) => !other.marks.some((one) => same(mark, one))) });
+    const only = (own, other) => ({ ...own, marks: [...new Set(own.marks).difference(new Set(other.marks))] });
     Object.assign(file, { state: after });
     return { version: file.version, before: only(before, after), after: only(after, before) };
   });

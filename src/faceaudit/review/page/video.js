@@ -4,8 +4,7 @@ import { same, spanOf, toneOf } from "./marks.js";
 import { store } from "./store.js";
 import { isSettled, view } from "./view.js";
 
-const LANE = 12; // pixels
-let laidOut = [], stepped = 0, timer;
+let laidOut, bars = [], stepped = 0, timer;
 
 export const frameAt = (seconds) => Math.max(0, view.timing.times.findLastIndex((time) => time <= seconds + 0.0011));
 
@@ -55,7 +54,10 @@ function bar(className, [first, last]) {
 export function drawVideo() {
   const { file, timing } = view;
   $("video").hidden = $("video-hint").hidden = !file.video;
-  if (!timing) return $("timeline").replaceChildren();
+  if (!timing) {
+    laidOut = null;
+    return $("timeline").replaceChildren();
+  }
   const end = timing.times.at(-1) || 1, wanted = timing.times[view.wanted];
   Object.assign($("scrubber"), { max: end, step: "any", value: wanted });
   if (document.activeElement !== $("time")) $("time").value = wanted.toFixed(3);
@@ -66,17 +68,22 @@ export function drawVideo() {
     ...spans((_, frame) => view.shown.has(frame)).map((span) => bar("shown", span)),
     ...(file.state.checked ? [[0, end]] : file.state.watched).map((span) => bar("", span)),
   );
-  const subjects = [timing, file, file.state, view.chosen];
-  if (subjects.every((one, i) => one === laidOut[i])) return;
-  laidOut = subjects;
-  const lanes = [], bars = view.marks.sort((a, b) => !!b.from - !!a.from || spanOf(a)[0] - spanOf(b)[0]).map((mark) => {
-    const [first, last] = spanOf(mark), free = lanes.findIndex((until) => until + end / 200 < first), lane = free < 0 ? lanes.length : free;
-    const element = Object.assign(bar(`${toneOf(mark)}${same(mark, view.chosen) ? " chosen" : ""}`, [first, last]), { mark });
-    lanes[lane] = last;
-    element.style.top = `${2 + lane * LANE}px`;
+  if (laidOut !== file.state) layOut(end);
+  laidOut = file.state;
+  for (const element of bars) element.classList.toggle("chosen", same(element.mark, view.chosen));
+}
+
+// Each track goes into the first lane that has room for it, and what the audit named goes first.
+function layOut(end) {
+  const lanes = [];
+  bars = view.marks.sort((a, b) => !!b.from - !!a.from || spanOf(a)[0] - spanOf(b)[0]).map((mark) => {
+    const [first, last] = spanOf(mark), element = Object.assign(bar(toneOf(mark), [first, last]), { mark });
+    const lane = lanes.find(({ until }) => until + end / 200 < first) ?? lanes[lanes.push({ row: make("p") }) - 1];
+    lane.until = last;
+    lane.row.append(element);
     return element;
   });
-  $("timeline").replaceChildren(...bars);
+  $("timeline").replaceChildren(...lanes.map(({ row }) => row));
 }
 
 $("scrubber").oninput = () => view.timing && seek(frameAt(Number($("scrubber").value)));
