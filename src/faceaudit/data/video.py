@@ -84,10 +84,13 @@ class Video:
     def seconds(self, timestamp: float) -> float:
         return (timestamp - self.start) * float(self.time_base)
 
-    def frames(self, chunk: Chunk = (-math.inf, math.inf)) -> Iterator[Timed]:
-        """All have the stored size. Each frame's `pts` is set, and rises."""
+    def frames(self, chunk: Chunk = (-math.inf, math.inf), hurried: bool = False) -> Iterator[Timed]:
+        """All have the stored size. Each frame's `pts` is set, and rises.
+
+        If `hurried`, the frames before the chunk that no other refers to are not decoded, where that is safe.
+        """
         with opened_video(self.path) as container:
-            frames = self._decoded(container, self.timing.key_before(chunk[0]))
+            frames = self._decoded(container, self.timing.key_before(chunk[0]), chunk[0] if hurried else None)
             for stamp, frame, _ in self.canvas.fitted(self._fields(frames) if self.timing.parity else frames):
                 if stamp >= chunk[1]:
                     return
@@ -95,13 +98,17 @@ class Video:
                     frame.pts = stamp
                     yield self.seconds(stamp), frame
 
-    def _decoded(self, container: InputContainer, key: int | None) -> Iterator[Stamped]:
+    def _decoded(self, container: InputContainer, key: int | None, needed: float | None) -> Iterator[Stamped]:
         """From that keyframe, or the first. The timestamps rise."""
         stream, timing = container.streams.video[self.stream], self.timing
         context = stream.codec_context
         context.thread_type, context.options = "AUTO", dict(_BOUNDED)
         last, aspect = None, self.canvas.aspect
+        skips = context.name == "h264" and not (timing.parity or timing.by_order)
         for packet in chain(packets_from(container, stream, key), [None]):
+            if skips and needed is not None:
+                early = packet and packet.pts is not None and packet.pts < needed
+                context.skip_frame = "NONREF" if early else "DEFAULT"
             for frame in context.decode(packet):
                 own = frame.dts if timing.by_order else frame.pts
                 if own is not None and last is None and own * timing.fields < self.start:

@@ -21,7 +21,7 @@ def run_of_static_page(review: ReviewFolder, release: Path) -> LastRun:
             f"{review.path} does not say how the release was made. Run the same `faceaudit redact` once more, which "
             "keeps the corrections."
         )
-    options = record.model_dump(include={"method", "region", "shape", "margin"})
+    options = record.model_dump(include={"method", "region", "shape", "margin"}) | {"cover": "faces"}
     run = LastRun(options, {"folder": [str(source)], "out": [str(release.resolve())]})
     if not source.is_dir():
         return run

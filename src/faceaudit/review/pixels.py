@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from faceaudit.data.video import Timed, Video
 
 _FITTED, _TILE = 2048, 192  # the longest side until somebody zooms in, and the side of a crop
-_BEHIND = 12  # frames that are kept for stepping back
+_BEHIND = 8  # frames that are kept for stepping back
 
 
 class Player:
@@ -41,7 +41,7 @@ class Player:
             if not recent or wanted < recent[0][0] or video.is_worth_seeking(recent[-1][0], stamp):
                 key = video.timing.key_before(stamp) or -math.inf
                 start = max(key * video.timing.fields, int(video.timing.stamps[max(0, index - _BEHIND)]))
-                self._frames = video.frames((start, math.inf))
+                self._frames = video.frames((start, math.inf), hurried=True)
                 recent.clear()
             while not recent or recent[-1][0] < wanted:
                 if not (timed := next(self._frames, None)):
