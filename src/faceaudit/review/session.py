@@ -64,10 +64,11 @@ class Session:
     """Any thread may use it. `release` may also be the review folder, and `redact` is that command's function."""
 
     def __init__(self, release: Path, redact: Callable[..., object]) -> None:
-        self.folder = ReviewFolder.of(release, release if ReviewFolder(release).boxes.is_file() else None)
+        beside = ReviewFolder.of(release, None)
+        self.folder = beside if beside.boxes.is_file() else ReviewFolder(release)
         if not self.folder.boxes.is_file():
             raise InputError(
-                f"{self.folder.boxes} does not exist. Give the folder that `faceaudit redact` wrote to, or else the "
+                f"{beside.boxes} does not exist. Give the folder that `faceaudit redact` wrote to, or else the "
                 "one that its --review named."
             )
         self._release, self._redact = release, redact
