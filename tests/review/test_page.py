@@ -90,7 +90,7 @@ def test_work_survives_another_releases_page_and_a_move(review, moved):
         moved = (review.folder / "in").rename(review.folder / "elsewhere")
         with pytest.raises(faceaudit.InputError, match="no longer in"):
             review.serve()
-        faceaudit.redact(moved, out=review.folder / "out", detector=review.detector)
+        faceaudit.redact(moved, out=review.folder / "out", detector=review.detector, cover="faces")
     review.open("one")
     review.update()
     assert review.black("one.png", (110, 30)) == [True]

@@ -94,7 +94,7 @@ def test_a_table_that_was_edited_by_hand_is_kept_before_the_page_rewrites_it(rel
 
 def test_the_run_is_repeated_with_its_options_from_its_own_review_folder(release, monkeypatch):
     monkeypatch.chdir(release.folder)
-    release.redact(out="out", review="private", method="pixelate:8", shape="ellipse", rename=True, seed=3)
+    release.redact(out="out", review="private", method="pixelate:8", rename=True, seed=3)
     monkeypatch.chdir("in")
     with pytest.raises(InputError, match="--review"):
         release.serve()
@@ -103,7 +103,7 @@ def test_the_run_is_repeated_with_its_options_from_its_own_review_folder(release
     ask(release.address, "edit", drawing(file))
     release.session.update()
     arguments = release.session.arguments
-    assert [arguments[name] for name in ("method", "shape", "seed")] == ["pixelate:8", "ellipse", 3]
+    assert [arguments[name] for name in ("method", "cover", "seed")] == ["pixelate:8", "faces", 3]
     assert release.black(file["output"], (110, 30)) == [False] and not release.session.status()["stale"]
 
 
