@@ -141,6 +141,8 @@ def test_useless_outputs_are_an_error(network, cause):
 @pytest.mark.parametrize(("offset", "precision"), [(0.0, "bfloat16"), (1000.0, "float32")])
 def test_reduced_precision_is_used_only_where_a_sample_agrees(monkeypatch, offset, precision):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():  # plain layers emulate it, and fused ones cannot
+        monkeypatch.setattr("faceaudit.engine.convolutions._is_available", lambda: False)
     network = convolutional().eval()
     network[0].bias.data += offset  # a large constant drowns the differences between pictures in 16 bits
     tuned, exact = engine(network, "auto"), network(INPUTS).detach().numpy()

@@ -36,7 +36,8 @@ def test_infer_is_split_reported_once_and_equal_to_one_process(audit, world):
     stored = json.loads(run.stdout)
     assert [finding["accuracy"] for finding in stored["findings"]] == [f.accuracy for f in alone.findings]
     assert (stored["verdict"], run.returncode) == ("fail", 1)
-    assert run.calls == [102, 101]  # besides trying the model on a blank picture
+    # Each reads half, and tries the model on a blank picture. The first also sees which outputs it has.
+    assert run.calls == [103, 101]
 
 
 def test_a_killed_worker_ends_the_audit_with_no_result(audit):

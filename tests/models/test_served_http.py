@@ -127,8 +127,10 @@ def test_answers_that_were_wrong_for_a_while_are_asked_for_again(server, fallbac
 @pytest.mark.parametrize("over", [0, -2], ids=["some", "all"])
 def test_a_fallback_is_not_kept_for_the_next_run(server, tmp_path, over):
     rng = np.random.default_rng(0)
+    # On the scale of the honest answers. Beside a far wider one they would crowd, and be asked for again too.
+    fallback = np.linspace(-1.5, 1.5, 48)
     server.change = lambda rows: np.where(
-        rows[:, :1] > over, np.arange(48) + rng.normal(0, 0.01, rows.shape), rows
+        rows[:, :1] > over, fallback + rng.normal(0, 0.01, rows.shape), rows
     )
     ask(server)
     with closing(sqlite3.connect(next(tmp_path.glob("*/answers-*")))) as cache:

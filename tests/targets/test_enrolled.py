@@ -91,7 +91,8 @@ def test_each_picture_is_decoded_and_searched_once(audit, snapshots, monkeypatch
     )
     monkeypatch.setattr(FaceDetector, "detect", lambda *given: searched.append(1) or detect(*given))
     audit()
-    assert (len(decoded), set(decoded.values()), len(searched)) == (200 + 180 + 60, {1}, 200 + 180 + 60)
+    assert len(decoded) == len(searched) == 200 + 180 + 60
+    assert decoded.total() == len(decoded) + 1  # one more reading shows which outputs the model has
 
 
 def test_aligned_photos_make_the_search_align_the_attack_pictures_too(audit, snapshots, tmp_path):

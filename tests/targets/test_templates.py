@@ -79,9 +79,10 @@ def test_a_head_that_was_saved_apart_scores_by_cosine(recorded, stored, tmp_path
 
 def test_vectors_that_do_not_belong_are_refused(recorded, stored, snapshots, tmp_path):
     names, rows, file = [f"{n:02}" for n in range(60)], stored[1], tmp_path / "t.npz"
+    foreign = np.random.default_rng(0).normal(size=rows.shape)
     for arrays, cause in [
         ({"names": names, "templates": rows[:, :-1]}, "numbers each"),
-        ({"names": names, "templates": rows[:, ::-1]}, "guessing"),
+        ({"names": names, "templates": foreign}, "guessing"),
         ({"names": [f"x{name}" for name in names], "templates": rows}, "no template"),
         ({"names": names[1:], "templates": rows}, "59 names"),
         ({"names": np.array(names, object), "templates": rows}, "Python objects"),
