@@ -1,8 +1,14 @@
+import gc
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+# Two workers share the cores. Threads of torch and OpenBLAS spin while they wait, which can cost twenty times over.
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # before NumPy reads it
+
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from typer.testing import CliRunner
 
@@ -11,8 +17,7 @@ from faceaudit.cli.main import app
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 
-# Two workers share the cores. torch's threads spin while they wait for each other, which can cost twenty times over.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(100_000)  # as the command line does
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["HF_HUB_CACHE"] = str(Path(__file__).with_name("no-such-cache"))  # nor what was fetched before
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -40,17 +45,34 @@ def cli():
 
 
 @pytest.fixture(scope="session")
-def demo_run(cli, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("démo") / "demo"
-    return folder, cli("demo", folder)
+def shared_folder(tmp_path_factory):
+    """Gives a folder that `fill(folder)` fills once for all workers. No test may change it."""
+    base = tmp_path_factory.getbasetemp()
+    root = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def filled(name, fill):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)  # what another worker failed to finish
+                folder.mkdir()
+                fill(folder)
+                done.touch()
+        return folder
+
+    return filled
 
 
 @pytest.fixture(scope="session")
-def world(demo_run):
+def world(cli, shared_folder):
     """The demo's folder: drawn people, their labels and attack sets, and a model trained on them."""
-    folder, run = demo_run
-    assert run.exit_code == 0, run.stderr
-    return folder
+
+    def demo(folder):
+        run = cli("demo", folder / "demo")
+        assert run.exit_code == 0, run.stderr
+        (folder / "stdout").write_text(run.stdout, "utf-8")
+
+    return shared_folder("démo", demo) / "demo"
 
 
 @pytest.fixture(scope="session")
@@ -85,8 +107,8 @@ def kit_scene(kit):
 
 
 @pytest.fixture(scope="session")
-def snapshots(tmp_path_factory):
+def snapshots(shared_folder):
     """Drawn people anywhere in a larger picture, and an embedding model that was trained on them aligned."""
     from tests.snapshots import write_snapshots  # it imports torch, which must see the settings above
 
-    return write_snapshots(tmp_path_factory.mktemp("snapshots"))
+    return shared_folder("snapshots", write_snapshots)

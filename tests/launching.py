@@ -1,12 +1,26 @@
 """Two real processes on loopback, under a launcher."""
 
+import multiprocessing
 import os
-import subprocess
+import runpy
+import signal
 import sys
+from types import SimpleNamespace
 
 import pytest
 
-TORCHRUN = ["torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+TORCHRUN = "torch.distributed.run"
+OPTIONS = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "--monitor-interval=0.05"]
+
+# Importing these takes longer than any job here, so torchrun is forked from a process that has them already.
+PRELOADED = [
+    "torch.distributed.launcher.api",
+    "accelerate",
+    "diffusers.models.unets",
+    "transformers.models.clip.modeling_clip",
+    "faceaudit.cli.main",
+    "faceaudit.audits.attributes.audit",
+]
 
 # Runs faceaudit and counts each process's calls of one function. The second process can be killed at its nth.
 WORKER = """
@@ -29,19 +43,40 @@ main()
 """
 
 
-def launch(folder, *arguments, watched, killed_at=None):
-    """The finished launcher. Its `calls` are how often each process called the function `watched`."""
+def launch(folder, *arguments, watched, killed_at=None, fresh=False):
+    """The finished launcher. Its `calls` are how often each process called the function `watched`.
+
+    With `fresh`, each worker is a new interpreter, as a user's is, and not a fork.
+    """
     if sys.platform != "linux":
         pytest.skip("names Linux's loopback interface")
     (folder / "worker.py").write_text(WORKER)
-    run = subprocess.run(
-        [sys.executable, "-m", *TORCHRUN, "worker.py", *map(str, arguments)],
-        cwd=folder,
-        env=os.environ
-        | {"GLOO_SOCKET_IFNAME": "lo", "WATCHED": watched, "KILLED_AT": str(killed_at or "inf")},
-        capture_output=True,
-        text=True,
-        timeout=200,
+    settings = {"GLOO_SOCKET_IFNAME": "lo", "WATCHED": watched, "KILLED_AT": str(killed_at or "inf")}
+    forked = [] if fresh else ["--start-method=fork", "--run-path"]
+    command = [*OPTIONS, *forked, "worker.py", *map(str, arguments)]
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    launcher = context.Process(target=_torchrun, args=(folder, command, os.environ | settings))
+    launcher.start()
+    launcher.join(200)
+    if launcher.is_alive():
+        os.killpg(launcher.pid, signal.SIGKILL)
+        pytest.fail("The launcher did not finish.")
+    return SimpleNamespace(
+        returncode=launcher.exitcode,
+        stdout=(folder / "stdout").read_text("utf-8"),
+        stderr=(folder / "stderr").read_text("utf-8"),
+        calls=[len(file.read_text()) for file in sorted(folder.glob("calls?"))],
     )
-    run.calls = [len(file.read_text()) for file in sorted(folder.glob("calls?"))]
-    return run
+
+
+def _torchrun(folder, command, environment):
+    os.setpgrp()
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for descriptor, name in enumerate(("stdout", "stderr"), 1):
+        with open(name, "w") as file:
+            os.dup2(file.fileno(), descriptor)
+    sys.argv[1:] = command
+    runpy.run_module(TORCHRUN, run_name="__main__")

@@ -51,7 +51,6 @@ def write_snapshots(folder):
     )  # fmt: skip
     embedder = load_model(folder / "aligned.safetensors", ModelOptions()).network[:-2]
     export(embedder, torch.zeros(1, 3, 32, 32), folder / "recognizer.onnx")
-    return folder
 
 
 def audit_snapshots(folder, **changes):

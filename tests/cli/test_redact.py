@@ -49,6 +49,7 @@ def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, 
         "two/out",
         watched="faceaudit.redaction.regions_to_cover:RegionFinder.find",
         killed_at=killed_at,
+        fresh=not killed_at,
     )
     if killed_at:
         assert (run.returncode, run.stdout) == (1, "")

@@ -1,8 +1,8 @@
 from faceaudit import Result
 
 
-def test_the_demo_says_that_it_is_synthetic_and_finds_real_leaks(demo_run, world):
-    assert "synthetic" in demo_run[1].stdout
+def test_the_demo_says_that_it_is_synthetic_and_finds_real_leaks(world):
+    assert "synthetic" in (world.parent / "stdout").read_text("utf-8")
     audit, blurred = (Result.load(world / name) for name in ("infer.json", "redact-test.json"))
     assert {control.status for control in audit.controls} == {"held"}
     assert min(f.leakage.low for f in audit.findings if f.gated and f.attack == "advantage") > 0.5
