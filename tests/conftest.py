@@ -24,6 +24,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 pytest_plugins = ["tests.picture_fixtures"]
 
+# One worker runs the demo while the other does without it. The slow files follow, so that both workers end together.
+_FIRST = ["workflows/test_demo", "attack_sets/", "execution/", "cli/", "test_guide", "workflows/", "targets/"]
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        name = item.nodeid.removeprefix("tests/")
+        return next((n for n, start in enumerate(_FIRST) if name.startswith(start)), len(_FIRST))
+
+    items.sort(key=turn)
+
 
 @pytest.fixture(autouse=True)
 def cache_folder(tmp_path_factory, monkeypatch):
@@ -73,6 +84,19 @@ def world(cli, shared_folder):
         (folder / "stdout").write_text(run.stdout, "utf-8")
 
     return shared_folder("démo", demo) / "demo"
+
+
+@pytest.fixture(scope="session")
+def small_world(world, shared_folder):
+    """The demo's folder, with photos of a fifth of its people."""
+
+    def copy(folder):
+        def others(parent, names):
+            return sorted(names)[24:] if Path(parent).name in ("ids", "ids-test", "strangers") else []
+
+        shutil.copytree(world, folder, ignore=others, dirs_exist_ok=True)
+
+    return shared_folder("small-world", copy)
 
 
 @pytest.fixture(scope="session")

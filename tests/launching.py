@@ -13,14 +13,8 @@ TORCHRUN = "torch.distributed.run"
 OPTIONS = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "--monitor-interval=0.05"]
 
 # Importing these takes longer than any job here, so torchrun is forked from a process that has them already.
-PRELOADED = [
-    "torch.distributed.launcher.api",
-    "accelerate",
-    "diffusers.models.unets",
-    "transformers.models.clip.modeling_clip",
-    "faceaudit.cli.main",
-    "faceaudit.audits.attributes.audit",
-]
+PRELOADED = ["torch.distributed.launcher.api", "accelerate", "faceaudit.audits.attributes.audit"]
+PRELOADED_IF_USED = ["torch._dynamo", "diffusers.models.unets", "transformers.models.clip.modeling_clip"]
 
 # Runs faceaudit and counts each process's calls of one function. The second process can be killed at its nth.
 WORKER = """
@@ -55,7 +49,7 @@ def launch(folder, *arguments, watched, killed_at=None, fresh=False):
     forked = [] if fresh else ["--start-method=fork", "--run-path"]
     command = [*OPTIONS, *forked, "worker.py", *map(str, arguments)]
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(PRELOADED)
+    context.set_forkserver_preload([*PRELOADED, *(name for name in PRELOADED_IF_USED if name in sys.modules)])
     launcher = context.Process(target=_torchrun, args=(folder, command, os.environ | settings))
     launcher.start()
     launcher.join(200)
@@ -76,7 +70,7 @@ def _torchrun(folder, command, environment):
     os.environ.clear()
     os.environ.update(environment)
     for descriptor, name in enumerate(("stdout", "stderr"), 1):
-        with open(name, "w") as file:
+        with (folder / name).open("w") as file:
             os.dup2(file.fileno(), descriptor)
     sys.argv[1:] = command
     runpy.run_module(TORCHRUN, run_name="__main__")

@@ -12,6 +12,7 @@ from tests.exporting import export
 from tests.people import MARKS, nosed, pattern, write, write_detector
 
 PEOPLE = 60
+STATED = {"mean": 0.5, "std": 0.5, "bgr": False, "align": "arcface"}  # what the search would find
 
 
 def snapshot(person, occasion):

@@ -9,8 +9,8 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @pytest.mark.parametrize("script", ["audit_model.py", "audit_redaction.py"])
-def test_the_scripts_fail_the_demos_leaks(world, monkeypatch, capsys, script):
-    monkeypatch.chdir(world)
+def test_the_scripts_fail_the_demos_leaks(small_world, monkeypatch, capsys, script):
+    monkeypatch.chdir(small_world)
     with pytest.raises(SystemExit) as stop:
         runpy.run_path(str(EXAMPLES / script))
     assert (stop.value.code, capsys.readouterr().out.split()[0]) == (1, "FAIL")

@@ -1,9 +1,11 @@
 import copy
+from functools import partial
 
 import pytest
 import torch
-import torchvision
 from torch import nn
+from torchvision.models import mobilenet_v3_small
+from torchvision.models.resnet import BasicBlock, Bottleneck, ResNet
 
 from faceaudit.engine.convolutions import FusedConvolution, fuse_convolutions
 from faceaudit.engine.optimisation import traced
@@ -19,11 +21,18 @@ def fused(network):
     return graph
 
 
+NETWORKS = {
+    "resnet": partial(ResNet, BasicBlock, [2, 2, 1, 1]),
+    "resnext": partial(ResNet, Bottleneck, [2, 1, 1, 1], groups=8, width_per_group=4),
+    "mobilenet": mobilenet_v3_small,
+}
+
+
 @x86
-@pytest.mark.parametrize("name", ["resnet18", "resnext50_32x4d", "mobilenet_v3_small"])
+@pytest.mark.parametrize("name", NETWORKS)
 def test_a_fused_network_gives_the_same_outputs_at_any_size(name):
     torch.manual_seed(0)
-    network = torchvision.models.get_model(name, num_classes=5).eval()
+    network = NETWORKS[name](num_classes=5).eval()
     graph = fused(network)
     assert not any(isinstance(layer, nn.Conv2d) for layer in graph.modules())
     with torch.inference_mode():

@@ -22,7 +22,7 @@ from faceaudit.models.loading import as_embedder, load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
 from faceaudit.recognition.gallery import unit
-from tests.exporting import export
+from tests.exporting import write_graph
 from tests.models.seeded import seeded_input, seeded_weights
 
 FAMILIES = json.loads(gzip.decompress(Path(__file__).with_name("backbones.json.gz").read_bytes()))
@@ -101,8 +101,11 @@ def test_a_factory_may_be_a_file_that_imports_its_neighbour(tmp_path):
 
 def test_the_recogniser_is_picked_out_of_a_pack(tmp_path):
     def add(name, width):
-        network = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, width))
-        export(network, torch.ones(1, 3, 8, 8), tmp_path / name)
+        write_graph(
+            tmp_path,
+            f"""float[1,3,8,8] x) => (float[1,{width}] y) <float[3,{width}] w = {{{",".join("1" * 3 * width)}}}>
+            {{ p = GlobalAveragePool(x) f = Flatten(p) y = MatMul(f, w)""",
+        ).rename(tmp_path / name)
 
     for name, width in [("2d106det.onnx", 212), ("genderage.onnx", 3), ("w600k_r50.onnx", 512)]:
         add(name, width)

@@ -151,10 +151,17 @@ def export_onnx(network, path, inputs=INPUTS, **keywords):
     export(network, inputs, path, input_names=["x"], **keywords)
 
 
+@pytest.fixture(scope="module")
+def graph(small, tmp_path_factory):
+    return export(
+        small, INPUTS, tmp_path_factory.mktemp("graph") / "m.onnx", free_batch=True, input_names=["x"]
+    )
+
+
 @pytest.mark.parametrize("way", ["state dict", "legacy", "safetensors", "onnx"])
-def test_a_truncated_model_is_named(small, tmp_path, way):
+def test_a_truncated_model_is_named(small, graph, tmp_path, way):
     path = tmp_path / "model.bin"
-    (SAVERS | {"onnx": export_onnx})[way](small, path)
+    (SAVERS | {"onnx": lambda _, path: graph.copy(path)})[way](small, path)
     path.write_bytes(path.read_bytes()[:100_000])
     with pytest.raises(InputError, match=r"model.bin.*cut short"):
         load_model(path, ModelOptions())
@@ -171,8 +178,8 @@ class ChannelsLast(nn.Sequential):
         return super().forward(pixels.permute(0, 3, 1, 2))
 
 
-def test_onnx_with_a_free_or_fixed_batch_in_either_layout(small, tmp_path):
-    export_onnx(small, tmp_path / "free.onnx", free_batch=True)
+def test_onnx_with_a_free_or_fixed_batch_in_either_layout(small, graph, tmp_path):
+    graph.copy(tmp_path / "free.onnx")
     export_onnx(ChannelsLast(small).eval(), tmp_path / "fixed.onnx", INPUTS[:2].permute(0, 2, 3, 1))
     (tmp_path / "free.onnx.data").touch()  # external weights, of which there may be none
     for name in ("free.onnx", "fixed.onnx"):

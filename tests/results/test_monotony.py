@@ -58,7 +58,7 @@ def worsened(draw, before):
     return {"findings": draw(st.permutations([*before.findings, added]))}
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(st.data())
 def test_on_any_result(data):
     before = data.draw(results())

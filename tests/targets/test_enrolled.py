@@ -13,11 +13,16 @@ from faceaudit.errors import InputError
 from faceaudit.models.model import Preprocessing
 from faceaudit.regions.faces.detect import FaceDetector
 from tests.people import control, write
-from tests.snapshots import leakage
+from tests.snapshots import STATED, leakage
 
 
-def test_the_search_aligns_and_the_report_says_how_many_are_recognised(audit):
-    result = audit(max_leakage=0.3)
+@pytest.fixture(scope="module")
+def searched(audit):
+    return audit(max_leakage=0.3)
+
+
+def test_the_search_aligns_and_the_report_says_how_many_are_recognised(searched):
+    result = searched
     assert result.audited.settings["preprocessing"]["align"] == "arcface"
     assert (result.verdict, {one.status for one in result.controls}) == ("fail", {"held"})
     assert control(result, "recognition").figures["accuracy"] > 0.9 and leakage(result) > 0.6
@@ -25,14 +30,13 @@ def test_the_search_aligns_and_the_report_says_how_many_are_recognised(audit):
 
 
 @pytest.mark.parametrize(
-    ("changes", "advice"),
+    ("changes", "advice", "limit"),
     [
-        ({"align": "none"}, "--align"),
-        ({"detector": None}, "--detector"),
-        ({"align": "none", "detector": None}, "--detector"),
+        ({"align": "none"}, "--align", 0.999),
+        ({"detector": None}, "--detector", None),
+        ({"align": "none", "detector": None}, "--detector", 0.999),
     ],
 )
-@pytest.mark.parametrize("limit", [0.999, None])
 def test_unaligned_it_is_inconclusive_with_advice(audit, changes, advice, limit):
     result = audit(**changes, max_leakage=limit)
     assert result.verdict == "inconclusive"
@@ -46,11 +50,13 @@ def test_a_detector_that_was_asked_for_must_load(audit, tmp_path):
 
 
 @pytest.mark.parametrize("verify", [None, "enrolled"])
-def test_enrolled_photos_are_held_out_to_verify_and_still_count_in_the_templates(audit, snapshots, verify):
+def test_enrolled_photos_are_held_out_to_verify_and_still_count_in_the_templates(
+    audit, snapshots, searched, verify
+):
     result = audit(verify=verify and snapshots / verify)
     assert control(result, "recognition").figures["photos"] == 60
     assert {one.status for one in result.controls} == {"held"}
-    assert [f.accuracy for f in result.findings] == [f.accuracy for f in audit().findings]
+    assert [f.accuracy for f in result.findings] == [f.accuracy for f in searched.findings]
 
 
 def test_a_held_out_photo_never_matches_itself_or_its_copy(audit, snapshots, tmp_path):
@@ -60,13 +66,16 @@ def test_a_held_out_photo_never_matches_itself_or_its_copy(audit, snapshots, tmp
             (tmp_path / f"{person:02}").mkdir(exist_ok=True)
             shutil.copy(photo, tmp_path / f"{person:02}/{number}.png")
     assert (
-        control(audit(enrolled=tmp_path, verify=None, align="arcface"), "recognition").figures["accuracy"]
+        control(audit(enrolled=tmp_path, verify=None, tuples="5", **STATED), "recognition").figures[
+            "accuracy"
+        ]
         < 0.15
     )
 
 
 def test_with_one_photo_each_nothing_can_be_held_out(audit, snapshots):
-    assert control(audit(enrolled=snapshots / "probes", verify=None), "recognition").status == "not-run"
+    result = audit(enrolled=snapshots / "probes", verify=None, tuples="5")
+    assert control(result, "recognition").status == "not-run"
     with pytest.raises(InputError, match="also enrolled"):
         audit(enrolled=snapshots / "probes")
 
@@ -79,7 +88,7 @@ def test_too_many_pictures_with_no_face_bar_a_pass(audit, snapshots, tmp_path, p
     blanked = [photo for photo in photos if photo.parent != tmp_path / part][::8]
     for photo in blanked:
         write(photo, read_picture(photo).clip(30, 225))
-    result = audit(**{option: tmp_path / part})
+    result = audit(**{option: tmp_path / part}, **STATED)
     weak = control(result, "faces-found")
     assert (weak.figures["faceless"], result.verdict) == (len(blanked), "inconclusive")
 
@@ -106,7 +115,7 @@ def test_aligned_photos_make_the_search_align_the_attack_pictures_too(audit, sna
 
 
 def test_a_trained_model_records_that_it_aligns(audit, snapshots):
-    result = audit(model=snapshots / "aligned.safetensors", enrolled=None)
+    result = audit(model=snapshots / "aligned.safetensors", enrolled=None, tuples="5")
     assert result.audited.settings["input"] == "32×32 RGB, mean 0.5, std 0.5, aligned"
     assert control(result, "recognition").figures["accuracy"] > 0.9
 

@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import time
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -31,6 +32,11 @@ def server(snapshots, monkeypatch):
 @pytest.fixture(scope="module")
 def local(audit):
     return audit(**STATED)
+
+
+@pytest.fixture
+def briefly(audit, snapshots):
+    return partial(audit, **STATED | {"enrolled": snapshots / "probes", "verify": None, "tuples": "0:10"})
 
 
 def accuracies(result):
@@ -69,15 +75,15 @@ def test_a_stopped_run_resumes_unless_the_model_has_changed(audit, server, local
     assert again == 1 if redeployed else again < 0.25  # a sample is always asked about twice
 
 
-def test_a_server_that_takes_one_picture_at_a_time(audit, server, local):
+def test_a_server_that_takes_one_picture_at_a_time(briefly, server):
     server.fault = lambda _, tensor: tensor["shape"][0] > 1 and (400, {"error": "batch too large"})
-    assert leakage(audit(model=server.address, **STATED)) == pytest.approx(leakage(local), abs=0.02)
+    assert leakage(briefly(model=server.address)) == pytest.approx(leakage(briefly()), abs=0.02)
 
 
-def test_the_token_is_sent_and_goes_nowhere_else(audit, server, snapshots, monkeypatch, caplog):
+def test_the_token_is_sent_and_goes_nowhere_else(briefly, server, snapshots, monkeypatch, caplog):
     monkeypatch.setenv("FACEAUDIT_TOKEN", "s3cret")
     with caplog.at_level(logging.DEBUG):
-        said = audit(model=server.address, **STATED).to_json()
+        said = briefly(model=server.address).to_json()
     assert {headers["Authorization"] for headers in server.headers} == {"Bearer s3cret"}
     with serving(snapshots / "recognizer.onnx") as other:
         for fault, cause in [
@@ -87,7 +93,7 @@ def test_the_token_is_sent_and_goes_nowhere_else(audit, server, snapshots, monke
         ]:
             server.fault = lambda *_, fault=fault: fault
             with pytest.raises(InputError, match=cause) as caught:
-                audit(model=server.address, **STATED)
+                briefly(model=server.address)
             said += f"{caught.value} {caught.value.__cause__}"
     assert not other.headers and "s3cret" not in said + caplog.text
 

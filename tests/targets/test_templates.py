@@ -15,9 +15,7 @@ from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.recognition.gallery import unit
 from tests.people import control
-from tests.snapshots import leakage
-
-STATED = {"mean": 0.5, "std": 0.5, "bgr": False, "align": "arcface"}
+from tests.snapshots import STATED, leakage
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +67,7 @@ def test_a_head_that_was_saved_apart_scores_by_cosine(recorded, stored, tmp_path
         torch.save(
             {"state_dict_softmax_fc": {"weight": part}}, file := tmp_path / f"checkpoint_gpu_{rank}.pt"
         )
-    result = recorded(enrolled=None, head=file)
+    result = recorded(enrolled=None, head=file, tuples="30")
     assert control(result, "recognition").figures["accuracy"] > 0.9 and leakage(result) > 0.6
     if layout == "shards":
         (tmp_path / "checkpoint_gpu_3.pt").unlink()

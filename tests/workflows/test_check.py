@@ -21,9 +21,9 @@ def settings(world, tmp_path):
     return write
 
 
-def test_the_demos_own_settings_fail_both_audits(cli, world, tmp_path):
+def test_the_demos_own_settings_fail_both_audits(cli, small_world, tmp_path):
     run = cli(
-        "check", world / "faceaudit.toml", "--report", tmp_path / "r.xml", "--report", tmp_path / "r.md"
+        "check", small_world / "faceaudit.toml", "--report", tmp_path / "r.xml", "--report", tmp_path / "r.md"
     )
     assert run.exit_code == 1
     assert "2 audits: 2 fail" in run.stdout

@@ -13,8 +13,8 @@ from tests.people import best, control, write_event
 
 @pytest.fixture
 def audit(event_models, tmp_path, plain_search):
-    def run(method, photos, **changes):
-        event, out = write_event(tmp_path / f"{photos}", range(30), range(photos)), tmp_path / method
+    def run(method, photos, people=30, **changes):
+        event, out = write_event(tmp_path / f"in-{method}", range(people), range(photos)), tmp_path / method
         faceaudit.redact(event, out=out, method=method, rename=True, detector=event_models["detector"])
         given = event_models | {"quick": True, "max_leakage": 0.25}
         return faceaudit.redact_test(released=out, originals=event, **given | changes)
@@ -23,9 +23,9 @@ def audit(event_models, tmp_path, plain_search):
 
 
 def test_people_are_grouped_named_and_linked(audit):
-    result = audit("pixelate", 3)
+    result = audit("pixelate", 3, 20)
     assert result.verdict == "fail" and best(result, "released", "face") > 0.5
-    assert control(result, "grouping").figures["people"] == 30 and result.release.linking.leakage.low > 0.2
+    assert control(result, "grouping").figures["people"] == 20 and result.release.linking.leakage.low > 0.2
     assert "other originals" in " ".join(faceaudit.report(result).render().split())
 
 
@@ -35,11 +35,11 @@ def test_with_nobody_seen_twice_the_original_is_the_gallery_and_a_black_box_pass
         c.summary for c in result.controls if c.status != "held"
     ]
     assert "the very originals" in " ".join(faceaudit.report(result).render().split())
-    assert audit("pixelate", 1, recognizer=None).verdict == "fail"
+    assert audit("pixelate", 1, 10, recognizer=None).verdict == "fail"
 
 
 def test_a_model_that_knows_no_faces_vouches_for_nothing(audit):
-    result = audit("black-box", 3, recognizer=lambda pixels: pixels[:, :, :2, :8].flatten(1))
+    result = audit("black-box", 2, 8, recognizer=lambda pixels: pixels[:, :, :2, :8].flatten(1))
     assert control(result, "grouping").status == "weak"
 
 

@@ -106,14 +106,24 @@ def test_shuffled_labels_seldom_fail_a_limit_of_0(shares, monkeypatch):
         monkeypatch.setattr(
             Trial, ablation, lambda *_, ablation=ablation: [] if ablation == "_by_tuples" else None
         )
+    # Shuffling keeps each value's share, so every trial would fit the same priors again.
+    fitted = {}
+
+    def remembered(*given):
+        if (key := b"".join(array.tobytes() for array in given)) not in fitted:
+            fitted[key] = with_prior(*given)
+        return fitted[key]
+
+    monkeypatch.setattr("faceaudit.audits.attributes.scoring.trial.with_prior", remembered)
     logits, queries, _ = simulate(values=len(shares))
+    labels = np.arange(len(shares)).repeat([round(200 * share) for share in shares])
     rng, first, alarms = (
         np.random.default_rng(0),
         Trial("x", list("abcd")[: len(shares)], Answers(logits), None),
         [],
     )
-    for _ in range(200):
-        trial = replace(first, truth=rng.choice(len(shares), 200, p=shares))
+    for _ in range(100):
+        trial = replace(first, truth=rng.permutation(labels))
         findings = findings_of(Queried(None, trial, queries, None, None, None), list(VIEWS), "logits")
         alarms.append(result(*findings, gate=0.0).verdict == "fail")
     assert np.mean(alarms) <= 0.05

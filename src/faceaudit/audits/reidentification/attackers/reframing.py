@@ -1,5 +1,6 @@
 """Undoing a shift or another crop, by finding where a crop lies in the gallery's average picture."""
 
+from functools import cache
 from itertools import product
 
 import cv2
@@ -36,6 +37,7 @@ def jittered(crops: np.ndarray) -> list[np.ndarray]:
     return [np.stack([_warped(crop, warp) for crop in crops]) for warp in warps]
 
 
+@cache
 def _warp(side: int, zoom: float, x: float, y: float) -> np.ndarray:
     return np.column_stack([zoom * np.eye(2), (side - 1) / 2 * (1 - zoom) + np.array([x, y])])
 
