@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from faceaudit.errors import InputError
+from faceaudit.regions.kinds import REGION_KINDS
+from tests.extending.toy_region import KIND
 from tests.people import write
 from tests.review.reviewing import scene
 
@@ -105,6 +107,18 @@ def test_the_run_is_repeated_with_its_options_from_its_own_review_folder(release
     arguments = release.session.arguments
     assert [arguments[name] for name in ("method", "cover", "seed")] == ["pixelate:8", "faces", 3]
     assert release.black(file["output"], (110, 30)) == [False] and not release.session.status()["stale"]
+
+
+def test_a_box_on_a_held_back_picture_does_not_stand_for_a_search_of_its_kind(release, monkeypatch):
+    monkeypatch.setitem(REGION_KINDS, "sticker", KIND)
+    pixels = scene(4)
+    pixels[80:96, 40:56] = (0, 255, 0)
+    write(release.folder / "in/held.png", pixels)
+    release.redact(cover="faces,stickers")
+    release.serve()
+    ask(release.address, "edit", drawing(listed(release.address, "held.png"), kind="sticker"))
+    release.session.update()
+    assert release.black("held.png", (110, 30), (48, 88)) == [True, True]
 
 
 def test_a_killed_command_loses_nothing_and_one_that_is_closed_updates_the_release(release):

@@ -194,7 +194,8 @@ class RegionFinder:
 
     def _due(self, said: Said) -> set[str]:
         """The kinds that a file is searched for. A correction says nothing of those that were not sought before it."""
-        listed = {one.kind for one in said.correction.regions or ()} if said.correction else set()
+        regions = said.correction.regions or () if said.correction else ()
+        listed = {one.kind for one in regions if one.origin == "detected"}  # a drawn box stands for no search
         return set(self.kinds or ()) - (listed | self._sought_before(said) if said.correction else set())
 
     def _sought_before(self, said: Said) -> set[str]:

@@ -61,6 +61,7 @@ function standing(file) {
   if (isHeld(file)) return ["bad", "Held back", `${note && file.output === null ? `Why: ${note}. ` : ""}Draw what must be hidden.`];
   if (bare) return ["bad", "Named by the audit", `${counted(bare, "region")} to cover or dismiss.`];
   if (state.checked) return ["good", "Checked", ""];
+  if (!file.output) return ["due", "To be released", "at the next update."];
   return ["", state.watched.length ? "Checked in part" : "Not checked", file.stale ? "" : note];
 }
 
@@ -166,7 +167,7 @@ const actions = {
   Escape: { run: () => choose(null) },
   "+": { can: seen, run: () => zoom(1.5) },
   "-": { can: seen, run: () => zoom(1 / 1.5) },
-  o: { run: () => { $("beside").hidden = !$("beside").hidden; store.onchange(); }, on: () => $("beside").hidden },
+  o: { run: () => { view.alone = !view.alone; store.onchange(); }, on: () => view.alone },
   " ": { can: filmed, run: togglePlay, on: () => view.playing },
   t: { can: filmed, run: () => $("time").select() },
   ",": { can: filmed, run: () => seek(view.wanted - 1) },

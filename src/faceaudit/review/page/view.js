@@ -4,7 +4,7 @@ import { area, boxAt, same, shows, suggestions, toneOf } from "./marks.js";
 import { ask, store } from "./store.js";
 
 export const view = {
-  id: null, chosen: null, draft: null, zoom: 1,
+  id: null, chosen: null, draft: null, zoom: 1, alone: false,
   size: null, // once the original is on screen
   timing: null, frame: 0, wanted: 0, playing: false, shown: new Set(), // of a video; `shown` are its frames so far
   problem: "", resultProblem: "",
@@ -86,7 +86,8 @@ export function drawView() {
   const { file, size } = view;
   if (onScreen.original !== wantedAddress("original") || onScreen.result !== wantedAddress("result")) catchUp();
   const behind = onScreen.result !== wantedAddress("result");
-  $("caption").textContent = !file.output ? "Not in the release" : view.resultProblem || (file.stale ? "In the release, before your edits" : "In the release");
+  $("beside").hidden = view.alone || !file.output;
+  $("caption").textContent = view.resultProblem || (file.stale ? "In the release, before your edits" : "In the release");
   $("caption").className = file.stale ? "due" : "";
   $("result").style.opacity = behind && !view.playing ? 0.4 : 1;
   for (const sheet of document.querySelectorAll(".stage .sheet")) {
