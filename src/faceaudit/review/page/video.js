@@ -4,7 +4,7 @@ import { same, spanOf, toneOf } from "./marks.js";
 import { store } from "./store.js";
 import { isSettled, view } from "./view.js";
 
-let laidOut, bars = [], stepped = 0, timer;
+let laidOut, marked, bars = [], stepped = 0, timer;
 
 export const frameAt = (seconds) => Math.max(0, view.timing.times.findLastIndex((time) => time <= seconds + 0.0011));
 
@@ -63,13 +63,14 @@ export function drawVideo() {
   if (document.activeElement !== $("time")) $("time").value = wanted.toFixed(3);
   $("frame").textContent = `of ${timing.times.at(-1).toFixed(3)}; frame ${view.frame + 1} of ${timing.times.length}`;
   $("play").ariaPressed = view.playing;
-  $("timeline").style.setProperty("--now", percent(wanted / end));
+  $("timeline").style.backgroundPositionX = percent(wanted / end);
   $("watched").replaceChildren(
     ...spans((_, frame) => view.shown.has(frame)).map((span) => bar("shown", span)),
     ...(file.state.checked ? [[0, end]] : file.state.watched).map((span) => bar("", span)),
   );
+  if (laidOut === file.state && marked === view.chosen) return;
   if (laidOut !== file.state) layOut(end);
-  laidOut = file.state;
+  [laidOut, marked] = [file.state, view.chosen];
   for (const element of bars) element.classList.toggle("chosen", same(element.mark, view.chosen));
 }
 
