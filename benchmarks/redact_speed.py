@@ -1,6 +1,6 @@
 """`faceaudit redact` beside deface: the faces covered, the share of the picture masked, and the time.
 
-    python benchmarks/redact_speed.py KIT DEFACE
+    python benchmarks/redact_speed.py KIT DEFACE coverage speed large
 
 DEFACE is the `deface` program of an environment of its own: `pip install deface==1.5.0 onnx onnxruntime`.
 """
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,15 +21,17 @@ from PIL import Image
 COVERED = 0.9  # of a face's box
 
 
-def redact_command(kit, source, out):
-    detector = kit / "models/yunet.onnx"
-    return [sys.executable, "-m", "faceaudit", "redact", source, "--out", out, "--detector", detector]
+def redact_command(kit, source, out, cover="faces,text"):
+    options = ["--out", out, "--cover", cover, "--detector", kit / "models/yunet_2023mar.onnx"]
+    return [sys.executable, "-m", "faceaudit", "redact", source, *options]
 
 
 def tools(kit, deface, source, out):
-    """Both paint solid boxes and are otherwise at their defaults. deface writes beside its input."""
+    """All paint solid boxes and are otherwise at their defaults. deface writes beside its input."""
+    with_text = out.with_name(f"{out.name}-text")
     return {
-        "faceaudit": (redact_command(kit, source, out), lambda path: out / path.name),
+        "faces": (redact_command(kit, source, out, "faces"), lambda path: out / path.name),
+        "faces and text": (redact_command(kit, source, with_text), lambda path: with_text / path.name),
         "deface": (
             [deface, "--replacewith", "solid", *sorted(source.iterdir())],
             lambda path: path.with_stem(f"{path.stem}_anonymized"),
@@ -44,13 +47,9 @@ def seconds(command):
     return time.perf_counter() - start
 
 
-def race(title, commands, repeats):
-    times = {name: min(seconds(command) for _ in range(repeats)) for name, (command, _) in commands.items()}
-    print(
-        title,
-        *(f"{name} {t:.2f} s;" for name, t in times.items()),
-        f"{times['deface'] / times['faceaudit']:.1f}×",
-    )
+def race(title, commands):
+    times = {name: seconds(command) for name, (command, _) in commands.items()}
+    print(title, *(f"{name} {t:.1f} s, {times['deface'] / t:.2f}×;" for name, t in times.items()))
 
 
 def coverage(kit, deface, scratch, turns):
@@ -64,7 +63,9 @@ def coverage(kit, deface, scratch, turns):
     for path in (kit / "scenes").iterdir():
         pixels = np.rot90(np.asarray(Image.open(path).convert("RGB")).clip(1), turns)
         Image.fromarray(pixels).save(source / f"{path.stem}.png")
-    for name, (command, output) in tools(kit, deface, source, scratch / f"turned-{turns}-out").items():
+    commands = tools(kit, deface, source, scratch / f"turned-{turns}-out")
+    for name in ("faces", "deface"):
+        command, output = commands[name]
         seconds(command)
         covered, masked = [], []
         for path, faces in boxes.items():
@@ -82,6 +83,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kit", type=Path)
     parser.add_argument("deface")
+    parser.add_argument("parts", nargs="+", choices=["coverage", "speed", "large"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -89,20 +91,25 @@ def main():
         small, large = scratch / "small", scratch / "large"
         small.mkdir()
         large.mkdir()
-        for path in scenes:
-            (small / path.name).write_bytes(path.read_bytes())
+        for path, copy in product(scenes, range(10)):
+            (small / f"{copy}-{path.name}").write_bytes(path.read_bytes())
         for index in range(4):
             tiles = [
                 np.asarray(Image.open(path).convert("RGB").resize((1000, 1000))) for path in scenes[index::8]
             ]
             mosaic = np.vstack([np.hstack(tiles[row : row + 4]) for row in (0, 4, 8)])
             Image.fromarray(mosaic).save(large / f"{index}.jpg", quality=90)
-        for turns in range(4):
+        for turns in range(4) if "coverage" in options.parts else ():
             coverage(options.kit, options.deface, scratch, turns)
-        race(f"{len(scenes)} scenes:", tools(options.kit, options.deface, small, scratch / "small-out"), 3)
-        race(
-            "4 photos of 12 megapixels:", tools(options.kit, options.deface, large, scratch / "large-out"), 1
-        )
+        if "speed" in options.parts:
+            race(
+                f"{10 * len(scenes)} scenes:",
+                tools(options.kit, options.deface, small, scratch / "small-out"),
+            )
+        if "large" in options.parts:
+            race(
+                "4 photos of 12 megapixels:", tools(options.kit, options.deface, large, scratch / "large-out")
+            )
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ def run_both(kit, deface, source, scratch):
     """The seconds that each tool takes for a folder, with solid boxes and otherwise its defaults."""
     (scratch / "deface").mkdir()
     commands = {
-        "faceaudit": [redact_command(kit, source, scratch / "faceaudit")],
+        "faceaudit": [redact_command(kit, source, scratch / "faceaudit", "faces")],
+        "with text": [redact_command(kit, source, scratch / "with text")],
         "deface": [
             [deface, "--replacewith", "solid", clip, "-o", scratch / "deface" / clip.name]
             for clip in list_videos(source)
@@ -68,7 +69,7 @@ def moving(picture, boxes, rng, frames=75):
 
 def coverage(kit, deface, scratch):
     rng, truth = np.random.default_rng(0), {}
-    for path, faces in list(read_boxes(kit / "scenes.csv", [kit / "scenes"]).faces.items())[::6]:
+    for path, faces in list(read_boxes(kit / "scenes.csv", [kit / "scenes"]).regions.items())[::6]:
         pictures, truth[path.stem] = zip(
             *moving(read_picture(path), np.array([f.box for f in faces]), rng), strict=True
         )
@@ -95,36 +96,33 @@ def coverage(kit, deface, scratch):
 
 def speed(kit, deface, scratch):
     took = run_both(kit, deface, kit / "videos", scratch)
-    print(
-        f"faceaudit {took['faceaudit']:.1f} s, deface {took['deface']:.1f} s: "
-        f"{took['deface'] / took['faceaudit']:.1f} times"
-    )
+    print(*(f"{tool} {seconds:.1f} s, {took['deface'] / seconds:.1f}×;" for tool, seconds in took.items()))
 
 
 def bare(kit, deface, scratch):
     if not (scratch / "deface").exists():
         run_both(kit, deface, kit / "videos", scratch)
-    for tool in ("faceaudit", "deface"):
+    for tool in ("with text", "deface"):
         listed = scratch / f"{tool}.csv"
         faceaudit.redact_test(
             released=scratch / tool,
             originals=kit / "videos",
-            detector=kit / "models/yunet.onnx",
+            detector=kit / "models/yunet_2023mar.onnx",
             quick=True,
             per_photo=listed,
         )
         with listed.open() as file:
-            rows = [row for row in csv.DictReader(file) if row["reason"] == "untouched-face"]
+            rows = [row for row in csv.DictReader(file) if row["reason"] in ("untouched-face", "text")]
         print(
-            f"{tool}: {len(rows)} bare faces in single frames",
-            dict(Counter(Path(row["file"]).stem for row in rows)),
+            f"{tool}: {len(rows)} sightings in single frames",
+            dict(Counter((Path(row["file"]).stem, row["reason"]) for row in rows)),
         )
 
 
 def tracks(kit, _, scratch):
     """The mosaic's grid stands still, and the face drifts under it."""
     rng = np.random.default_rng(0)
-    detector = FaceDetector(kit / "models/yunet.onnx")
+    detector = FaceDetector(kit / "models/yunet_2023mar.onnx")
     for path in list_pictures(kit / "wild/probes"):
         picture = read_picture(path)
         steps = np.cumsum(rng.normal(rng.normal(0, 0.4, 2), 0.5, (24, 2)), axis=0)
@@ -197,7 +195,7 @@ def memory(kit, _, scratch):
             "--out",
             scratch / "out",
             "--detector",
-            kit / "models/yunet.onnx",
+            kit / "models/yunet_2023mar.onnx",
         ],
         check=True,
         capture_output=True,

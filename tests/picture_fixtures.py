@@ -2,10 +2,13 @@
 
 from functools import partial
 
+import cv2
+import numpy as np
 import pytest
 
 import faceaudit
 from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.text.detect import TextDetector
 from tests.people import MARKS, write_detector, write_people, write_recognizer
 
 
@@ -50,3 +53,34 @@ def audit(detector, tmp_path, plain_search):
         detector=detector,
         quick=True,
     )
+
+
+@pytest.fixture(autouse=True)
+def no_text(request, monkeypatch):
+    """Drawn faces have no text, and seeking it would take most of a test's time. A test asks for `text` to have it."""
+    if "text" not in request.fixturenames:
+        monkeypatch.setattr(TextDetector, "find", lambda *_, **__: [])
+
+
+@pytest.fixture
+def text():
+    pass
+
+
+@pytest.fixture
+def people(monkeypatch):
+    """In place of DETR: pure blue is a person, and pure yellow a dog. It lists the size of each picture it is shown."""
+    shown = []
+
+    def network(pixels):
+        shown.append(pixels.shape[:2])
+        classes, corners = np.zeros((2, 91)), np.zeros((2, 4))
+        for query, (label, colour) in enumerate([(1, (0, 0, 255)), (18, (255, 255, 0))]):
+            near = np.abs(pixels - np.array(colour)).max(axis=2) < 40
+            left, top, width, height = cv2.boundingRect(near.astype(np.uint8))
+            classes[query, label] = 0.99 * (width > 0)
+            corners[query] = np.divide((left, top, left + width, top + height), pixels.shape[1::-1] * 2)
+        return classes, corners
+
+    monkeypatch.setattr("faceaudit.regions.people.detect.load_network", lambda: network)
+    return shown

@@ -26,7 +26,12 @@ class Reviewer:
         self.server, self.folder, self.detector = server, folder, detector
 
     def redact(self, **options):
-        given = {"out": self.folder / "out", "detector": self.detector, "margin": 0, "cover": "faces"} | options
+        given = {
+            "out": self.folder / "out",
+            "detector": self.detector,
+            "margin": 0,
+            "cover": "faces",
+        } | options
         return faceaudit.redact(self.folder / "in", **given)
 
     def serve(self, release="out"):

@@ -14,9 +14,10 @@ from faceaudit.regions.text.lines import Line, lines_in
 from faceaudit.regions.text.reading import letters_read
 
 _SMALL_PICTURE = 320  # pixels, up to which one is searched at its full size
-_LIKELY, _CERTAIN = 0.5, 0.85  # probabilities
+_LIKELY, _CERTAIN, _UNMISTAKABLE = 0.5, 0.85, 0.94  # probabilities
 # Heights of a line with its rim, in pixels of the copy that it is found in.
 _LOWEST, _HIGHEST_UNREAD, _LOWEST_IN_A_LATER_COPY = 5, 48, 12
+_LEGIBLE_HEIGHT = 16
 _LONG = 1.4  # times its height, from which a line may be more than one letter
 # Shares of the picture's height. Wheels and pets pass for large letters, and the reader guesses at them.
 _LARGE, _HUGE = 0.15, 0.35
@@ -64,9 +65,8 @@ class TextDetector:
         unread = []
         for line in sorted(lines, key=lambda line: (line.probability < _CERTAIN, line.height)):
             if not _is_known(line, found):
-                is_text = (vouched and self._needs_no_reading(line, found, pixels)) or self._can_be_read(
-                    line, pixels
-                )
+                plain = _is_unmistakable(line) or (vouched and self._needs_no_reading(line, found, pixels))
+                is_text = plain or self._can_be_read(line, pixels)
                 (found if is_text else unread).append(line)
         return unread
 
@@ -91,7 +91,7 @@ class TextDetector:
         return any(letters_read(pixels, line.corners, confidence, flipped) >= letters for flipped in ways)
 
 
-# The audit searches at the full size, and holds against a release only what can really be read.
+# The audit searches at the full size, and holds against a release only what can be read, or plainly could be.
 LEGIBLE = TextDetector(scale=1, letters=3, confidence=0.9, reads_all=True)
 
 
@@ -120,6 +120,11 @@ def _lines_within(line: Line, pixels: np.ndarray) -> Iterator[Line]:
 def _measure(pixels: np.ndarray) -> int:
     """What a line is large against. In a small window of a frame, any line would be."""
     return max(min(pixels.shape[:2]), _SMALL_PICTURE)
+
+
+def _is_unmistakable(line: Line) -> bool:
+    """Such a line counts unread, since the reader knows no Cyrillic, Arabic or most other scripts."""
+    return line.probability >= _UNMISTAKABLE and line.length >= 3 * line.height >= 3 * _LEGIBLE_HEIGHT
 
 
 def _masked(line: Line) -> Box:

@@ -1,0 +1,58 @@
+"""With a handful of people no rate can be bounded, but a solid fill can be proved."""
+
+from functools import partial
+
+import pytest
+
+import faceaudit
+from faceaudit.data.pictures import list_pictures, read_picture
+from tests.filming import film
+from tests.people import control, write_event
+
+
+@pytest.fixture
+def few(event_models, tmp_path, plain_search):
+    write_event(tmp_path / "in", range(3), [0])
+
+    def audited(method="black-box", **options):
+        faceaudit.redact(
+            tmp_path / "in", out=tmp_path / "out", method=method, detector=event_models["detector"]
+        )
+        given = {"released": tmp_path / "out", "originals": tmp_path / "in", "max_leakage": 0.1}
+        return partial(faceaudit.redact_test, **given | event_models)(**options)
+
+    return audited
+
+
+def test_a_solid_fill_passes_and_says_what_was_not_tested(few, tmp_path):
+    result = few()
+    assert (result.verdict, result.findings, control(result, "solid-fill").figures) == (
+        "pass",
+        [],
+        {"faces": 3},
+    )
+    (tmp_path / "result.json").write_text(result.model_dump_json())
+    stored = faceaudit.report(tmp_path / "result.json")
+    said = " ".join(stored.render("markdown").split())
+    assert (
+        stored.verdict == "pass" and "proved by inspection" in said and "hair, clothes and background" in said
+    )
+
+
+@pytest.mark.parametrize("method", ["blur", "pixelate:64"])
+def test_a_filter_proves_nothing_even_if_it_leaves_one_colour(few, method):
+    assert few(method).verdict != "pass"
+
+
+def test_the_proof_needs_originals_and_excuses_nothing_else(few, tmp_path):
+    assert few(originals=None).verdict == "inconclusive"
+    (tmp_path / "out/README.md").write_bytes(b"\0 not text")
+    assert few().verdict == "inconclusive"
+
+
+def test_a_video_is_proved_in_every_frame(few, tmp_path):
+    pictures = list_pictures(tmp_path / "in")
+    film(tmp_path / "in/a.mp4", [read_picture(pictures[0])] * 6, pixels="yuv444p", crf="0")
+    for picture in pictures:
+        picture.unlink()
+    assert (few().verdict, few("blur").verdict != "pass") == ("pass", True)
