@@ -41,11 +41,9 @@ class TextDetector:
         found: list[Line] = []
         unread = self._sift(pixels, self._lines(pixels), found)
         # A label or a sign may be taken for one large letter, which hides the lines in it until it is searched alone.
-        searched: list[Line] = []
         for line in unread:
             like_a_sign = line.probability >= _LIKELY and _LARGE / 2 < line.height / _measure(pixels) < _HUGE
-            if like_a_sign and not _is_known(line, searched):
-                searched.append(line)
+            if like_a_sign and not _is_known(line, found):
                 self._sift(pixels, _lines_within(line, pixels), found, vouched=False)
         return [Region(_masked(line), kind=TEXT, score=max(line.probability, _LIKELY)) for line in found]
 
