@@ -64,7 +64,7 @@ def no_text(request, monkeypatch):
 
 @pytest.fixture
 def text():
-    pass
+    """See `no_text`."""
 
 
 @pytest.fixture

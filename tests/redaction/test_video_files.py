@@ -109,7 +109,8 @@ def test_a_redacted_video_plays_alike_and_a_face_of_one_frame_is_covered(
     detector, tmp_path_factory, clip, moment
 ):
     here = tmp_path_factory.mktemp("plays")
-    faces = [moment % len(clip.moments)]
+    fields = 2 if clip.field_order else 1
+    faces = [one for one in clip.moments if one // fields == moment % len(clip.lengths)]
     original = clip.write(here / "in", faces)
     (done,) = faceaudit.redact(here / "in", out=here / "out", detector=detector).pictures
     assert not done.problem

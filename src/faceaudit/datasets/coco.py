@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
@@ -46,17 +45,21 @@ class Coco(Annotations):
 
     @classmethod
     def parse(cls, path: Path, text: str, index: PictureIndex) -> Self | None:
-        with suppress(ValueError, RecursionError, TypeError, LookupError, AttributeError):
+        try:
             content = json.loads(text)
             found = {image["id"]: index.named(image["file_name"], path) for image in content["images"]}
-            known = [one["image_id"] in found for one in content["annotations"]]
-            if len(found) < len(content["images"]) or not all(known):
-                raise InputError(f"In {path}, an annotation's `image_id` belongs to no image, or to several.")
-            if unclear := next((own for own in found.values() if len(own) > 1), None):
-                raise InputError(f"{path} names a picture that may be {unclear[0]} or {unclear[1]}.")
-            coco = cls(path, content, {number: own[0] for number, own in found.items() if own}, index)
-            return coco if coco.pictures and all(isinstance(one, dict) for one in coco._categories) else None
-        return None
+            known = all(one["image_id"] in found for one in content["annotations"])
+            if not (
+                any(found.values()) and all(isinstance(one, dict) for one in content.get("categories") or ())
+            ):
+                return None
+        except ValueError, RecursionError, TypeError, LookupError, AttributeError:
+            return None
+        if len(found) < len(content["images"]) or not known:
+            raise InputError(f"In {path}, an annotation's `image_id` belongs to no image, or to several.")
+        if unclear := next((own for own in found.values() if len(own) > 1), None):
+            raise InputError(f"{path} names a picture that may be {unclear[0]} or {unclear[1]}.")
+        return cls(path, content, {number: own[0] for number, own in found.items() if own}, index)
 
     @property
     def _categories(self) -> list[Record]:

@@ -35,7 +35,7 @@ from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.exhaustive import detect_exhaustively
 from faceaudit.regions.faces.locate import FaceSource, face_at, locate
 from faceaudit.regions.frames import Frame
-from faceaudit.regions.geometry import central_box, extent
+from faceaudit.regions.geometry import central_box, extent, window
 from faceaudit.regions.people.second_opinion import SecondOpinion
 from faceaudit.regions.region import TEXT, Face, Region, faces_among
 
@@ -162,7 +162,8 @@ def _with_text(
     inspected: Inspected, pixels: np.ndarray, clear: np.ndarray, listed: Sequence[Region]
 ) -> Inspected:
     """A decision to keep a line holds only where the release shows what it was made on."""
-    kept = [one.box for one in listed if one.kind == TEXT and one.kept and is_intact(clear, pixels, one.box)]
+    places = {one.box: window(one.box, pixels.shape) for one in listed if one.kind == TEXT and one.kept}
+    kept = [box for box, place in places.items() if not differs_anywhere(clear[place], pixels[place])]
     return replace(inspected, text=legible_text(pixels, kept), text_kept=len(kept))
 
 
