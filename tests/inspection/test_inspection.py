@@ -1,6 +1,7 @@
 import shlex
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -21,7 +22,8 @@ def large(pixels):
 
 
 def test_a_clean_release_with_no_gallery_cannot_pass(tmp_path, probes, detector):
-    released = write_people(tmp_path, photos=[9], change=blacked)
+    """The detector finds none of these faces, so nothing proves that the blur hides them."""
+    released = write_people(tmp_path, photos=[9], change=lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 3))
     assert control(redact_test(released=released, originals=probes), "untouched-faces").status == "not-run"
     result = redact_test(released=released, originals=probes, detector=detector, max_leakage=0.5)
     assert (result.verdict, result.findings, result.exposures) == ("inconclusive", [], [])

@@ -6,6 +6,7 @@ from faceaudit.data.video import read_video
 from faceaudit.inspection.bare_frames import BareFaceSearch
 from faceaudit.inspection.video_originals import lined_up
 from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.people.detect import PeopleModel
 from faceaudit.regions.region import Face
 from faceaudit.regions.track import Track
 from tests.filming import film
@@ -40,7 +41,9 @@ def is_bare(detector, monkeypatch):
         lambda pixels, _, own: next(iter(own.detect(pixels)), None),
     )
     return lambda released, original, kept=(): bool(
-        BareFaceSearch([], kept, False, FaceDetector(detector)).at(0, released, original, False)
+        BareFaceSearch([], kept, False, FaceDetector(detector), PeopleModel()).at(
+            0, released, original, False
+        )
     )
 
 

@@ -97,7 +97,7 @@ def test_a_half_finished_redaction_resumes(caplog, monkeypatch):
     for name, time in json.loads(Path("times.json").read_text()).items():
         os.utime(name, ns=(time, time))
     adopt("release-review", "event")
-    done = faceaudit.redact("event", out="release", **BLUR)
+    done = faceaudit.redact("event", out="release", cover="faces", **BLUR)
     assert "Keeping the 20 pictures" in caplog.text
     assert [picture.source.name for picture in done.held_back] == ["23.png"]
     np.testing.assert_equal(pictures("release"), pictures("whole"))

@@ -24,6 +24,7 @@ from faceaudit.inspection.metadata.examine import examine_picture
 from faceaudit.inspection.untouched import (
     differs_anywhere,
     is_filled,
+    is_filtered_anywhere,
     is_intact,
     is_unchanged,
     looks_clear,
@@ -119,7 +120,8 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
             (face, cut_out(pixels, face)) for face in standing if standing[face] not in ("bare", "stray")
         ],
         original_faces=[cut_out(clear, face) for face in detected],
-        filled=all(is_filled(clear, pixels, face.detected or face.box) for face in (*found, *frame.named)),
+        filled=(bool(found) or not is_filtered_anywhere(clear, pixels))
+        and all(is_filled(clear, pixels, face.detected or face.box) for face in (*found, *frame.named)),
     )
 
 

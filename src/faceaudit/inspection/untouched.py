@@ -57,6 +57,14 @@ def is_filled(original: np.ndarray, released: np.ndarray, box: Box) -> bool:
     return bool(solid and (fill.max() <= _SOLID or np.abs(before.mean(axis=0) - fill).max() > _SMOOTHED))
 
 
+def is_filtered_anywhere(original: np.ndarray, released: np.ndarray) -> bool:
+    """Whether a part was changed, and not to one colour. A face that no detector finds may lie under such a filter."""
+    changed = cv2.blur(cv2.absdiff(original, released).max(axis=2), (7, 7)) > _SOLID
+    varied = cv2.morphologyEx(released, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)).max(axis=2) > _SOLID
+    solid = cv2.dilate(cv2.erode(np.uint8(~varied), np.ones((3, 3))), np.ones((21, 21))) > 0
+    return bool(cv2.erode(np.uint8(changed & ~solid), np.ones((5, 5))).any())
+
+
 def _same_detail(
     original: np.ndarray,
     released: np.ndarray,
