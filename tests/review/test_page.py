@@ -171,7 +171,7 @@ def test_what_the_audit_named_comes_next_and_not_a_face_holds_for_that_region_al
     review.update()
     assert (audit().uncovered, audit().kept) == (1, 0)
     review.open("two")
-    review.press("a")
+    review.press("a z l")
     review.update()
     assert audit().uncovered == 0 and sorted(review.black("two.png", FACE, OTHER)) == [False, True]
     assert not (review.folder / "out-review/named-by-audit.csv").exists()

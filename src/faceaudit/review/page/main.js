@@ -2,7 +2,7 @@
 import { $, counted, make } from "./dom.js";
 import { choose, chooseNext, chosen, drawByKey, joinable, judge, nudge, pen, remove, target } from "./editing.js";
 import { denial, drawGrid, gridActions, openGrid, weakBoxes } from "./grid.js";
-import { covers, isWeak, scoreOf, suggestions, toneOf } from "./marks.js";
+import { covers, isWeak, judged, scoreOf, suggestions, toneOf } from "./marks.js";
 import { edit, load, poll, store, undo, update } from "./store.js";
 import { drawVideo, frameAt, seek, togglePlay, withShown } from "./video.js";
 import { drawView, open, view, zoom } from "./view.js";
@@ -104,7 +104,7 @@ store.onchange = () => {
   for (const draw of [drawStatus, drawVideo, drawView, drawChosen]) draw();
   for (const button of document.querySelectorAll("body > :not(dialog) [data-key]")) {
     const { can, on } = actions[button.dataset.key];
-    Object.assign(button, { disabled: can && !can(), ariaPressed: on?.() ?? null, hidden: button.dataset.key === "e" && !can() });
+    Object.assign(button, { disabled: can && !can(), ariaPressed: on?.() ?? null, hidden: button.parentElement === $("banner") && !can() });
   }
   if ($("grid").open) drawGrid();
   counting ??= setTimeout(() => { counting = null; drawProgress(); }, 250);
@@ -115,6 +115,11 @@ function check() {
   if (change.checked) Object.assign(change, { confirmed: true, empty: !file.state.marks.length });
   edit([[file, change]]);
   if (change.checked) step(1);
+}
+
+function coverNamed() {
+  const { file } = view;
+  edit([[file, { marks: [...file.state.marks, ...named(file).map((mark) => judged(mark, "no"))] }]]);
 }
 
 function uncheck() {
@@ -158,6 +163,7 @@ const actions = {
   c: { can: seen, run: check },
   u: { can: ({ state } = view.file) => state.checked || state.empty || state.watched.length > 0, run: uncheck },
   e: { can: () => seen() && isHeld(view.file) && !view.file.state.marks.length, run: () => edit([[view.file, { empty: true, confirmed: true }]]) },
+  l: { can: () => seen() && named(view.file).length > 0, run: coverNamed },
   b: { can: () => seen() && view.marks.length > 0, run: ({ shiftKey }) => chooseNext(shiftKey ? -1 : 1) },
   d: { can: seen, run: drawByKey },
   a: { can: () => target() && (!covers(target()) || isWeak(target())), run: () => judge("no") },

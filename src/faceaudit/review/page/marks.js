@@ -29,17 +29,24 @@ export function boxAt({ keys }, time) {
   return [1, 2, 3, 4].map((i) => a[i] + share * (b[i] - a[i]));
 }
 
-function overlap(a, b) {
-  const shared = area([Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])]);
-  return shared / (area(a) + area(b) - shared);
+// A box that covers takes in all of another, or else lies about where it does.
+function answers(mark, own, other) {
+  const shared = area([Math.max(own[0], other[0]), Math.max(own[1], other[1]), Math.min(own[2], other[2]), Math.min(own[3], other[3])]);
+  return (covers(mark) && shared >= area(other)) || shared / (area(own) + area(other) - shared) > 0.4;
 }
 
+const undecided = new WeakMap(); // by a file's state
+
 // Those that nobody has decided on yet.
-export function suggestions(file) {
-  const decided = (one) => file.state.marks.some((mark) => mark.kind === one.kind && (mark.keep || scoreOf(mark) === null)
-    && one.keys.every(([time, ...box]) => shows(mark, time) && overlap(boxAt(mark, time), box) > 0.4));
-  const near = file.state.checked ? [] : file.near;
-  return [...file.named.map((one) => ({ ...one, from: "named" })), ...near.map((one) => ({ ...one, from: "near" }))].filter((one) => !decided(one));
+export function suggestions({ state, named, near }) {
+  if (!undecided.has(state)) {
+    const decisions = state.marks.filter((mark) => mark.keep || scoreOf(mark) === null);
+    const decided = (one) => decisions.some((mark) => mark.kind === one.kind
+      && one.keys.every(([time, ...box]) => shows(mark, time) && answers(mark, boxAt(mark, time), box)));
+    const all = [...named.map((one) => ({ ...one, from: "named" })), ...(state.checked ? [] : near).map((one) => ({ ...one, from: "near" }))];
+    undecided.set(state, all.filter((one) => !decided(one)));
+  }
+  return undecided.get(state);
 }
 
 export const drawn = (kind, time, box) => ({ kind, keep: "", person: "", keys: [[time, ...box, null]] });
