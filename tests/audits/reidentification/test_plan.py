@@ -209,7 +209,7 @@ def test_our_own_release_reads_as_its_method_does(tmp_path, detector, method, ma
         return nosed(np.pad(pixels, ((16, 16), (24, 8), (0, 0)), "reflect"), (44, 44))
 
     gallery, probes = (
-        write_people(tmp_path / name, 6, photos, placed) for name, photos in (("g", range(3)), ("p", [9]))
+        write_people(tmp_path / name, 12, photos, placed) for name, photos in (("g", range(3)), ("p", [9]))
     )
     faceaudit.redact(probes, out=tmp_path / "r", method=method, margin=margin, detector=detector)
     common = {"gallery": gallery, "detector": detector, "quick": True}
