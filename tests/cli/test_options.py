@@ -12,7 +12,7 @@ FUNCTIONS = {"filter": "filter_candidates", "label": "label_classes", "redact-te
 OUTPUTS = {"json", "reports", "format"}
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "review"])  # it has no function
 def test_a_command_passes_its_function_every_keyword_and_the_same_defaults(cli, monkeypatch, name):
     function, passed = getattr(faceaudit, FUNCTIONS.get(name, name)), {}
 

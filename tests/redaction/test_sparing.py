@@ -52,6 +52,14 @@ def test_a_doubtful_face_needs_a_person_and_a_person_needs_a_face(redact, people
     assert outcome != "covered" or not released[64:72, 120:128].any()
 
 
+def test_a_distant_person_with_no_face_has_their_head_covered(redact, people, tmp_path):
+    pixels = scene()
+    pixels[100:170, 100:120] = PERSON
+    write(tmp_path / "in/a.png", pixels)
+    released = read_picture(redact().pictures[0].output)
+    assert not released[100:115, 100:120].any() and (released[140:] == pixels[140:]).all()
+
+
 def test_a_picture_with_a_sure_face_is_not_asked_about(redact, people, tmp_path):
     pixels = scene(face=SURE)
     pixels[200:208, 200:208] = (WEAK, 0, 0)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faceaudit.redaction.masks import Mask
+from faceaudit.regions.faces.turns import UNMISTAKABLE
+from faceaudit.regions.geometry import area, grown
 from faceaudit.regions.kinds import Detector
 from faceaudit.regions.people.detect import PeopleModel
 from faceaudit.regions.people.second_opinion import SecondOpinion
@@ -13,6 +15,7 @@ from faceaudit.regions.region import FACE, PERSON, Face, Region, faces_among
 
 NO_FACE_FOUND = "no face found"
 NEAR, _MOST_NEAR = 0.7, 5  # of the threshold
+_DISTANT = 0.03  # of the picture; a smaller head with no face found is covered whole, and holds nothing back
 _LEAST_BEST_SCORE = 0.3  # most pictures of nobody raise false alarms up to about here
 
 
@@ -50,6 +53,12 @@ class PictureSearch:
         opinion = SecondOpinion(pixels, self.people)
         likely = opinion.likely([face for face in seen if (face.score or 0) >= self.threshold])
         plain = released or any((face.score or 0) >= _LEAST_BEST_SCORE for face in likely)
+        if all((face.score or 0) < UNMISTAKABLE for face in likely):  # so the model of people is asked anyway
+            distant = [
+                head for head in opinion.bare_heads(likely) if area(head) < _DISTANT * pixels[..., 0].size
+            ]
+            inset = -self.mask.margin / (2 + 4 * self.mask.margin)  # such a place is already wider than a face
+            likely += [Face(grown(head, *[inset] * 4), score=self.threshold) for head in distant]
         if not plain and opinion.shows_a_faceless_person(likely):
             return Located((), self._rounded(seen, pixels)[:_MOST_NEAR], NO_FACE_FOUND)
         near = [face for face in seen if face not in likely]

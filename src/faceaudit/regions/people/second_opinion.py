@@ -22,7 +22,7 @@ _LIKE_A_SURE_ONE = 2  # times its size
 _LARGEST_FACE = 1.5  # times its person's size
 _SURE_THING = _LIKELY_PERSON = 0.5
 _SURE_PERSON, _LEAST_PERSON = 0.9, 48  # a score, and the pixels under which a person has no face to speak of
-_HEAD = 0.4  # of an upright person's height
+_HEAD = 0.3  # of an upright person's height
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +47,18 @@ class SecondOpinion:
         return [face for face in faces if face not in asked or opinion._may_be_a_face(face)]
 
     def shows_a_faceless_person(self, faces: Sequence[Face]) -> bool:
-        """Whether somebody's head may be in the picture, with none of these boxes on it."""
-        if not self.model.at_hand:
-            return True
-        return any(
-            not any(holds(_head_of(one.box), centre(face.box)) for face in faces)
-            for one in self._look(self._whole, 0)
-            if one.kind == PERSON and (one.score or 0) >= _SURE_PERSON and self._has_room_for_a_face(one.box)
-        )
+        return not self.model.at_hand or bool(self.bare_heads(faces))
+
+    def bare_heads(self, faces: Sequence[Face]) -> list[Box]:
+        """Where somebody's head may be, with none of these boxes on it."""
+        seen = self._look(self._whole, 0) if self.model.at_hand else ()
+        sure = (one.box for one in seen if one.kind == PERSON and (one.score or 0) >= _SURE_PERSON)
+        heads = (_head_of(person) for person in sure if self._has_room_for_a_face(person))
+        return [
+            head
+            for head in heads
+            if not any(holds(grown(head, *[0.1] * 4), centre(one.box)) for one in faces)
+        ]
 
     def _has_room_for_a_face(self, person: Box) -> bool:
         """One whom the top edge cuts off shows legs or a hand, unless they fill the picture as a portrait does."""
@@ -129,4 +133,4 @@ def _is_on(face: Face, person: Region) -> bool:
 def _head_of(person: Box) -> Box:
     """Where it may be: at the top of somebody who stands, and anywhere in somebody who sits or lies."""
     x1, y1, x2, y2 = person
-    return grown((x1, y1, x2, min(y2, y1 + max(_HEAD * (y2 - y1), x2 - x1))), *[0.1] * 4)
+    return x1, y1, x2, min(y2, y1 + max(_HEAD * (y2 - y1), x2 - x1))
