@@ -17,7 +17,7 @@ _SMALL_PICTURE = 320  # pixels, up to which one is searched at its full size
 _LIKELY, _CERTAIN, _UNMISTAKABLE = 0.5, 0.85, 0.94  # probabilities
 # Heights of a line with its rim, in pixels of the copy that it is found in.
 _LOWEST, _HIGHEST_UNREAD, _LOWEST_IN_A_LATER_COPY = 5, 48, 12
-_SAME_LINE = 0.9  # of its core, within another's mask
+_SAME_LINE = 0.8  # of its core, within another's mask
 _LEGIBLE_HEIGHT = 16
 _LONG = 1.4  # times its height, from which a line may be more than one letter
 # Shares of the picture's height. Wheels and pets pass for large letters, and the reader guesses at them.
