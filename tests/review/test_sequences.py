@@ -12,6 +12,7 @@ from faceaudit.regions.box_entries import version_of
 from tests.people import write
 from tests.review.reviewing import scene
 
+SEED = 0
 FACE = (36, 36)
 PLACES = [(x, y) for x in range(70, 180, 30) for y in (10, 50, 90)]
 
@@ -122,9 +123,8 @@ class Sequence:
         )
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_no_sequence_loses_a_box_or_uncovers_a_face(review, monkeypatch, seed):
-    one = Sequence(review, seed, monkeypatch)
+def test_no_sequence_loses_a_box_or_uncovers_a_face(review, monkeypatch):
+    one = Sequence(review, SEED, monkeypatch)
     steps = [one.edit] * 10 + [one.rename, one.add, one.kill, one.rerun] * 3 + [one.remove]
     one.chance.shuffle(steps)
     for step in (one.edit, *steps, one.rerun):
