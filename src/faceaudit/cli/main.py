@@ -27,6 +27,7 @@ from faceaudit.options import with_option_groups
 COMMANDS = [
     "demo",
     "infer",
+    "membership",
     "repair",
     "redact-test",
     "redact",

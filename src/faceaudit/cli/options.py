@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from faceaudit.options import REQUIRED, option
 
-OUTPUT, REDACTION = "Gate and output", "The redaction"
+OUTPUT, REDACTION, DEPLOYMENT = "Gate and output", "The redaction", "How the model is deployed"
 METHODS = "blur[:KERNEL], pixelate[:BLOCK], black-box, k-same[:K], k-same-eigen[:K] or generative"
 
 
@@ -47,6 +47,15 @@ class ResultFiles(ReportFiles):
 @dataclass(kw_only=True)
 class AuditOptions:
     max_leakage: float | None = option("X", "The limit: 0 is guessing, 1 is full disclosure.", panel=OUTPUT)
+
+
+@dataclass(kw_only=True)
+class DeploymentOptions:
+    enrolled: Path | None = option(
+        "DIR|FILE", "For an embedding model: a folder per person, or a file of templates.", panel=DEPLOYMENT
+    )
+    head: Path | None = option("FILE", "A class head that was saved apart, or its shards.", panel=DEPLOYMENT)
+    outputs: Path | None = option("FILE", "Recorded outputs, in place of --model.", panel=DEPLOYMENT)
 
 
 @dataclass(kw_only=True)

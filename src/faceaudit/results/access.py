@@ -8,6 +8,7 @@ from functools import cache
 from faceaudit.errors import InputError
 
 _WHOLE = {"embedding": math.inf, "logits": 1e19, "probabilities": 1e18}
+_VIEWS = ("embedding", "logits", "probabilities", "top-5", "label")
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,11 @@ def read_access(text: str) -> Access:
         "--access is embedding, logits, probabilities, top-K (such as top-5), label, or match:SCORE with a cosine or "
         f"a probability under 1 (such as match:0.4), not `{text}`."
     )
+
+
+def choose_views(access: Access, withheld: str | None, embeds: bool) -> tuple[str, list[str]]:
+    """The level of access to gate, and all that can be scored, from the widest."""
+    widest = read_access(withheld or ("embedding" if embeds else "logits"))
+    gated = widest if access.breadth > widest.breadth else access
+    views = {view for view in (*map(read_access, _VIEWS), gated) if view.breadth <= widest.breadth}
+    return gated.name, [view.name for view in sorted(views, key=lambda view: (-view.breadth, view.name))]

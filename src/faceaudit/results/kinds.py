@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # By the name of its command. Each lives with its audit, in a module that loads quickly.
 AUDIT_KINDS = {
     "infer": "faceaudit.audits.attributes.kind:KIND",
+    "membership": "faceaudit.audits.membership.kind:KIND",
     "redact-test": "faceaudit.audits.reidentification.kind:KIND",
 }
 
@@ -32,6 +33,7 @@ class AuditKind:
         None  # of a model, in a word or two. A report without this audit lists it as not tested.
     )
     shows_ungated: bool = False  # findings that are not gated lead its report too
+    voiding: Collection[str] = ()  # controls that, if they fail, make even a leak that was found inconclusive
     protocol: Mapping[str, object] = field(default_factory=dict)  # what a result means by leaving a key out
     # The protocol's keys that a new audit takes from its baseline, with the values that may be taken.
     repeated: Mapping[str, Collection[object]] = field(default_factory=dict)

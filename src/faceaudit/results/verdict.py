@@ -179,6 +179,10 @@ def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) 
     rise = (reference and reference.rise) or (_rise(now, before) if now and before else None)
     ruling = replace(ruling, limit=limit, rise=rise, waiver=next(waivers, None), blockers=blockers)
     verdict, reason = _decide(ruling, worst)
+    if void := [
+        c.name for c in blockers if c.status == "failed" and c.name in audit_kind(result.kind).voiding
+    ]:
+        verdict, reason = "inconclusive", f"a control failed: {some(void)}"
     if verdict == "pass" and (scope := out_of_scope(result, subject)):
         reason += f"; {scope}"
     if verdict == "pass" and (cap := result.audited.protocol.get("max_queries")):

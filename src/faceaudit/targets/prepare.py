@@ -58,7 +58,7 @@ def prepare_target(
     )
     if given.outputs:
         return _recorded(given, given.outputs, people, head, attack_sets, runtime)
-    model = given.model if isinstance(given.model, Model) else _loaded(given.model or "", options)
+    model = load_source(given.model or "", options)
     model = replace(
         model, people=len(subfolders(given.verify)) if given.verify else people.classes if people else None
     )
@@ -85,7 +85,9 @@ def prepare_target(
     )
 
 
-def _loaded(source: ModelSource, options: ModelOptions) -> Model:
+def load_source(source: ModelSource | Model, options: ModelOptions) -> Model:
+    if isinstance(source, Model):
+        return source
     if not is_served(source):
         return load_model(source, options)
     from faceaudit.models.served import served_model

@@ -50,6 +50,10 @@ class RecordedTarget(Target):
     def may_fall_back(self) -> bool:
         return True
 
+    @property
+    def can_be_asked(self) -> bool:
+        return False
+
     def answer_order(self, pictures: Sequence[Path]) -> np.ndarray:
         return np.argsort(self.recording.rows(pictures))
 

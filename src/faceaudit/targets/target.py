@@ -47,6 +47,11 @@ class Target(ABC):
         """Whether its answers may have come from a service, which can give a fallback in place of the model's."""
         return False
 
+    @property
+    def can_be_asked(self) -> bool:
+        """Whether it answers about pictures that an audit makes itself."""
+        return True
+
     def answer_order(self, pictures: Sequence[Path]) -> np.ndarray:
         """The pictures' positions, in the order in which they were answered."""
         return np.arange(len(pictures))

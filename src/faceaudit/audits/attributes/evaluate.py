@@ -25,7 +25,6 @@ from faceaudit.targets.controls import unverified
 from faceaudit.targets.outputs import as_logits, restriction
 from faceaudit.targets.target import Target
 
-_VIEWS = ("embedding", "logits", "probabilities", "top-5", "label")
 _EXTREMES = 5
 
 
@@ -98,14 +97,6 @@ def query(
         return Queried(found, trial, queries, more, features[own], classifier, cap, cosines)
 
     return list(map(queried, sets, rows, strict=False)), withheld
-
-
-def choose_views(access: Access, withheld: str | None, embeds: bool) -> tuple[str, list[str]]:
-    """The level of access to gate, and all that can be scored, from the widest."""
-    widest = read_access(withheld or ("embedding" if embeds else "logits"))
-    gated = widest if access.breadth > widest.breadth else access
-    views = {view for view in (*map(read_access, _VIEWS), gated) if view.breadth <= widest.breadth}
-    return gated.name, [view.name for view in sorted(views, key=lambda view: (-view.breadth, view.name))]
 
 
 def findings_of(attribute: Queried, views: list[str], access: str) -> list[Finding]:

@@ -9,7 +9,6 @@ from faceaudit.attack_sets.read import AttackSet
 from faceaudit.audits.attributes.controls.replies import replies
 from faceaudit.audits.attributes.evaluate import (
     Queried,
-    choose_views,
     controls_of,
     findings_of,
     query,
@@ -22,7 +21,7 @@ from faceaudit.audits.attributes.scoring.metrics import smallest_passable
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 from faceaudit.models.model import EMBEDDING_WIDTHS
-from faceaudit.results.access import Access
+from faceaudit.results.access import Access, choose_views
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Audited, Input, Result
 from faceaudit.targets.outputs import EMBEDDING_REMEDY

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from faceaudit.audits.attributes.controls.strangers import listed, sure_matches
+from faceaudit.audits.attributes.controls.strangers import listed
 from faceaudit.recognition.gallery import unit
 from faceaudit.targets.enrolment import Enrolment
+from faceaudit.targets.sure_matches import sure_matches
 
 
 def test_strangers_from_a_group_that_few_members_belong_to_are_not_taken_for_them():

@@ -14,12 +14,10 @@ from faceaudit.recognition.matching import standardised
 from faceaudit.results.findings import Control
 from faceaudit.results.intervals import rate_bounds
 from faceaudit.targets.outputs import as_logits
+from faceaudit.targets.sure_matches import LEAST_CLASSES, sure_matches
 from faceaudit.targets.target import Target
 
-_LEAST_CLASSES = 20  # among fewer, no class can stand far above the others
 _SAME_PICTURE = 0.998
-# Strangers reach a class several times as often as its rival does on a known photo, where the true class crowds it.
-_TIMES, _SLACK = 3, 0.03
 _MOST_AFFECTED = 0.03  # of the classes
 _MOST_LISTED = 40
 
@@ -40,7 +38,7 @@ def strangers(
     assert target.verification
     likeness = standardised(features[:, ::7]) @ standardised(known[:, ::7]).T
     suspect, allowed = likeness.max(axis=1) > _SAME_PICTURE, 0.0
-    if target.classes >= _LEAST_CLASSES:
+    if target.classes >= LEAST_CLASSES:
         verified, classes = as_logits(target.verified.copy()), target.verification.classes
         heights = None if cosines is None else (cosines, target.verified_cosines)
         matched, usual = sure_matches(scores, verified, classes, heights)
@@ -60,31 +58,6 @@ def strangers(
         remedy=remedy,
         figures={"suspect": suspect.sum(), "pictures": len(scores)},
     )
-
-
-def sure_matches(
-    scores: np.ndarray,
-    verified: np.ndarray,
-    classes: np.ndarray,
-    cosines: tuple[np.ndarray, np.ndarray] | None = None,
-) -> tuple[np.ndarray, float]:
-    """Which pictures match as the `verified` photos of `classes` do, and what share of strangers would.
-
-    A match stands out from the other classes, and is as high as this model's true matches are. Someone who is unlike
-    nearly everyone enrolled, save a few, does only the first. `cosines` are the best of each picture, and all of
-    each photo; without them, the scores say how high a match is.
-    """
-    if not (right := verified.argmax(axis=1) == classes).any():
-        return np.zeros(len(scores), bool), 1.0
-    heights, known = cosines or (scores.max(axis=1), verified)
-    sure = np.median([_sureness(row) for row in verified[right]])
-    high = np.quantile(known[right, classes[right]], 0.25)
-    rivals = [
-        _sureness(np.delete(row, own)) > sure and np.delete(height, own).max() >= high
-        for row, height, own in zip(verified, known, classes, strict=True)
-    ]
-    matched = (np.array(list(map(_sureness, scores))) > sure + 1e-3) & (heights >= high)
-    return matched, float(_TIMES * np.mean(rivals) + _SLACK)
 
 
 def listed(pictures: Sequence[Path], folder: Path, people: Sequence[str]) -> str:
@@ -108,8 +81,3 @@ def listed(pictures: Sequence[Path], folder: Path, people: Sequence[str]) -> str
 def _words(name: str) -> str:
     """With an underscore on both sides of each."""
     return f"_{'_'.join(re.findall(r'[^\W_]+', name_key(name)))}_"
-
-
-def _sureness(row: np.ndarray) -> float:
-    """How many standard deviations the best class stands above the mean."""
-    return float((row.max() - row.mean()) / max(row.std(), 1e-30))

@@ -1,0 +1,1 @@
+"""`membership`: whether a person, or a photo, can be told to be in a model."""
