@@ -96,6 +96,12 @@ class Outline:
     untested: Callable[[Result], list[str]] = lambda result: ["attacks other than those listed"]
 
 
+def status_of(ruling: Ruling) -> Status:
+    if ruling.waiver:
+        return Status(f"waived ({ruling.verdict})", "inconclusive")
+    return Status(ruling.verdict or "not gated", ruling.verdict)
+
+
 def scope_blocks(attacker: list[str], untested: list[str], law: list[str]) -> list[Block]:
     return [
         Bullets("Which attacker was assumed", attacker),

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from faceaudit.errors import some
-from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled
+from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled, status_of
+from faceaudit.reports.dossier import dossiers
 from faceaudit.reports.glossary import CHOOSING_A_LIMIT, explained_words
 from faceaudit.reports.wording import audited_name, interval, percent, signed
 from faceaudit.results.findings import Control
@@ -40,7 +41,9 @@ def outline(results: Sequence[Result]) -> list[Section]:
     names = _distinct([audited_name(result) for result in results])
     untested = [_untested(result, results) for result in results]
     sections = [_section(*parts) for parts in zip(results, assessments, names, untested, strict=True)]
-    return sections if len(sections) == 1 else [_overview(sections, assessments, names), *sections]
+    if len(sections) == 1:
+        return sections
+    return [_overview(sections, assessments, names, list(dossiers(results, assessments))), *sections]
 
 
 def _untested(result: Result, results: Sequence[Result]) -> list[str]:
@@ -58,15 +61,11 @@ def _distinct(names: list[str]) -> list[str]:
     ]
 
 
-def _status(ruling: Ruling) -> Status:
-    if ruling.waiver:
-        return Status(f"waived ({ruling.verdict})", "inconclusive")
-    return Status(ruling.verdict or "not gated", ruling.verdict)
-
-
-def _overview(sections: list[Section], assessments: list[Assessment], names: list[str]) -> Section:
+def _overview(
+    sections: list[Section], assessments: list[Assessment], names: list[str], dossier: list[Table]
+) -> Section:
     rows: list[list[str | Status]] = [
-        [f"{ruling.subject}, {ruling.view}", name, interval(worst_case(ruling.findings)), _status(ruling)]
+        [f"{ruling.subject}, {ruling.view}", name, interval(worst_case(ruling.findings)), status_of(ruling)]
         for name, assessment in zip(names, assessments, strict=True)
         for ruling in assessment.shown
     ]
@@ -80,7 +79,7 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
     waived = verdict == "pass" and any(section.waived for section in sections)
     untested = list(dict.fromkeys(phrase for section in sections for phrase in section.untested))
     sentence = f"{worst.name}. {worst.sentence}"
-    return Section(name, verdict, sentence, filled(table), waived=waived, untested=untested)
+    return Section(name, verdict, sentence, filled(table, *dossier), waived=waived, untested=untested)
 
 
 def _section(result: Result, assessment: Assessment, name: str, untested: list[str]) -> Section:
@@ -115,7 +114,10 @@ def _section(result: Result, assessment: Assessment, name: str, untested: list[s
     statuses = Counter(control.status.replace("-", " ") for control in all_controls(result))
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     tally = f"Controls, which check that the audit could have found a leak: {counts or 'none'}."
-    steps = list(dict.fromkeys([*_remedies(result, assessment), *audit.advice(result, assessment)]))
+    remedies, advice = _remedies(result, assessment), audit.advice(result, assessment)
+    # The first step is about what decided the verdict, unless a broken audit needs mending before all else.
+    leak_first = assessment.verdict == "fail" and all(c.status != "failed" for c in assessment.blockers)
+    steps = list(dict.fromkeys([*advice, *remedies] if leak_first else [*remedies, *advice]))
     if not steps or (assessment.verdict == "pass" and result.gate.baseline):
         steps.append(_which_baseline(assessment))
     return Section(
@@ -145,7 +147,7 @@ def _leakages(subject: str, rulings: list[Ruling]) -> Table:
     # Where the face is the whole picture, the two views are one measurement.
     rows: dict[tuple[object, ...], list[Ruling]] = {}
     for r in measured:
-        rows.setdefault((r.subject, worst_case(r.findings), r.limit, r.rise, _status(r)), []).append(r)
+        rows.setdefault((r.subject, worst_case(r.findings), r.limit, r.rise, status_of(r)), []).append(r)
     measured = [alike[0] for alike in rows.values()]
     columns: dict[str, list[str | Status]] = {
         subject: [r.subject for r in measured],
@@ -155,7 +157,7 @@ def _leakages(subject: str, rulings: list[Ruling]) -> Table:
         "Leakage": [interval(worst_case(r.findings)) for r in measured],
         "Limit": ["" if r.limit is None else f"{r.limit:g}" for r in measured],
         "Change": [f"{r.rise.value:+.2f}" if r.rise else "" for r in measured],
-        "Verdict": [_status(r) if r.verdict else "" for r in measured],
+        "Verdict": [status_of(r) if r.verdict else "" for r in measured],
     }
     # What is the same in every row goes in the caption, so that the table fits a terminal.
     same = [name for name in ("View", "Chance", "Limit") if len(set(columns[name])) == 1]

@@ -36,7 +36,7 @@ class Experiment:
                 parts.append(features.of_embeddings(answers, trials))
             if output or view != "embedding":
                 parts.append(features.of_scores(answers, trials, own))
-            if not (pooled or output or view == "embedding"):
+            if view in ("logits", "probabilities") and not (pooled or output):
                 plain = features.plain(answers, trials, own)
                 yield self._finding(subject, AttackId("threshold"), view, plain, trials, 1)
             attack = AttackId("cluster" if pooled and view == "embedding" else "learned", output)

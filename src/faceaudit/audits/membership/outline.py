@@ -5,12 +5,13 @@ from faceaudit.audits.membership.detail import (
     PERSON,
     PHOTO,
     Found,
+    Group,
+    Membership,
     membership_of,
     strangers_needed,
 )
 from faceaudit.reports.document import Block, Bullets, Outline, Table, filled, scope_blocks
 from faceaudit.reports.wording import in_ten, interval, percent, what_is_seen
-from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling
 
@@ -29,60 +30,62 @@ _ATTACKS = {
 }
 
 
-def _best(findings: list[Finding], rate: float) -> Found | None:
-    found = filter(None, (membership_of(finding).at(rate) for finding in findings))
-    return max(found, key=lambda one: one.share.value, default=None)
+def _best(details: list[Membership], rate: float) -> Found | None:
+    return max(
+        filter(None, (one.at(rate) for one in details)), key=lambda found: found.share.value, default=None
+    )
 
 
 def _photos(count: int) -> str:
     return "one photo" if count == 1 else f"{count} photos"
 
 
-def _is_enrolled(result: Result) -> bool:
-    return any(given.role == "enrolled" for given in result.audited.inputs)
-
-
 def sentence(result: Result, leading: Ruling | None) -> str:
     if leading is None:
         return "Nothing was attacked."
-    if any(control.name == "blind" for control in leading.blockers if control.status == "failed"):
-        return "The two sets of photos can be told apart without the model, so these figures say nothing about it."
-    finding = leading.worst
-    who = "Someone who can query this model"
-    if leading.view not in ("logits", "embedding"):
-        who = f"Someone who sees only this model's {what_is_seen(leading.view)}"
-    wanted, others = "photos that it was trained on", "other photos of the same people"
-    if leading.subject == PERSON:
-        who += f", with {_photos(membership_of(finding).photos)} of a person,"
-        wanted, others = (
-            "people enrolled in it" if _is_enrolled(result) else "people it was trained on",
-            "strangers",
+    if any((control.name, control.status) == ("blind", "failed") for control in leading.blockers):
+        return (
+            "The two sets of photos can be told apart without the model, so the figures say nothing about it."
         )
+    finding, photos = leading.worst, membership_of(leading.worst).photos
+    who = "someone who can query this model"
+    if leading.view not in ("logits", "embedding"):
+        who = f"someone who sees only this model's {what_is_seen(leading.view)}"
+    who = f"With {_photos(photos)} of a person, {who}"
+    enrolled = any(given.role == "enrolled" for given in result.audited.inputs)
+    fact = "that person is enrolled in it" if enrolled else "it was trained on that person"
+    fact = fact if leading.subject == PERSON else "it was trained on that very photo"
     if not finding.leakage or finding.leakage.low <= 0:
-        return f"{who} does not clearly tell the {wanted} from {others}."
-    alike = [one for one in leading.findings if membership_of(one).photos == membership_of(finding).photos]
-    found = _best(alike, LEADING_RATES[0])
-    said = f"{who} tells the {wanted} from {others} in {in_ten(finding.accuracy or 0)} cases; guessing gives half."
-    if found and found.share.low > found.rate:
-        said += f" Mistaking only 1 in 100 {others}, they find {in_ten(found.share.value)} {wanted}."
-    return said
+        return f"{who} cannot clearly tell whether {fact}."
+    return f"{who} can tell whether {fact}, in {in_ten(finding.accuracy or 0)} cases; guessing gives 1 in 2."
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
-    rows, lacking = [], set()
+    rows, exposed, lacking = [], [], set()
     for ruling in assessment.gated:
-        for photos in sorted({membership_of(finding).photos for finding in ruling.findings}):
-            alike = [finding for finding in ruling.findings if membership_of(finding).photos == photos]
-            found = {rate: _best(alike, rate) for rate in LEADING_RATES}
-            lacking |= {rate for rate in found if not found[rate]}
-            rows.append([ruling.subject, _photos(photos), *map(_share, found.values())])
-    caption = "".join(
-        f"A rate of {rate:.1%} takes {strangers_needed(rate):,} people who can be mistaken. "
-        for rate in sorted(lacking, reverse=True)
+        details = list(map(membership_of, ruling.findings))
+        for photos in sorted({one.photos for one in details}):
+            best = {
+                rate: _best([one for one in details if one.photos == photos], rate) for rate in LEADING_RATES
+            }
+            lacking |= {rate for rate in best if not best[rate]}
+            rows.append([ruling.subject, _photos(photos), *map(_share, best.values())])
+        exposed += [
+            f"{ruling.subject}: {group.found:.0%} are found at 1% among {group.name} ({group.people} people)."
+            for group in _groups(ruling)[:1]
+            if group.leakage.low > 0
+        ]
+    needs = "".join(
+        f" {100 * rate:g}% takes {strangers_needed(rate):,} non-members." for rate in sorted(lacking)
     )
-    header = ["Question", "From", *(f"Found at {100 * rate:g}%" for rate in LEADING_RATES)]
-    table = Table("With few false positives", header, rows, f"{caption}Thresholds were set on other people.")
-    return filled(table, Bullets("The most exposed group", _most_exposed(assessment)))
+    header = ["Question", "From", *(f"At {100 * rate:g}%" for rate in LEADING_RATES)]
+    table = Table(
+        "Share found, by the rate of false positives",
+        header,
+        rows,
+        f"Thresholds were set on other people.{needs}",
+    )
+    return filled(table, Bullets("The most exposed group", exposed))
 
 
 def _share(found: Found | None) -> str:
@@ -91,51 +94,31 @@ def _share(found: Found | None) -> str:
     return f"{percent(found.share.value)} ({found.share.low:.0%} to {found.share.high:.0%})"
 
 
-def _most_exposed(assessment: Assessment) -> list[str]:
-    said = []
-    for ruling in assessment.gated:
-        groups = [group for finding in ruling.findings for group in membership_of(finding).exposed]
-        if (
-            group := max(groups, key=lambda one: (one.leakage.low, one.found), default=None)
-        ) and group.leakage.low > 0:
-            said.append(
-                f"{ruling.subject}: {group.name} ({group.people} people), with {group.found:.0%} found at 1% false "
-                "positives."
-            )
-    return said
+def _groups(ruling: Ruling) -> list[Group]:
+    """Each under the attack that exposes it most, the most exposed first."""
+    groups = [group for finding in ruling.findings for group in membership_of(finding).exposed]
+    worst = {group.name: group for group in sorted(groups, key=lambda group: group.leakage.low)}
+    return sorted(worst.values(), key=lambda group: -group.leakage.low)
 
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:
-    attacks, groups = [], []
-    for finding in result.findings:
+    attacks = []
+    for finding in sorted(result.findings, key=lambda finding: finding.subject):
         own = membership_of(finding)
         shares = [percent(found.share.value if (found := own.at(rate)) else None) for rate in LEADING_RATES]
-        attacks.append(
-            [
-                finding.subject,
-                finding.view,
-                finding.attack,
-                f"{own.auc:.2f}",
-                f"{(finding.accuracy or 0) * 2 - 1:.2f}",
-                *shares,
-            ]
-        )
-    for ruling in assessment.gated:
-        exposed = sorted(membership_of(ruling.worst).exposed, key=lambda group: -group.found)
-        groups += [
-            [ruling.subject, g.name, str(g.people), percent(g.found), interval(g.leakage)] for g in exposed
-        ]
+        attacks.append([finding.subject, finding.view, finding.attack, f"{own.auc:.2f}", *shares])
+    groups = [
+        [ruling.subject, group.name, str(group.people), percent(group.found), interval(group.leakage)]
+        for ruling in assessment.gated
+        for group in _groups(ruling)
+    ]
     caption = (
-        "Found at 1% false positives. A group's leakage is that share, as if all of those fell on its like."
+        "Found at 1% false positives. The leakage allows for all of those being people like the group's."
     )
+    header = ["Question", "Returned", "Attack", "AUC", "At 1%", "At 0.1%"]
     return filled(
         Table("Groups", ["Question", "Group", "People", "Found", "Leakage"], groups, caption),
-        Table(
-            "Each attack",
-            ["Question", "Returned", "Attack", "AUC", "Leakage", "At 1%", "At 0.1%"],
-            attacks,
-            folded=True,
-        ),
+        Table("Each attack", header, attacks, folded=True),
     )
 
 

@@ -102,7 +102,7 @@ class Calls:
                 found.append(Group(name=name, people=people, found=share.value, leakage=leakage))
         return found
 
-    def _found(self, rate: float, among: np.ndarray, tests: int = 1) -> Interval:
+    def _found(self, rate: float, among: np.ndarray, tests: int = _ATTACKS) -> Interval:
         people = np.array([self.trials.people(among)])
         value, low, high = mean_rate_bounds(
             self.trials.share(self.above[rate], among) * people, people, tests
