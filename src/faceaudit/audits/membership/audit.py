@@ -144,8 +144,7 @@ def _controls(
     target, fresh, gated = prepared.target, photos.rows(FRESH), experiment.gated
     if prepared.has_people:
         named = target.scores_of(outputs[fresh]).argmax(axis=1)
-        own = None if prepared.own is None else prepared.own[photos.person[fresh]]
-        yield controls.members(None if own is None else float(np.mean(named == own)))
+        yield controls.members(None if prepared.own is None else np.mean(named == prepared.own[photos.person[fresh]]))
     yield from (one.model_copy(update={"subject": None}) for one in target.controls({PERSON: photos.files}))
     yield controls.strangers(target, outputs[photos.rows(STRANGER)])
     if target.may_fall_back:
@@ -154,12 +153,7 @@ def _controls(
     for subject in dict(experiment.trials):
         trials = [one for name, one in experiment.trials if name == subject]
         yield controls.blind(subject, pixels, trials, experiment.seed)
-        yield controls.queries(
-            subject, gated, [finding for finding in findings if finding.subject == subject]
-        )
-    counted = [
-        f
-        for f in findings
-        if f.subject == PERSON and read_access(f.view).breadth <= read_access(gated).breadth
-    ]
-    yield controls.photos(counted, not prepared.has_people)
+        own = [finding for finding in findings if finding.subject == subject]
+        yield controls.queries(subject, gated, own)
+        if subject == PERSON:
+            yield controls.photos(gated, own, not prepared.has_people)

@@ -35,7 +35,7 @@ def blind(subject: str, pixels: np.ndarray, trials: Sequence[Trials], seed: int)
     It reads each photo's `pixels` and, where photos are pooled, how alike a person's are.
     """
     single, *pooled = trials
-    cells = THUMBNAIL[0] // 4  # a quarter of the features, which is sixteen times as fast
+    cells = THUMBNAIL[0] // 4  # larger cells, for speed
     pixels = pixels.reshape(len(pixels), cells, 2, cells, 2, -1).mean(axis=(2, 4)).reshape(len(pixels), -1)
 
     def fit(features: np.ndarray, member: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -45,11 +45,7 @@ def blind(subject: str, pixels: np.ndarray, trials: Sequence[Trials], seed: int)
     calls = [cross_fitted(pixels[single.photos[:, 0]], single, seed, fit)]
     calls += [cross_fitted(tightness(Answers.of([pixels]), several), several, seed) for several in pooled]
     leakage = max((one.leakage() for one in calls), key=lambda leakage: leakage.low)
-    sides, source = (
-        ("members from strangers", "--strangers")
-        if subject == PERSON
-        else ("training photos from fresh ones", "--members")
-    )
+    sides = "members from strangers" if subject == PERSON else "training photos from fresh ones"
     failed = leakage.low > _MOST_BLIND
     return Control(
         name="blind",
@@ -57,8 +53,8 @@ def blind(subject: str, pixels: np.ndarray, trials: Sequence[Trials], seed: int)
         status="failed" if failed else "held",
         summary=f"A classifier that never sees the model {'tells' if failed else 'tries to tell'} {sides}, with a "
         f"leakage of {leakage.value:.2f}.",
-        remedy=f"Take the {source} photos from the same source as the others, with the same cameras, framing and mix "
-        "of people. Best is a random part that was set aside before training.",
+        remedy="Take both sets of photos from one source, with the same cameras, framing and mix of people. Best is "
+        "a random part that was set aside before training.",
         figures=dict(leakage),
     )
 
@@ -117,13 +113,13 @@ def other_outputs(others: OtherOutputs) -> Control:
     )
 
 
-def photos(findings: list[Finding], embeds_only: bool) -> Control:
-    """The limit covers an attacker with a few photos of a person. `findings` are those that count for `person`."""
+def photos(gated: str, findings: list[Finding], embeds_only: bool) -> Control:
+    """The limit covers an attacker with a few photos of a person."""
     used = max(membership_of(finding).photos for finding in findings)
-    worst = worst_case(findings)
-    assert worst
-    # As if each photo added independent, normal evidence, which is the most that it can.
-    apart = NormalDist().inv_cdf((1 + min(max(worst.value, 0), 0.999)) / 2) * math.sqrt(_ENOUGH_PHOTOS / used)
+    breadth = read_access(gated).breadth
+    leakage = max(f.leakage.value for f in findings if f.leakage and read_access(f.view).breadth <= breadth)
+    # As if each photo added independent, normal evidence.
+    apart = NormalDist().inv_cdf((1 + min(max(leakage, 0), 0.999)) / 2) * math.sqrt(_ENOUGH_PHOTOS / used)
     floor = None if used >= _ENOUGH_PHOTOS else 2 * NormalDist().cdf(apart) - 1
     return Control(
         name="photos",

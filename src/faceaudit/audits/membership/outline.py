@@ -128,7 +128,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     if PERSON in failed and result.audited.settings.get("classes"):
         steps.append(
             "A model that names its people shows who they are, and returning less only slows the attacker. Limit who "
-            "can query it, or release it without its classes and audit that with --access embedding."
+            "can query it, or release it without its classes and audit that."
         )
     if PHOTO in failed or (failed and not steps):
         steps.append("Train with more people, more augmentation or differential privacy, and audit again.")
@@ -146,6 +146,7 @@ def untested(result: Result) -> list[str]:
         "mirrored or cropped queries": protocol.get("queries") == 1,
         "whether a photo was trained on": "trained-on" not in roles,
         "whom the model was trained on": "enrolled" in roles,
+        "any class head that it was trained with": not result.audited.settings.get("classes"),
         "an attacker who has the weights": True,
     }
     return [phrase for phrase, applies in left.items() if applies]

@@ -23,9 +23,7 @@ LEAST_NAMED = 0.1  # of the members' photos, by a model that knows them
 @dataclass(frozen=True, eq=False)
 class Prepared:
     target: Target
-    has_people: (
-        bool  # it scores classes or templates of its own. If not, the members are enrolled only to verify it.
-    )
+    has_people: bool  # classes or templates of its own. If not, the members are enrolled only to verify it.
     own: np.ndarray | None = None  # each member's class
 
 
@@ -42,7 +40,7 @@ def prepare(
     model = None if given.model is None else load_source(given.model, options)
     given = replace(given, model=model)
     headed = given.enrolled or given.head or (model and model.head)
-    if headed or not (access.name == "embedding" or (model and model.headless)):
+    if headed or not (model and model.headless):
         try:
             target = prepare_target(
                 replace(given, verify=given.verify or members), paths[1:], options, runtime
@@ -52,7 +50,7 @@ def prepare(
             if given.verify:
                 raise
             target, misfit = prepare_target(given, paths, options, runtime), error
-        if headed or not _embeds(target, folders):
+        if headed or not _embeds(target, folders, access):
             if misfit:
                 note(f"The --members photos cannot verify the model: {misfit}")
             return Prepared(target, True, _classes(target, members, folders.members))
@@ -63,12 +61,13 @@ def prepare(
     return Prepared(prepare_target(replace(given, enrolled=members), paths[1:], options, runtime), False)
 
 
-def _embeds(target: Target, folders: Folders) -> bool:
-    """Rows that look like embeddings, or have the width of one and do not name the members."""
+def _embeds(target: Target, folders: Folders, access: Access) -> bool:
+    """Rows that look like embeddings, or may be and do not name the members. A classifier keeps its head."""
     sample = [own[0] for own in folders.people[FRESH].values() if own][:16]
     if look_like_embeddings(target.outputs(sample)):
         return True
-    if target.classes not in EMBEDDING_WIDTHS or target.classes == len(folders.members):
+    usual = target.classes in EMBEDDING_WIDTHS and target.classes != len(folders.members)
+    if not (usual or access.name == "embedding"):
         return False
     if known := target.verification:
         return bool(np.mean(target.verified.argmax(axis=1) == known.classes) < LEAST_NAMED)
