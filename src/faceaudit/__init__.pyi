@@ -3,6 +3,7 @@ from .attack_sets.definitions import Attribute as Attribute
 from .attack_sets.filter import filter_candidates as filter_candidates
 from .attack_sets.label import label_classes as label_classes
 from .audits.attributes.audit import infer as infer
+from .audits.reconstruction.audit import reconstruct as reconstruct
 from .audits.reidentification.audit import redact_test as redact_test
 from .errors import InputError as InputError
 from .explanation.explain import explain as explain

@@ -27,6 +27,7 @@ from faceaudit.options import with_option_groups
 COMMANDS = [
     "demo",
     "infer",
+    "reconstruct",
     "repair",
     "redact-test",
     "redact",

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 AUDIT_KINDS = {
     "infer": "faceaudit.audits.attributes.kind:KIND",
     "redact-test": "faceaudit.audits.reidentification.kind:KIND",
+    "reconstruct": "faceaudit.audits.reconstruction.kind:KIND",
 }
 
 type ControlKey = tuple[str, str | None, str | None]  # a control's name, subject and view
