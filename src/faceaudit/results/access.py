@@ -7,7 +7,7 @@ from functools import cache
 
 from faceaudit.errors import InputError
 
-_WHOLE = {"embedding": math.inf, "logits": 1e19, "probabilities": 1e18}
+_WHOLE = {"weights": math.inf, "embedding": 1e20, "logits": 1e19, "probabilities": 1e18}
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,6 @@ def read_access(text: str) -> Access:
         threshold = float(match[1])
         return Access(f"match:{threshold:.10f}".rstrip("0").rstrip("."), (1 - threshold) / 2, 1, threshold)
     raise InputError(
-        "--access is embedding, logits, probabilities, top-K (such as top-5), label, or match:SCORE with a cosine or "
-        f"a probability under 1 (such as match:0.4), not `{text}`."
+        "--access is weights, embedding, logits, probabilities, top-K (such as top-5), label, or match:SCORE with a "
+        f"cosine or a probability under 1 (such as match:0.4), not `{text}`."
     )

@@ -85,6 +85,10 @@ class Target(ABC):
         return target.matches_of(outputs)
 
     @property
+    def verified_outputs(self) -> np.ndarray:
+        return self._verifying[1]
+
+    @property
     def verified_cosines(self) -> np.ndarray:
         target, outputs = self._verifying
         assert target.enrolment

@@ -1,0 +1,1 @@
+"""`reconstruct`: can a person's face be recovered from a model, or from stored templates?"""

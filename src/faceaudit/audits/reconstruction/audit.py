@@ -1,0 +1,147 @@
+"""`reconstruct`: rebuild each person's face, and ask another recogniser whom it shows."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from faceaudit.audits.reconstruction import controls
+from faceaudit.audits.reconstruction.detail import NAMED
+from faceaudit.audits.reconstruction.findings import Rebuilt, findings_of
+from faceaudit.audits.reconstruction.judge import Judge
+from faceaudit.audits.reconstruction.pictures import picture_folder, save_pictures
+from faceaudit.data.pictures import list_pictures
+from faceaudit.engine.runtime import Runtime
+from faceaudit.errors import InputError
+from faceaudit.execution.distributed import is_main, on_main
+from faceaudit.inversion.attacks import Inverter, white_box
+from faceaudit.inversion.prior import Canvas, Prior, answers
+from faceaudit.models.options import ModelOptions, ModelSource
+from faceaudit.options import PathLike, with_option_groups
+from faceaudit.recognition.recognizer_models import RecognizerModels
+from faceaudit.results.access import Access, read_access
+from faceaudit.results.findings import Control, Finding
+from faceaudit.results.gate import Gate, make_gate
+from faceaudit.results.result import Audited, Input, Result
+from faceaudit.results.verdict import judge as under_gate
+from faceaudit.results.verdict import worst_case
+from faceaudit.targets.local import LocalTarget
+from faceaudit.targets.outputs import EMBEDDING_REMEDY, restriction
+from faceaudit.targets.prepare import Deployment, prepare_target
+from faceaudit.targets.target import Target
+
+if TYPE_CHECKING:
+    from faceaudit.inversion.gradients import WhiteBox
+
+_FEWEST_STRANGERS, _MOST_STRANGERS = 20, 4000
+
+
+@with_option_groups
+def reconstruct(
+    model: ModelSource | None = None,
+    *,
+    strangers: PathLike,
+    verify: PathLike | None = None,
+    enrolled: PathLike | None = None,
+    head: PathLike | None = None,
+    outputs: PathLike | None = None,
+    access: str | None = None,
+    recognizer: ModelSource | None = None,
+    pictures: PathLike | None = None,
+    max_leakage: float | None = None,
+    gate: Gate | None = None,
+    options: ModelOptions,
+    runtime: Runtime,
+) -> Result:
+    """Recover the faces of a model's people from its scores, templates or weights, and judge the outcome.
+
+    `model` is anything that `infer` takes. With no `access`, the widest that it allows is gated.
+    `faceaudit reconstruct --help` describes the other arguments. Unusable input raises `InputError`.
+    """
+    given = Deployment(model, *(Path(path) if path else None for path in (outputs, enrolled, head, verify)))
+    held_to, stated = make_gate(max_leakage, gate), read_access(access) if access else None
+    if not (verify or (given.enrolled and given.enrolled.is_dir())):
+        raise InputError(
+            "A rebuilt face is judged by real photos. Give --verify DIR, with a folder per person."
+        )
+    photos = _strangers(Path(strangers), runtime.seed)
+    judges = RecognizerModels.of(recognizer, ModelOptions(trust_model=options.trust_model), quick=False)
+    if judges.obstacle:
+        raise InputError(judges.obstacle)
+    judging = next(iter(judges.models.values()))
+    with on_main(picture_folder(Path(pictures) if pictures else None)):
+        target = prepare_target(given, [Path(strangers)], options, runtime)
+        if not (shown := target.verification) or len(set(shown.classes)) < 2:
+            raise InputError(
+                "The judge needs several people to choose between. Give --verify photos of more."
+            )
+        if stated and stated.name == "embedding" and not target.enrolment:
+            raise InputError(f"--access embedding needs the people's templates. {EMBEDDING_REMEDY}")
+        box = None if stated and stated.name != "weights" else white_box(target, required=bool(stated))
+        classes, first, person = np.unique(shown.classes, return_index=True, return_inverse=True)
+        replies = target.outputs(photos, "Querying")
+        level = _level(stated, target, replies, box)
+        prior = Prior.learnt(Canvas.of(target, photos, runtime.detector), photos)
+        inverter = Inverter(target, prior, replies, classes)
+        judge = Judge.of(judging, prior.canvas, shown.photos, person, runtime)
+        rebuilt = list(_rebuilt(inverter, judge, level, box, runtime.seed))
+        found = list(findings_of(rebuilt, inverter, person, level, runtime.seed))
+        findings = [one for one in found if isinstance(one, Finding)]
+        asked = [one.outputs for one in rebuilt if one.outputs is not None]
+        worst = worst_case([one for one in findings if one.subject == NAMED])
+        checks = [
+            *(control.model_copy(update={"subject": None}) for control in target.controls({NAMED: photos})),
+            controls.judged(judge, inverter, shown.photos),
+            controls.strangers(judge, inverter, photos),
+            controls.converged(inverter, level, asked, worst.high if worst else 1.0),
+            *(one for one in found if isinstance(one, Control)),
+        ]
+        if pictures and is_main():
+            names = [f"{one:04}-{target.class_names[one] if target.class_names else ''}" for one in classes]
+            best = max(rebuilt[::-1], key=lambda one: one.ranks.accuracy)
+            save_pictures(Path(pictures), names, best.pictures, [shown.photos[row] for row in first])
+    target.finish()
+    inputs = [*target.inputs, shown.input, Input.of("attack set: strangers", Path(strangers), photos)]
+    audited = Audited(
+        inputs=[*inputs, judging.input.model_copy(update={"role": "judge"})],
+        settings=target.describe(),
+        protocol={"access": level.name, "judge": judging.input.sha256},
+        seed=runtime.seed,
+    )
+    result = Result(
+        kind="reconstruct", findings=findings, controls=checks, notes=target.notes, audited=audited
+    )
+    return under_gate(result, held_to)
+
+
+def _strangers(folder: Path, seed: int) -> list[Path]:
+    photos = list_pictures(folder)
+    if len(photos) < _FEWEST_STRANGERS:
+        raise InputError(
+            f"{folder} holds {len(photos)} pictures, too few to learn faces from. Give --strangers "
+            f"{controls.LEAST_STRANGERS} photos of people who are not in the model."
+        )
+    return [
+        photos[i] for i in np.sort(np.random.default_rng(seed).permutation(len(photos))[:_MOST_STRANGERS])
+    ]
+
+
+def _level(stated: Access | None, target: Target, replies: np.ndarray, box: WhiteBox | None) -> Access:
+    """What is gated. Outputs that name only some classes allow no more than that."""
+    withheld = restriction(target.scores_of(replies))[0]
+    widest = read_access("weights" if box else withheld or ("embedding" if target.enrolment else "logits"))
+    return stated if stated and stated.breadth <= widest.breadth else widest
+
+
+def _rebuilt(
+    inverter: Inverter, judge: Judge, level: Access, box: WhiteBox | None, seed: int
+) -> Iterator[Rebuilt]:
+    target, attacks = inverter.target, list(inverter.attacks(level))
+    if box:
+        steps = box.search(inverter.prior, inverter.start(), inverter.classes, seed)
+        attacks.append(("gradient", "weights", steps.mean(axis=0)))
+    for name, view, codes in attacks:
+        faces = inverter.prior.draw(codes)
+        outputs = answers(target, faces, "Querying again") if isinstance(target, LocalTarget) else None
+        yield Rebuilt(name, view, faces, judge.scores(judge.embed(faces)), outputs)

@@ -1,0 +1,1 @@
+"""Model inversion: a picture of each class, from a target's scores, templates or weights."""
