@@ -28,6 +28,7 @@ COMMANDS = [
     "demo",
     "infer",
     "membership",
+    "reconstruct",
     "repair",
     "redact-test",
     "redact",

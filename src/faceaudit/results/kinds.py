@@ -15,6 +15,7 @@ AUDIT_KINDS = {
     "infer": "faceaudit.audits.attributes.kind:KIND",
     "membership": "faceaudit.audits.membership.kind:KIND",
     "redact-test": "faceaudit.audits.reidentification.kind:KIND",
+    "reconstruct": "faceaudit.audits.reconstruction.kind:KIND",
 }
 
 type ControlKey = tuple[str, str | None, str | None]  # a control's name, subject and view

@@ -144,7 +144,9 @@ def _controls(
     target, fresh, gated = prepared.target, photos.rows(FRESH), experiment.gated
     if prepared.has_people:
         named = target.scores_of(outputs[fresh]).argmax(axis=1)
-        yield controls.members(None if prepared.own is None else np.mean(named == prepared.own[photos.person[fresh]]))
+        yield controls.members(
+            None if prepared.own is None else np.mean(named == prepared.own[photos.person[fresh]])
+        )
     yield from (one.model_copy(update={"subject": None}) for one in target.controls({PERSON: photos.files}))
     yield controls.strangers(target, outputs[photos.rows(STRANGER)])
     if target.may_fall_back:
