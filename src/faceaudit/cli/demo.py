@@ -16,12 +16,13 @@ class Options:
 
 
 def command(own: Options) -> int:
-    """Try both audits and a repair on synthetic people. It needs no download and no GPU."""
+    """Try every audit and a repair on synthetic people. It needs no download and no GPU."""
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.demo import demo
 
     done = demo(**keywords(own))
-    for result in (done.model_audit, done.repair_audit, done.redaction_audit):
+    of_model = (done.model_audit, done.membership_audit, done.reconstruction_audit)
+    for result in (*of_model, done.repair_audit, done.redaction_audit):
         show(stdout(), [result], ["summary"])
     say(
         f"These faces are synthetic, and the figures were really measured on them.\nThe files in {done.folder} "

@@ -8,21 +8,21 @@ from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Input, Result
 from faceaudit.results.verdict import Assessment, worst_case, worst_verdict
 
-type Row = tuple[str, str | None, tuple[str, ...]]  # what is asked, and the `asks` and views that answer it
+type Row = tuple[str, str | None, str | None]  # what is asked, and the `asks` and view that answer it
 
 _EDPB: list[Row] = [
-    ("Attribute inference (55)", "attributes", ()),
-    ("Membership inference (55)", "membership", ()),
-    ("Model inversion, reconstruction (55)", "reconstruction", ()),
-    ("The same, with direct access to the model (44)", "reconstruction", ("weights",)),
-    ("Exfiltration, regurgitation (55)", None, ()),
-    ("Insignificant risk to every single person (43)", None, ()),
-    ("Design, reviews, documentation (49–54, 56–58)", None, ()),
+    ("Attribute inference (55)", "attributes", None),
+    ("Membership inference (55)", "membership", None),
+    ("Model inversion, reconstruction (55)", "reconstruction", None),
+    ("The same, with direct access to the model (44)", "reconstruction", "weights"),
+    ("Exfiltration, regurgitation (55)", None, None),
+    ("Insignificant risk to every single person (43)", None, None),
+    ("Design, reviews, documentation (49–54, 56–58)", None, None),
 ]
 _ISO: list[Row] = [
-    ("Irreversibility of templates", "reconstruction", ("embedding",)),
-    ("Unlinkability of templates", None, ()),
-    ("Confidentiality, integrity, renewability", None, ()),
+    ("Irreversibility of templates", "reconstruction", "embedding"),
+    ("Unlinkability of templates", None, None),
+    ("Confidentiality, integrity, renewability", None, None),
 ]
 _DOCUMENTS = {
     "EDPB Opinion 28/2024": (
@@ -45,7 +45,7 @@ def dossiers(results: Sequence[Result], assessments: Sequence[Assessment]) -> It
             models.setdefault(result.subject, {}).setdefault(asks, []).append(assessment)
     for model, audits in models.items():
         for document, (rows, caption) in _DOCUMENTS.items() if model and len(audits) > 1 else ():
-            cells = [[asked, *_answer(audits.get(asks or "", []), views)] for asked, asks, views in rows]
+            cells = [[asked, *_answer(audits.get(asks or "", []), view)] for asked, asks, view in rows]
             yield Table(
                 f"{model and model.name} and {document}",
                 ["It asks about", "Leakage", "Result"],
@@ -54,14 +54,10 @@ def dossiers(results: Sequence[Result], assessments: Sequence[Assessment]) -> It
             )
 
 
-def _answer(audits: list[Assessment], views: tuple[str, ...]) -> list[str | Status]:
-    """The worst of what was measured. A ruling that is not gated stands in only for a view that was asked for."""
-    rulings = [
-        ruling
-        for one in audits
-        for ruling in one.rulings
-        if (ruling.view in views if views else ruling.gated)
-    ]
+def _answer(audits: list[Assessment], view: str | None) -> list[str | Status]:
+    """The worst gated finding of the audits that attacked the view."""
+    reaching = [one for one in audits if view is None or any(ruling.view == view for ruling in one.rulings)]
+    rulings = [ruling for one in reaching for ruling in one.gated]
     if not (worst := worst_case([finding for ruling in rulings for finding in ruling.findings])):
         return ["", Status("not tested", "inconclusive")]
     verdict = worst_verdict([ruling.verdict for ruling in rulings])

@@ -1,4 +1,4 @@
-"""`demo`: both audits and a repair, really run, on drawn people."""
+"""`demo`: every audit and a repair, really run, on drawn people."""
 
 from dataclasses import asdict, dataclass
 from itertools import count
@@ -28,6 +28,18 @@ attack_set = "attack-sets"
 labels = "labels.csv"
 verify = "ids-test"
 
+[[membership]]
+model = "target.safetensors"
+members = "ids-test"
+strangers = "strangers"
+
+[[reconstruct]]
+model = "target.safetensors"
+access = "logits"
+strangers = "strangers"
+verify = "ids-test"
+recognizer = "target.safetensors"  # for real faces, leave this out: the judge should be another model
+
 [[redact-test]]
 method = "blur"
 gallery = "ids"
@@ -41,6 +53,8 @@ class Demo:
     model_audit: Result
     repair_audit: Result
     redaction_audit: Result
+    membership_audit: Result
+    reconstruction_audit: Result
 
 
 def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
@@ -55,6 +69,8 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
         if not (folder / "faceaudit.toml").exists():  # it is there to be edited
             write_text(folder / "faceaudit.toml", _SETTINGS)
         from faceaudit.audits.attributes.audit import infer
+        from faceaudit.audits.membership.audit import membership
+        from faceaudit.audits.reconstruction.audit import reconstruct
         from faceaudit.audits.reidentification.audit import redact_test
         from faceaudit.workflows.repair.repair import repair
         from faceaudit.workflows.train import train
@@ -67,16 +83,23 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
         people = folder / "ids-test"
         audit = infer(model, folder / "attack-sets", labels=folder / "labels.csv", verify=people, **running)
         audit.save(folder / "infer.json")
+        strangers = folder / "strangers"
+        found = membership(model, people, strangers, trained_on=folder / "ids", **running)
+        found.save(folder / "membership.json")
+        rebuilt = reconstruct(
+            model, strangers=strangers, verify=people, access="logits", recognizer=model, **running
+        )
+        rebuilt.save(folder / "reconstruct.json")
         note("Repairing it, so that it tells less about eyeglasses.")
         (mended := folder / "repaired.safetensors").unlink(missing_ok=True)
         repaired = repair(
-            model, "eyeglasses", photos=folder / "strangers", from_labels=folder / "strangers.csv", out=mended,
+            model, "eyeglasses", photos=strangers, from_labels=folder / "strangers.csv", out=mended,
             labels=folder / "labels.csv", verify=people, data=folder / "ids", **running,
         ).after  # fmt: skip
         repaired.save(folder / "repair.json")
         blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", quick=True, **running)
         blurred.save(folder / "redact-test.json")
-    return Demo(folder, audit, repaired, blurred)
+    return Demo(folder, audit, repaired, blurred, found, rebuilt)
 
 
 def draw_data(folder: Path, people: int = 120, photos: int = 8, tuples: int = 100, seed: int = 0) -> None:

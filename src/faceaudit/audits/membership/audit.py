@@ -150,7 +150,7 @@ def _controls(
     yield from (one.model_copy(update={"subject": None}) for one in target.controls({PERSON: photos.files}))
     yield controls.strangers(target, outputs[photos.rows(STRANGER)])
     if target.may_fall_back:
-        yield controls.replies(outputs)
+        yield controls.replies(outputs, photos.person)
     pixels = target.pixel_features(photos.files)
     for subject in dict(experiment.trials):
         trials = [one for name, one in experiment.trials if name == subject]

@@ -10,7 +10,7 @@ from faceaudit.audits.membership.detail import PERSON, membership_of
 from faceaudit.audits.membership.features import Answers, tightness
 from faceaudit.audits.membership.scoring import Trials, cross_fitted
 from faceaudit.audits.membership.target import LEAST_NAMED
-from faceaudit.engine.repeats import coarse, repeated
+from faceaudit.engine.repeats import alike, coarse
 from faceaudit.errors import some
 from faceaudit.recognition.matching import ridge
 from faceaudit.recognition.pixel_classifier import THUMBNAIL
@@ -90,13 +90,14 @@ def strangers(target: Target, outputs: np.ndarray) -> Control:
     )
 
 
-def replies(outputs: np.ndarray) -> Control:
+def replies(outputs: np.ndarray, person: np.ndarray) -> Control:
     """A service's fallback is the same for members and strangers, and so dilutes the leak."""
-    same = repeated(outputs) & ~coarse(outputs)
+    pairs = alike(outputs)
+    same = np.isin(np.arange(len(outputs)), pairs[np.ptp(person[pairs], axis=1) > 0]) & ~coarse(outputs)
     return Control(
         name="replies",
         status="held" if same.mean() <= _MOST_REPEATED else "weak",
-        summary=f"{same.sum()} of the {len(same)} photos got the same reply as another.",
+        summary=f"{same.sum()} of the {len(same)} photos got the same reply as someone else's.",
         remedy="Make sure that the model itself answers every photo, with no fallback or cache in the way.",
     )
 
