@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from junitparser import JUnitXml
 
@@ -21,13 +23,16 @@ def settings(world, tmp_path):
     return write
 
 
-def test_the_demos_own_settings_fail_both_audits(cli, world, tmp_path):
+def test_the_demos_own_settings_fail_every_audit_in_one_dossier(cli, world, tmp_path):
     run = cli(
         "check", world / "faceaudit.toml", "--report", tmp_path / "r.xml", "--report", tmp_path / "r.md"
     )
     assert run.exit_code == 1
-    assert "2 audits: 2 fail" in run.stdout
-    assert JUnitXml.fromfile(str(tmp_path / "r.xml")).failures == 4
+    assert "4 audits: 4 fail" in run.stdout
+    assert JUnitXml.fromfile(str(tmp_path / "r.xml")).failures == 6
+    dossier = (tmp_path / "r.md").read_text().split("\n## ")[0]
+    assert re.search(r"Membership inference \(55\) \| 0\.\d+ \| \*\*fail", dossier)
+    assert re.search(r"direct access to the model \(44\) \|  \| \*\*not tested", dossier)
 
 
 def test_a_waiver_passes_and_shows_in_every_report_and_then_a_baseline_gates(settings, tmp_path):

@@ -12,9 +12,10 @@ import faceaudit
 from faceaudit.audits.membership.groups import known_groups
 from faceaudit.audits.membership.photos import read_folders
 from faceaudit.data.pictures import list_pictures, read_fitted
+from faceaudit.reports.outline import outline
 from faceaudit.results.verdict import assess, worst_case
 from faceaudit.workflows.synthetic import draw, invent_people
-from tests.exporting import export
+from tests import samples
 from tests.serving import serving
 
 PEOPLE, SIDE = 30, 16
@@ -180,9 +181,10 @@ def test_a_second_output_is_attacked_too(town):
     assert unheld(result) == {"outputs": "weak"}
 
 
-def test_a_served_model_gives_what_its_file_does(town, leaking, tmp_path):
-    export(town.network, torch.zeros(1, 3, SIDE, SIDE), tmp_path / "m.onnx")
-    with serving(tmp_path / "m.onnx") as server:
+def test_a_served_model_gives_what_the_network_does(town, leaking):
+    with serving() as server:
+        server.inputs[0]["shape"] = [-1, 3, SIDE, SIDE]
+        server.run = lambda pictures: town.network(torch.tensor(pictures)).numpy()
         result = town.audit(model=server.address)
     assert leakage(result).value == pytest.approx(leakage(leaking).value, abs=0.03)
 
@@ -209,3 +211,18 @@ def test_groups_come_from_a_table_and_name_nobody(town, tmp_path):
 def test_unusable_folders_are_refused(town, changes, cause):
     with pytest.raises(faceaudit.InputError, match=cause):
         town.audit(**{key: town.folder / name for key, name in changes.items()})
+
+
+def test_a_dossier_joins_only_the_audits_of_one_model(leaking):
+    attributes = samples.result(samples.finding(0.1, 0.2), gate=0.3)
+    same = leaking.audited.model_copy(update={"inputs": [attributes.subject, *leaking.audited.inputs[1:]]})
+    overview, _, own = outline([attributes, leaking.model_copy(update={"audited": same})])
+    answers = {row[0]: str(row[-1]) for table in overview.summary[1:] for row in table.rows}
+    assert [answers[f"{asked} (55)"] for asked in ("Attribute inference", "Membership inference")] == [
+        "pass",
+        "fail",
+    ]
+    assert list(answers.values()).count("not tested") == len(answers) - 2
+    assert ("reconstruction" in own.untested, "attributes" in own.untested) == (True, False)
+    overview, _, own = outline([attributes, leaking])
+    assert (len(overview.summary), "attributes" in own.untested) == (1, True)

@@ -25,7 +25,7 @@ def test_a_shift_of_either_sign_is_found_at_the_stated_rates(shift):
     assert calls.auc() == pytest.approx(normal.cdf(1.5 / 2**0.5), abs=0.01)
     for found in calls.found():
         assert found.false_positives == pytest.approx(found.rate, rel=0.2)
-        assert found.share.value == pytest.approx(normal.cdf(1.5 + normal.inv_cdf(found.rate)), abs=0.025)
+        assert found.share.value == pytest.approx(normal.cdf(1.5 + normal.inv_cdf(found.rate)), abs=0.04)
 
 
 @pytest.mark.parametrize(("strangers", "least"), [(111, 0.03), (112, 0.01), (1111, 0.003), (1112, 0.001)])

@@ -17,6 +17,8 @@ LEAST_PEOPLE = 10  # on each side, and in a group
 _ATTACKS = 8  # the lower end allows for this many, whatever their number
 _GROUPS = 64  # and for this many groups over all attacks
 _RIDGE = 2.0
+# Each fold helps to fit the others, so with no leak the figure varies this much more than independent trials would.
+_DESIGN_EFFECT = 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ class Calls:
     def leakage(self) -> Interval:
         """The share of members found, less the share of strangers taken for members."""
         trials, sides = self.trials, (self.trials.member, ~self.trials.member)
-        people = np.array([trials.people(side) for side in sides])
+        people = np.array([trials.people(side) for side in sides]) / _DESIGN_EFFECT
         right = np.array([trials.share((self.scores > 0) == trials.member, side) for side in sides])
         return balanced_leakage(right * people, people, 0.5, _ATTACKS)
 
