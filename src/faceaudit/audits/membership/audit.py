@@ -109,7 +109,14 @@ def membership(
 def _ask(target: Target, photos: Photos) -> list[np.ndarray]:
     """The outputs for each photo as it is and, if the target can be asked, mirrored and closer."""
     again = [change for change in _CHANGES if target.can_be_asked]
-    first = target.outputs(photos.files, "Querying")
+    rows = (
+        dict(zip(target.verification.photos, target.verified_outputs, strict=True))
+        if target.verification
+        else {}
+    )
+    new = [photo for photo in photos.files if photo not in rows]
+    rows |= zip(new, target.outputs(new, "Querying"), strict=True)
+    first = np.stack([rows[photo] for photo in photos.files])
     return [first, *(target.outputs(photos.files, "Querying again", change) for change in again)]
 
 
@@ -132,7 +139,7 @@ def _other_outputs(
     view = widest if read_access(experiment.gated).classes else experiment.gated
     findings: list[Finding] = []
     for name in others.rows:
-        other = replace(target, engine=target.engine.of_output(name))
+        other = replace(target, engine=target.engine.of_output(name), verification=None)
         findings += experiment.findings(Answers.of(map(as_logits, _ask(other, photos))), view, name)
         other.finish()
     return findings, [controls.other_outputs(others)]
