@@ -195,7 +195,7 @@ def test_groups_come_from_a_table_and_name_nobody(town, tmp_path):
     groups = known_groups(
         read_folders(town.folder / "fresh", town.folder / "strangers", None, None), tmp_path / "groups.csv"
     )
-    assert {name: among.sum() for name, among in groups.items()} == {"hair: red": 12}
+    assert {name: among.sum() for name, among in groups.items()} == {"people whose hair is red": 12}
 
 
 @pytest.mark.parametrize(

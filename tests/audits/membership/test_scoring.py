@@ -7,6 +7,7 @@ import pytest
 
 from faceaudit.audits.membership.attacks import Experiment
 from faceaudit.audits.membership.features import Answers, as_seen
+from faceaudit.audits.membership.photos import FRESH, TRAINED, Photos
 from faceaudit.audits.membership.scoring import Trials, cross_fitted
 from faceaudit.results.access import read_access
 
@@ -82,3 +83,14 @@ def test_each_level_of_access_hides_what_it_should():
     assert (seen("top-2") > seen("top-2").min()).tolist() == [[1, 0, 0, 1], [0, 0, 1, 1]]
     assert seen("label").tolist() == [[1, 0, 0, 0], [0, 0, 1, 0]]
     assert seen("match:0.9", accepted=np.array([False, True])).tolist() == [[0, 0, 0, 0], [0, 0, 1, 0]]
+
+
+def test_a_photo_is_not_given_away_by_the_mistakes_on_its_persons_other_photos():
+    """Every training photo is named rightly, and half of the fresh ones. So no right answer is safe to accuse."""
+    person = np.concatenate([np.arange(200).repeat(4), np.arange(200)])
+    photos = Photos([], person, np.repeat([TRAINED, FRESH], [800, 200]))
+    named = np.where(np.arange(1000) < 900, person, np.random.default_rng(0).integers(200, size=1000))
+    experiment = Experiment([("photo", photos.of_training())], np.arange(200), {}, 1, "label", 0)
+    [finding] = experiment.findings(Answers.of([np.eye(200)[named]]), "label")
+    assert finding.leakage.value == pytest.approx(0.5, abs=0.05)
+    assert finding.detail.at(0.01).share.value < 0.05

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import log_softmax, softmax
 
 from faceaudit.audits.membership.scoring import Trials
@@ -66,13 +67,15 @@ def of_scores(answers: Answers, trials: Trials, own: np.ndarray | None) -> np.nd
     each, best = np.arange(len(scores)), scores.argmax(axis=1)
     height = scores[each, best]
     # Some classes score high for everyone.
-    unusual = (height - scores.mean(axis=0)[best]) / np.maximum(scores.std(axis=0)[best], _TINY)
+    others = _of_other_strangers(np.ones((len(scores), 1)), trials)[:, 0]
+    usual, square = (_of_other_strangers(scores**power, trials)[each, best] / others for power in (1, 2))
+    unusual = (height - usual) / np.sqrt(np.maximum(square - usual**2, 0) + 0.1 * np.mean(spread**2) + _TINY)
+    # A likelihood ratio: members are spread evenly over the classes, and strangers crowd into some.
     shares = softmax(scores * (SHARPNESS / np.maximum(spread, _TINY))[:, None], axis=1)
+    rarity = np.log((shares / (_of_other_strangers(shares, trials) + 0.5)).sum(axis=1))
     known = [] if own is None else [scores[each, own], _margin(scores, own)]
     wobble = answers.wobble[trials.photos].mean(axis=1)
-    return np.column_stack(
-        [height, level, spread, _margin(scores, best), unusual, _rarity(shares, trials), wobble, *known]
-    )
+    return np.column_stack([height, level, spread, _margin(scores, best), unusual, rarity, wobble, *known])
 
 
 def of_embeddings(answers: Answers, trials: Trials) -> np.ndarray:
@@ -83,13 +86,11 @@ def of_embeddings(answers: Answers, trials: Trials) -> np.ndarray:
 
 
 def tightness(answers: Answers, trials: Trials) -> np.ndarray:
-    """How close a photo lies to its person's others (Li et al. 2022): those in its trial, or else in other trials."""
+    """How close together a trial's photos lie (Li et al. 2022), with its reference photo if it has one."""
     sums = sum(answers.directions[rows] for rows in trials.photos.T)
-    if trials.photos.shape[1] > 1:
-        return np.square(sums).sum(axis=1, keepdims=True)
-    totals = np.zeros((trials.person.max() + 1, sums.shape[1]), sums.dtype)
-    np.add.at(totals, trials.person, sums)
-    return (sums * unit(totals[trials.person] - sums)).sum(axis=1, keepdims=True)
+    if trials.reference is not None:
+        sums = sums + answers.directions[trials.reference] * (trials.reference >= 0)[:, None]
+    return np.square(sums).sum(axis=1, keepdims=True)
 
 
 def _margin(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -99,13 +100,12 @@ def _margin(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return scores[np.arange(len(rest)), classes] - np.logaddexp.reduce(rest, axis=1)
 
 
-def _rarity(shares: np.ndarray, trials: Trials) -> np.ndarray:
-    """A likelihood ratio: members are spread evenly over the classes, and strangers crowd into some.
-
-    A stranger's own photos are left out of that crowd, as a member's are.
-    """
-    strangers = ~trials.member
-    own = np.zeros((trials.person.max() + 1, shares.shape[1]), shares.dtype)
-    np.add.at(own, trials.person[strangers], shares[strangers])
-    crowd = np.maximum(own.sum(axis=0) - own[trials.person], 0)
-    return np.log((shares / (crowd + 0.5)).sum(axis=1))
+def _of_other_strangers(rows: np.ndarray, trials: Trials) -> np.ndarray:
+    """For each trial, the sum over all strangers but its own person. Members' photos would give each other away."""
+    strangers = np.flatnonzero(~trials.member)
+    people = csr_array(
+        (np.ones(len(strangers), rows.dtype), (trials.person[strangers], strangers)),
+        (trials.person.max() + 1, len(rows)),
+    )
+    own = people @ rows
+    return own.sum(axis=0) - own[trials.person]

@@ -53,7 +53,7 @@ def _labelled(path: Path, members: list[str]) -> dict[str, np.ndarray]:
         )
         for value, count in zip(*np.unique(values, return_counts=True), strict=True):
             if value and count >= LEAST_PEOPLE:
-                groups[f"{column}: {value}"] = values == value
+                groups[f"people whose {column} is {value}"] = values == value
     return groups
 
 

@@ -71,7 +71,7 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
             lacking |= {rate for rate in best if not best[rate]}
             rows.append([ruling.subject, _photos(photos), *map(_share, best.values())])
         exposed += [
-            f"{ruling.subject}: {group.found:.0%} are found at 1% among {group.name} ({group.people} people)."
+            f"{ruling.subject}: {group.found:.0%} found at 1% false positives, of {group.name} ({group.people})."
             for group in _groups(ruling)[:1]
             if group.leakage.low > 0
         ]
@@ -97,8 +97,8 @@ def _share(found: Found | None) -> str:
 def _groups(ruling: Ruling) -> list[Group]:
     """Each under the attack that exposes it most, the most exposed first."""
     groups = [group for finding in ruling.findings for group in membership_of(finding).exposed]
-    worst = {group.name: group for group in sorted(groups, key=lambda group: group.leakage.low)}
-    return sorted(worst.values(), key=lambda group: -group.leakage.low)
+    worst = {group.name: group for group in sorted(groups, key=lambda group: group.leakage.value)}
+    return sorted(worst.values(), key=lambda group: (group.leakage.low <= 0, -group.leakage.value))
 
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:

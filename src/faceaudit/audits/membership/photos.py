@@ -53,7 +53,14 @@ class Photos:
     def of_training(self) -> Trials:
         """Against fresh photos of the same people, so that knowing the person gives nothing away."""
         both = np.intersect1d(*(self.person[self.rows(role)] for role in (TRAINED, FRESH)))
-        return Trials.of(np.flatnonzero(np.isin(self.person, both)), self.person, self.role == TRAINED)
+        trained = self.rows(TRAINED)
+        people, first, counts = np.unique(self.person[trained], return_index=True, return_counts=True)
+        reference = np.full(self.person.max() + 1, -1)
+        reference[people] = np.where(counts > 1, trained[first], -1)
+        rows = np.setdiff1d(np.flatnonzero(np.isin(self.person, both)), reference)
+        return Trials(
+            rows[:, None], self.person[rows], self.role[rows] == TRAINED, reference[self.person[rows]]
+        )
 
     def shared_count(self) -> int:
         """The most photos that a quarter of the members have, and of the strangers. Like must be set against like."""

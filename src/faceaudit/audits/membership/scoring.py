@@ -28,6 +28,7 @@ class Trials:
     photos: np.ndarray  # (trials, photos in each): rows of the model's answers
     person: np.ndarray
     member: np.ndarray
+    reference: np.ndarray | None = None  # the row of another photo of the person, which is in no trial, or −1
 
     @classmethod
     def of(cls, rows: np.ndarray, person: np.ndarray, member: np.ndarray, photos: int = 1) -> Self:
