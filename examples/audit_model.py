@@ -2,8 +2,9 @@
 
 import faceaudit
 
-result = faceaudit.infer(
-    "target.safetensors", "attack-sets", labels="labels.csv", verify="ids-test", max_leakage=0.25
-)
-print(faceaudit.report(result).render())
-raise SystemExit(result.exit_code)
+model = "target.safetensors"
+attributes = faceaudit.infer(model, "attack-sets", labels="labels.csv", verify="ids-test")
+members = faceaudit.membership(model, members="ids-test", strangers="strangers")
+report = faceaudit.report([attributes, members], max_leakage=0.25)
+print(report.render())
+raise SystemExit(report.exit_code)

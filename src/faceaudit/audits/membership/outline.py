@@ -128,7 +128,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     if PERSON in failed and result.audited.settings.get("classes"):
         steps.append(
             "A model that names its people shows who they are, and returning less only slows the attacker. Limit who "
-            "can query it, or release it without its classes and audit that."
+            "can query it, or release it without its people and audit that."
         )
     if PHOTO in failed or (failed and not steps):
         steps.append("Train with more people, more augmentation or differential privacy, and audit again.")
