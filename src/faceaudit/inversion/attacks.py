@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from faceaudit.inversion.gradients import WhiteBox
 
 
+FORCE=0
 def white_box(target: Target, required: bool) -> WhiteBox | None:
     box = None
     if isinstance(target, LocalTarget) and not target.engine.model.is_opaque:
@@ -42,6 +43,7 @@ class Inverter:
     prior: Prior
     outputs: np.ndarray  # the target's, for the strangers
     classes: np.ndarray  # those to rebuild
+    seed: int
 
     @cached_property
     def logits(self) -> np.ndarray:
@@ -54,12 +56,7 @@ class Inverter:
             return
         scored = "probabilities" if access.name == "probabilities" else "logits"
         yield "blend", scored, self.blended()
-        embed, templates = queries.as_templates(self.logits, self.classes)
-        yield (
-            "regression",
-            scored,
-            self._regression(lambda rows: embed(self.target.scores_of(rows)), templates),
-        )
+        yield "regression", scored, self._regression(*self._from_scores)
         if self.target.enrolment and access.name in ("embedding", "weights"):
             yield "regression", "embedding", self._from_templates
 
@@ -87,12 +84,24 @@ class Inverter:
         assert self.target.enrolment
         return self._regression(lambda rows: rows, self.target.enrolment.templates[self.classes])
 
+    @cached_property
+    def _from_scores(self) -> tuple[queries.Reading, np.ndarray]:
+        embed, templates = queries.as_templates(self.logits, self.classes)
+        return lambda outputs: embed(as_logits(self.target.scores_of(outputs).copy())), templates
+
+    @cached_property
+    def _probed(self) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs for some drawn faces, and their codes."""
+        embeddings = self._from_scores[0](self.outputs)
+        codes = queries.probes(embeddings, self.prior.codes, self.prior.spread, self.seed)
+        return self._ask(codes), codes
+
+    def _ask(self, codes: np.ndarray) -> np.ndarray:
+        assert isinstance(self.target, LocalTarget)
+        return answers(self.target, self.prior.draw(codes), "Querying with drawn faces")
+
     def _regression(self, embed: queries.Reading, templates: np.ndarray) -> np.ndarray:
-        target = self.target
-        if not (isinstance(target, LocalTarget) and target.enrolment):
-            return queries.regression(embed(self.outputs), self.prior.codes, templates, None)
-
-        def ask(codes: np.ndarray) -> np.ndarray:
-            return embed(answers(target, self.prior.draw(codes), "Querying again"))
-
-        return queries.regression(embed(self.outputs), self.prior.codes, templates, ask)
+        if not (isinstance(self.target, LocalTarget) and (self.target.enrolment or FORCE)):
+            return queries.regression(embed(self.outputs), self.prior.codes, templates)
+        outputs, codes = self._probed
+        return queries.regression(embed(outputs), codes, templates, lambda tried: embed(self._ask(tried)))

@@ -22,6 +22,7 @@ from faceaudit.targets.local import LocalTarget
 
 STEPS = 12
 _RATE, _DECAY = 0.1, 0.02
+_KEPT = 0.3  # of the start, which the strangers vouch for, where gradients also find what only fools the target
 _STRANGER = 0.5  # of a stranger's face is mixed in at every step
 _TURN, _ZOOM, _SHIFT = 0.08, 0.07, 0.05
 _TEMPERATURE = 2.0
@@ -73,7 +74,7 @@ class WhiteBox:
                 code.grad = torch.autograd.grad(loss(outputs, wanted), code)[0].nan_to_num(0, 0, 0)
                 optimiser.step()
                 code.data *= 1 - _DECAY
-                visited.append(code.detach().cpu().numpy().copy())
+                visited.append((1 - _KEPT) * code.detach().cpu().numpy() + _KEPT * start[batch])
             return np.stack(visited[STEPS // 2 :])
 
         size = self.target.engine.runtime.batch_size or (

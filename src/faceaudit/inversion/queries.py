@@ -9,10 +9,10 @@ from faceaudit.recognition.gallery import unit
 from faceaudit.recognition.matching import ridge, standardised
 
 type Reading = Callable[[np.ndarray], np.ndarray]
-_LENGTH = 0.4  # of a blend's code, against a real face's: what is not known stays at the mean
-_PENALTY = 0.3  # against the variance of an average feature
-_BOLDNESS = 2.0  # regression draws every face toward the mean
-_ROUNDS = 4
+_LENGTH = 0.4  # of a code, against a real face's: what is not known stays at the mean
+_PENALTY = 0.1  # against the variance of an average feature
+_PROBES, _NOISE = 1200, 0.3
+_ROUNDS, _STEP = 3, 0.7
 _ANCHORS = 1024  # classes whose scores stand for all
 
 
@@ -24,7 +24,7 @@ def resemblance(logits: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 def blend(weights: np.ndarray, codes: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """The weighted mean of the strangers, with the fine detail that averaging fades brought up again."""
-    return unit(weights @ codes / np.sqrt(spread)) * _LENGTH * len(spread) ** 0.5
+    return _sized(weights @ codes / np.sqrt(spread))
 
 
 def as_templates(logits: np.ndarray, classes: np.ndarray) -> tuple[Reading, np.ndarray]:
@@ -44,18 +44,37 @@ def as_templates(logits: np.ndarray, classes: np.ndarray) -> tuple[Reading, np.n
     return lambda scores: (relative(scores, anchors) - centre) @ axes.T * scale, templates
 
 
-def regression(
-    embeddings: np.ndarray, codes: np.ndarray, templates: np.ndarray, ask: Reading | None
-) -> np.ndarray:
-    """Ridge regression from the strangers' embeddings to their codes, read at the templates.
+def probes(embeddings: np.ndarray, codes: np.ndarray, spread: np.ndarray, seed: int) -> np.ndarray:
+    """Codes like those that regression will give. Their pictures teach it more than photos, which differ in pose too."""
+    rng = np.random.default_rng(seed)
+    detail = np.sqrt(np.median(spread) / spread)
+    chosen = embeddings[rng.permutation(len(embeddings))[:_PROBES]]
+    drawn = _sized(regression(embeddings, codes, chosen) * detail)
+    return drawn + _NOISE * detail * rng.normal(size=drawn.shape)
 
-    `ask` gives the embeddings of codes. With it, what each picture still lacks of its template is added in rounds.
+
+def regression(
+    embeddings: np.ndarray, codes: np.ndarray, templates: np.ndarray, ask: Reading | None = None
+) -> np.ndarray:
+    """Ridge regression from some pictures' embeddings to their codes, read at the templates.
+
+    `ask` gives the embeddings of codes. With it, what a picture lacks of its template is added for as long as that helps.
     """
-    centre = unit(embeddings).mean(axis=0)
-    known, goals = unit(embeddings) - centre, unit(templates) - centre
+    goals, centre = unit(templates), unit(embeddings).mean(axis=0)
+    known = unit(embeddings) - centre
     weights = ridge(known, codes, _PENALTY * float(np.square(known).sum(axis=0).mean()) + 1e-9)
-    found = _BOLDNESS * goals @ weights
-    for _ in range(_ROUNDS if ask else 0):
-        assert ask
-        found = found + (goals - unit(ask(found)) + centre) @ weights
-    return found
+    best = _sized((goals - centre) @ weights)
+    if ask is None:
+        return best
+    missing, step = goals - unit(ask(best)), np.full((len(goals), 1), _STEP)
+    for _ in range(_ROUNDS):
+        tried = best + step * (missing @ weights)
+        left = goals - unit(ask(tried))
+        nearer = np.linalg.norm(left, axis=1) < np.linalg.norm(missing, axis=1)
+        best[nearer], missing[nearer] = tried[nearer], left[nearer]
+        step[~nearer] /= 2
+    return best
+
+
+def _sized(codes: np.ndarray) -> np.ndarray:
+    return unit(codes) * _LENGTH * codes.shape[1] ** 0.5

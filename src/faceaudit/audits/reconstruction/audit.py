@@ -34,7 +34,7 @@ from faceaudit.targets.target import Target
 if TYPE_CHECKING:
     from faceaudit.inversion.gradients import WhiteBox
 
-_FEWEST_STRANGERS, _MOST_STRANGERS = 20, 4000
+_FEWEST_STRANGERS, _MOST_STRANGERS = 20, 2000
 
 
 @with_option_groups
@@ -83,7 +83,7 @@ def reconstruct(
         replies = target.outputs(photos, "Querying")
         level = _level(stated, target, replies, box)
         prior = Prior.learnt(Canvas.of(target, photos, runtime.detector), photos)
-        inverter = Inverter(target, prior, replies, classes)
+        inverter = Inverter(target, prior, replies, classes, runtime.seed)
         judge = Judge.of(judging, prior.canvas, shown.photos, person, runtime)
         rebuilt = list(_rebuilt(inverter, judge, level, box, runtime.seed))
         found = list(findings_of(rebuilt, inverter, person, level, runtime.seed))

@@ -40,7 +40,7 @@ class Judge:
         else:
             first, second = np.transpose([np.flatnonzero(person == one)[:2] for one in several])
             recognizer = Recognizer.fitted(model, crops[first], crops[second], runtime)
-        return cls(recognizer, canvas, reader, recognizer.embed(crops, True, "Judging"), person)
+        return cls(recognizer, canvas, reader, recognizer.embed(crops, label="Judging"), person)
 
     def embed_photos(self, photos: Sequence[Path]) -> np.ndarray:
         return self.recognizer.embed(_crops(photos, self.canvas, self.reader))
