@@ -27,10 +27,12 @@ from faceaudit.options import with_option_groups
 COMMANDS = [
     "demo",
     "infer",
+    "membership",
     "reconstruct",
     "repair",
     "redact-test",
     "redact",
+    "review",
     "report",
     "check",
     "craft",

@@ -57,7 +57,9 @@ def inspect_picture(path: Path, original: Path | None, owner: str | None, inspec
         faces = [Face(central_box(*size), owner)]  # a good redaction hides the face from the detector too
     faces = [face for face in faces if not face.kept]
     if not source.table:
-        faces = [face for face in faces if not is_among(replace(face, box=face.detected or face.box), kept)]
+        # A false alarm that was dismissed beside a covered face says nothing of that face.
+        spared = [face for face in kept if face.keep != "dismissed" or not is_among(face, stated)]
+        faces = [face for face in faces if not is_among(replace(face, box=face.detected or face.box), spared)]
 
     doubtful = False
     if not original:
@@ -147,7 +149,7 @@ def _counts(
     found: list[Face], kept: list[Face], bare: list[Face], pixels: np.ndarray, detector: FaceDetector | None
 ) -> FaceCounts:
     covered = [face for face in found if not is_among(face, bare)]
-    visible = sum(not face.doubtful for face in kept)
+    visible = sum(not face.doubtful and face.keep != "dismissed" for face in kept)
     added = sum(not is_among(face, found) for face in _sure(bare))  # that only the release shows
     return FaceCounts(
         faces=len(found) + added + visible,
