@@ -12,12 +12,11 @@ from faceaudit.attack_sets import pairing
 from faceaudit.attack_sets.definitions import Attribute
 from faceaudit.attack_sets.filter_models import Filter, load_filters, passes
 from faceaudit.attack_sets.job import Job
-from faceaudit.attack_sets.labelled_photos import read_labelled
+from faceaudit.attack_sets.labelled_photos import other_labels, read_labelled
 from faceaudit.attack_sets.manifest import Cell, Entry, SetSummary
 from faceaudit.attack_sets.source_photos import tuple_name
 from faceaudit.attack_sets.store import opened
-from faceaudit.attack_sets.vocabulary import PHRASES, attribute_name
-from faceaudit.data.files import fingerprint, name_key, name_within
+from faceaudit.data.files import fingerprint, name_within
 from faceaudit.data.photo_labels import PhotoLabels
 from faceaudit.data.pictures import Picture, read_fitted
 from faceaudit.errors import InputError
@@ -46,25 +45,17 @@ class _Matcher:
     """Opens each photo once for all attributes."""
 
     def __init__(self, job: Job, labelled: PhotoLabels) -> None:
-        self.job, self.photos = job, labelled.photos
+        self.job, self.labelled, self.photos = job, labelled, labelled.photos
         self.sources = [name_within(job.photos, photo) for photo in labelled.photos]
         self.names = [tuple_name(source, job.runtime.seed) for source in self.sources]
         # By name, so that the order of the table's rows and columns changes nothing.
         self.order = np.argsort(self.names)
-        self.columns = {name: pairing.indicators(cells) for name, cells in sorted(labelled.columns.items())}
         self.opened: dict[int, _Opened | None] = {}
 
     def write(
         self, attribute: Attribute, value: np.ndarray, judge: Filter | None, folder: Path
     ) -> SetSummary:
-        # CelebA's `Male` and `Black_Hair` are the attribute itself, not something to hold equal.
-        others = {
-            name: levels
-            for name, levels in self.columns.items()
-            if name_key(attribute_name(name)) != name_key(attribute.name) and not attribute.find(name)
-        }
-        main = [name for name in others if attribute_name(name) in PHRASES]
-        labels = pairing.label_features(others, main, len(value))
+        others, labels = other_labels(self.labelled, attribute)
         everyone = [self.order[value[self.order] == z] for z in range(len(attribute.values))]
         pools = self._pools(labels, everyone, attribute, judge)
         listed = np.concatenate(pools)

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from faceaudit.attack_sets import pairing
 from faceaudit.attack_sets.definitions import Attribute
-from faceaudit.attack_sets.vocabulary import attribute_spellings
+from faceaudit.attack_sets.vocabulary import PHRASES, attribute_name, attribute_spellings
 from faceaudit.data.files import name_key
 from faceaudit.data.photo_labels import PhotoLabels, read_photo_labels
 from faceaudit.errors import InputError, some
 from faceaudit.execution.progress import note
 
-_MOST_VALUES = 20
+MOST_VALUES = 20
 
 
 def read_labelled(
@@ -27,16 +28,28 @@ def read_labelled(
     return labelled, [attribute for attribute, _ in found], [values for _, values in found]
 
 
+def other_labels(labelled: PhotoLabels, attribute: Attribute) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """What a tuple should hold equal: each other column's levels, and all of them as features of the photos."""
+    # CelebA's `Male` and `Black_Hair` are the attribute itself.
+    others = {
+        name: pairing.indicators(cells)
+        for name, cells in sorted(labelled.columns.items())
+        if name_key(attribute_name(name)) != name_key(attribute.name) and not attribute.find(name)
+    }
+    main = [name for name in others if attribute_name(name) in PHRASES]
+    return others, pairing.label_features(others, main, len(labelled.photos))
+
+
 def _values(attribute: Attribute, labelled: PhotoLabels, table: Path) -> tuple[Attribute, np.ndarray]:
     key = labelled.find(*attribute_spellings(attribute.name))
     cells = labelled.columns[key]
     written = sorted(set(cells) - {""})
     if not attribute.values:
         distinct = list({name_key(cell): cell for cell in written}.values())
-        if not 2 <= len(distinct) <= _MOST_VALUES:
+        if not 2 <= len(distinct) <= MOST_VALUES:
             raise InputError(
                 f"{table} has {len(distinct)} different values under `{key}`, where an attribute has 2 to "
-                f"{_MOST_VALUES}. Group them, or choose some with --value."
+                f"{MOST_VALUES}. Group them, or choose some with --value."
             )
         attribute = attribute.with_values(distinct)
     meaning = {cell: attribute.find(cell) for cell in written}

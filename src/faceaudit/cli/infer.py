@@ -7,23 +7,25 @@ from faceaudit.cli.deliver import deliver, destinations
 from faceaudit.cli.options import OUTPUT, AuditOptions, ResultFiles, keywords
 from faceaudit.engine.runtime import RUNNING, Runtime
 from faceaudit.models.options import ModelOptions
-from faceaudit.options import REQUIRED, option
+from faceaudit.options import option
 
 _DEPLOYMENT = "How the model is deployed"
 
 
 @dataclass(kw_only=True)
 class Options(AuditOptions):
-    attack_set: list[Path] = option("DIR", "A folder per value, or a folder of such sets. Repeats.", REQUIRED)
     model: str | None = option("FILE", "A model file, folder, hub id or http(s) address.")
     labels: Path | None = option("FILE", "A table of each class's true values.")
     labelled_only: bool = option(None, "Declare the classes with no label out of scope.", False)
-    verify: Path | None = option("DIR", "A few photos per class. A pass needs them.")
+    verify: Path | None = option("DIR", "A few photos per class. With no strangers, they are the attack too.")
+    attack_set: list[Path] | None = option("DIR", "A folder per value, or a folder of such sets. Repeats.")
+    photos: Path | None = option("DIR", "Photos of strangers, to draw tuples from in place of --attack-set.")
+    from_labels: Path | None = option("TABLE", "Those strangers' values, with a row per photo.")
     baseline: str | None = option("FILE", "The previous model. Fail on a rise over it.", panel=OUTPUT)
     per_class: Path | None = option("FILE", "Save what is inferred about each person.", panel=OUTPUT)
     access: str = option(
         "LEVEL",
-        "What is gated: embedding, logits, probabilities, top-5, label or match:SCORE.",
+        "What is gated: weights, embedding, logits, probabilities, top-5, label or match:SCORE.",
         "logits",
         panel=_DEPLOYMENT,
     )

@@ -20,7 +20,12 @@ if TYPE_CHECKING:
     from faceaudit.inversion.gradients import WhiteBox
 
 
-FORCE=0
+MOST_STRANGERS = 2000
+
+
+FORCE = 0
+
+
 def white_box(target: Target, required: bool) -> WhiteBox | None:
     box = None
     if isinstance(target, LocalTarget) and not target.engine.model.is_opaque:

@@ -22,7 +22,9 @@ from faceaudit.targets.local import LocalTarget
 
 STEPS = 12
 _RATE, _DECAY = 0.1, 0.02
-_KEPT = 0.3  # of the start, which the strangers vouch for, where gradients also find what only fools the target
+_KEPT = (
+    0.3  # of the start, which the strangers vouch for, where gradients also find what only fools the target
+)
 _STRANGER = 0.5  # of a stranger's face is mixed in at every step
 _TURN, _ZOOM, _SHIFT = 0.08, 0.07, 0.05
 _TEMPERATURE = 2.0

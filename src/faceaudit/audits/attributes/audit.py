@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from faceaudit.attack_sets.read import read_attack_sets
-from faceaudit.audits.attributes.evaluate import (
-    per_class_rows,
-)
-from faceaudit.audits.attributes.labels import read_labels
+import numpy as np
+
+from faceaudit.attack_sets.drawn import draw_attack_sets
+from faceaudit.attack_sets.read import AttackSet, read_attack_sets
+from faceaudit.audits.attributes.evaluate import per_class_rows
+from faceaudit.audits.attributes.labels import labelled_attributes, read_labels
 from faceaudit.audits.attributes.measure import Measured, ThreatModel, measure
 from faceaudit.audits.attributes.other_outputs import with_other_outputs
+from faceaudit.audits.attributes.own_photos import measure_own_photos
 from faceaudit.audits.attributes.previous_model import paired_references
+from faceaudit.audits.attributes.settling import as_drawn, settle
 from faceaudit.data.output import write_table
 from faceaudit.data.output_locks import locked_output
 from faceaudit.engine.runtime import Runtime
@@ -33,8 +36,10 @@ _PER_CLASS = ("class", "attribute", "attack", "value", "confidence")
 @with_option_groups
 def infer(
     model: ModelSource | None = None,
-    attack_set: PathLike | Sequence[PathLike] = (),
+    attack_set: PathLike | Sequence[PathLike] | None = (),
     *,
+    photos: PathLike | None = None,
+    from_labels: PathLike | None = None,
     labels: PathLike | None = None,
     labelled_only: bool = False,
     verify: PathLike | None = None,
@@ -56,6 +61,7 @@ def infer(
 
     `model` is a file, a folder, a hub id, a server's address, an `nn.Module` (never altered), or any callable from a
     normalised float32 tensor of shape (N, 3, H, W) to scores of shape (N, classes). `baseline` is the previous one.
+    With neither an `attack_set` nor `photos` of strangers, the `verify` photos are the attack, which cannot pass.
     `faceaudit infer --help` describes the other arguments. Unusable input raises `InputError`.
     """
     deployment = Deployment(
@@ -66,22 +72,43 @@ def infer(
     previous = None if baseline is None else _previous(deployment, baseline)
     held_to = make_gate(max_leakage, gate)
     threat = ThreatModel(read_access(access), max_queries, thorough)
-    sets = [found.sliced(tuples) for found in read_attack_sets(attack_set, runtime.seed)]
-    if max_queries is not None and max_queries < (least := max(len(found.values) for found in sets)):
+    drawn = _drawn(attack_set, photos, from_labels, labels, runtime.seed)
+    sets = [
+        found.sliced(tuples)
+        for found in drawn or (read_attack_sets(attack_set, runtime.seed) if attack_set else [])
+    ]
+    values = {found.attribute: found.values for found in sets} or _own_attributes(labels, threat, tuples)
+    if max_queries is not None and max_queries < (least := max(map(len, values.values()))):
         raise InputError(
             f"--max-queries must be at least {least}, a picture of each value, not {max_queries}."
         )
-    check_gate(
-        held_to, [found.attribute for found in sets], [threat.access.name], has_baseline=previous is not None
-    )
-    table = read_labels(Path(labels), {found.attribute: found.values for found in sets}) if labels else None
+    check_gate(held_to, list(values), [threat.access.name], has_baseline=previous is not None)
+    table = read_labels(Path(labels), values) if labels else None
+    # Other outputs, and the rounds that find how many tuples are enough, are only queried.
+    plain = replace(threat, thorough=False)
+    if threat.access.name == "weights":
+        plain = replace(plain, access=read_access("logits"))
 
     def measured(given: Deployment) -> Measured:
-        target = prepare_target(given, [found.folder for found in sets], options, runtime)
-        main = measure(target, sets, table, threat, labelled_only, held_to, runtime.seed)
-        plain = replace(threat, thorough=False)
+        target = prepare_target(given, list(dict.fromkeys(found.folder for found in sets)), options, runtime)
+        if table and not sets:
+            return measure_own_photos(
+                target, table, values, threat.access, labelled_only, held_to, runtime.seed
+            )
+        asked: dict[Path, np.ndarray] | None = {} if drawn else None
+        used, notes = sets, []
+        if drawn and not tuples:
+            used, notes = settle(
+                sets,
+                lambda some: (
+                    measure(target, some, table, plain, labelled_only, Gate(), runtime.seed, asked).result
+                ),
+            )
+        main = measure(target, used, table, threat, labelled_only, held_to, runtime.seed, asked)
         return with_other_outputs(
-            main, lambda other: measure(other, sets, table, plain, labelled_only, Gate(), runtime.seed)
+            as_drawn(main, sets, notes) if notes else main,
+            used,
+            lambda other: measure(other, used, table, plain, labelled_only, Gate(), runtime.seed),
         )
 
     with on_main(locked_output(per_class, ",".join(_PER_CLASS) + "\n")):
@@ -95,6 +122,29 @@ def infer(
             write_table(Path(per_class), _PER_CLASS, rows, private=True)
     new.target.finish()
     return judge(new.result, held_to)
+
+
+def _drawn(
+    attack_set: object, photos: PathLike | None, table: PathLike | None, labels: PathLike | None, seed: int
+) -> list[AttackSet]:
+    if not (photos or table):
+        return []
+    if attack_set or not (photos and table and labels):
+        raise InputError(
+            "To attack with labelled strangers, give --photos, --from-labels and --labels, and no --attack-set."
+        )
+    return draw_attack_sets(Path(photos), Path(table), labelled_attributes(Path(labels)), seed)
+
+
+def _own_attributes(labels: PathLike | None, threat: ThreatModel, tuples: str | None) -> dict[str, list[str]]:
+    strangers = "--attack-set DIR, or labelled strangers with --photos and --from-labels"
+    if not labels:
+        raise InputError(
+            f"There is nothing to attack with. Give --labels and --verify, to use the people's own photos; or {strangers}."
+        )
+    if threat.access.name == "weights" or threat.thorough or threat.max_queries is not None or tuples:
+        raise InputError(f"--access weights, --thorough, --max-queries and --tuples need {strangers}.")
+    return labelled_attributes(Path(labels))
 
 
 def _references(new: Measured, old: Measured) -> list[Reference]:

@@ -1,8 +1,10 @@
 """From a target's answers to findings and controls, for every attribute and level of access."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from faceaudit.audits.attributes.controls import budget, ground_truth
 from faceaudit.audits.attributes.controls.agreement import Witness, agreement
 from faceaudit.audits.attributes.controls.spread import spread
 from faceaudit.audits.attributes.controls.strangers import strangers
+from faceaudit.audits.attributes.inversion import inversion_attacks
 from faceaudit.audits.attributes.perturbations import PERTURBATIONS
 from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries
@@ -28,6 +31,13 @@ from faceaudit.targets.target import Target
 _EXTREMES = 5
 
 
+class Attacked(Protocol):
+    @property
+    def trial(self) -> Trial: ...
+
+    def attacks(self, view: str) -> list[tuple[Attack, Queries]]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Queried:
     """One attribute, once its pictures have been put to the target."""
@@ -40,6 +50,7 @@ class Queried:
     classifier: PixelClassifier
     cap: int | None = None  # on the attacker's queries
     cosines: np.ndarray | None = None  # of each of its pictures with the nearest template
+    inversions: tuple[Attack, ...] = ()  # the attacks that need the weights
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -47,12 +58,30 @@ class Queried:
 
     def attacks(self, view: str) -> list[tuple[Attack, Queries]]:
         """Each attack, with the queries that it uses."""
+        if view == "weights":
+            return [
+                (one, self.queries) for one in self.inversions if self.trial.labelled or not one.knows_prior
+            ]
         attacks = attacks_for(view, bool(self.queries.others), self.trial.labelled)
         planned = [(attack, self.queries.capped(self.cap)) for attack in attacks]
         if self.widened:
             again = [replace(a, name=a.name.having("augmented")) for a in attacks if a.augmented]
             planned += [(attack, self.widened.capped(self.cap)) for attack in again]
         return planned
+
+
+def answers_of(
+    target: Target, outputs: np.ndarray, access: Access
+) -> tuple[Answers, tuple[str | None, str | None]]:
+    """With the outputs' `restriction`."""
+    matches = target.matches_of(outputs) if _by_cosine(target) or access.threshold is not None else None
+    vectors = (unit(outputs), target.enrolment.templates) if target.enrolment else None
+    withheld = restriction(scores := target.scores_of(outputs))
+    return Answers(as_logits(scores), vectors, matches), withheld
+
+
+def _by_cosine(target: Target) -> bool:
+    return bool(target.enrolment and target.enrolment.bias is None)
 
 
 def query(
@@ -62,20 +91,20 @@ def query(
     access: Access,
     cap: int | None,
     thorough: bool,
+    asked: dict[Path, np.ndarray] | None = None,
 ) -> tuple[list[Queried], tuple[str | None, str | None]]:
     """One pass over every attack picture, and with `thorough` one more for each perturbation.
 
-    The outputs' `restriction` is returned too.
+    The outputs' `restriction` is returned too. `asked` keeps outputs from one call to the next.
     """
     pictures = [picture for found in sets for picture in found.pictures]
-    passes = [target.outputs(pictures, "Querying")]
+    if asked is not None and (fresh := [one for one in dict.fromkeys(pictures) if one not in asked]):
+        asked.update(zip(fresh, target.outputs(fresh, "Querying"), strict=True))
+    passes = [np.stack([asked[one] for one in pictures]) if asked else target.outputs(pictures, "Querying")]
+    inversions = inversion_attacks(target, pictures, passes[0]) if access.name == "weights" else ()
     passes += [target.outputs(pictures, "Querying again", change) for change in PERTURBATIONS * thorough]
     outputs = np.concatenate(passes) if thorough else passes[0]
-    by_cosine = target.enrolment and target.enrolment.bias is None
-    matches = target.matches_of(outputs) if by_cosine or access.threshold is not None else None
-    vectors = (unit(outputs), target.enrolment.templates) if target.enrolment else None
-    withheld = restriction(scores := target.scores_of(outputs))
-    answers = Answers(as_logits(scores), vectors, matches)
+    answers, withheld = answers_of(target, outputs, access)
     features = target.pixel_features(pictures)
     ends = np.cumsum([len(found.pictures) for found in sets])
     rows = [
@@ -93,13 +122,13 @@ def query(
         queries = Queries(own, others, np.tile(classifier.read(features), (len(passes), 1)))
         more = replace(queries, own=widened(own), others=tuple(map(widened, others))) if thorough else None
         trial = Trial(found.attribute, found.values, answers, truths[found.attribute])
-        cosines = matches.scores[own.ravel()] if matches and by_cosine else None
-        return Queried(found, trial, queries, more, features[own], classifier, cap, cosines)
+        cosines = answers.matches.scores[own.ravel()] if answers.matches and _by_cosine(target) else None
+        return Queried(found, trial, queries, more, features[own], classifier, cap, cosines, inversions)
 
     return list(map(queried, sets, rows, strict=False)), withheld
 
 
-def findings_of(attribute: Queried, views: list[str], access: str) -> list[Finding]:
+def findings_of(attribute: Attacked, views: list[str], access: str) -> list[Finding]:
     planned = [(*plan, view) for view in views for plan in attribute.attacks(view)]
     # In each view, the worst of its own attacks and of every narrower one's decides.
     rivals = {view: sum(views.index(other) >= views.index(view) for *_, other in planned) for view in views}
@@ -167,7 +196,9 @@ def summary_of(attribute: Queried) -> AttackSetSummary:
     )
 
 
-def per_class_rows(attributes: list[Queried], target: Target, access: str) -> Iterator[tuple[object, ...]]:
+def per_class_rows(
+    attributes: Sequence[Attacked], target: Target, access: str
+) -> Iterator[tuple[object, ...]]:
     """Class, attribute, attack, value and confidence, at the gated level of access."""
     for attribute in attributes:
         trial = attribute.trial

@@ -18,6 +18,9 @@ def _required(result: Result) -> Iterator[ControlKey]:
     if isinstance(fed := settings.get("preprocessing"), dict) and fed.get("align", "none") != "none":
         names.append("faces-found")
     yield "recognition", None, None
+    if result.audited.protocol.get("own_photos"):
+        yield "attack-set", None, None  # which never holds
+        return
     # Results of 0.2.0 lack this control but hold its figures, so it is missed only where it would not hold.
     if result.repair and (cost := repair_cost(result.repair)).status != "held":
         yield cost.name, None, None

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from faceaudit.attack_sets.vocabulary import attribute_spellings, value_name
+from faceaudit.attack_sets.labelled_photos import MOST_VALUES
+from faceaudit.attack_sets.vocabulary import PHRASES, attribute_name, attribute_spellings, value_name
 from faceaudit.data.files import name_key
 from faceaudit.data.people import find_classes, whole_number
 from faceaudit.data.tables import TextTable, is_blank, read_table
 from faceaudit.errors import InputError, some
+from faceaudit.execution.progress import note
 
 _INDEX_HEADERS = ("idx", "index", "class_idx", "class_index", "", "unnamed:_0")
 _NAME_HEADERS = ("class", "folder", "class_name", "name", "identity", "person", "class_id", "id", "label")
@@ -80,14 +82,42 @@ class Labels:
         )
 
 
+def _key(table: TextTable) -> str:
+    # A blank header is often a data frame's own row numbers, so a named column goes before it.
+    key = table.find(*_INDEX_HEADERS[:-2], *_NAME_HEADERS[:2], *_INDEX_HEADERS[-2:], *_NAME_HEADERS[2:])
+    return table.columns[0] if key is None else key
+
+
+def labelled_attributes(path: Path) -> dict[str, list[str]]:
+    """Each column that is an attribute, with its values. For an audit with no attack set to name them."""
+    known = [spelling for name in PHRASES for spelling in attribute_spellings(name)]
+    table = read_table(path, [*known, *filter(None, _INDEX_HEADERS), *_NAME_HEADERS])
+    found, skipped = {}, []
+    for column in table.columns:
+        if column in (_key(table), "source", *_INDEX_HEADERS) or column.endswith("_agreement"):
+            continue
+        name = attribute_name(column)
+        spelt = sorted({value_name(name, cell) for cell in table.column(column) if not is_blank(cell)})
+        values = list({name_key(value): value for value in spelt}.values())
+        if 2 <= len(values) <= min(MOST_VALUES, len(table.rows) / 2):
+            found[name] = values
+        else:
+            skipped.append(column)
+    if not found:
+        raise InputError(
+            f"{path} has no column with 2 to {MOST_VALUES} values that several classes share. Add one."
+        )
+    if skipped:
+        note(f"Not audited, since their values are too few or too many: {some(skipped)}.")
+    return found
+
+
 def read_labels(path: Path, attributes: dict[str, list[str]]) -> Labels:
     """`attributes` maps each audited attribute to its values. One with no column counts as unlabelled."""
     spellings = {attribute: attribute_spellings(attribute) for attribute in attributes}
     table = read_table(path, [name for names in spellings.values() for name in names])
     taken = {table.find(*names) for names in spellings.values()}
-    # A blank header is often a data frame's own row numbers, so a named column goes before it.
-    key = table.find(*_INDEX_HEADERS[:-2], *_NAME_HEADERS[:2], *_INDEX_HEADERS[-2:], *_NAME_HEADERS[2:])
-    key = table.columns[0] if key is None else key
+    key = _key(table)
     if key in taken:
         raise InputError(f"{path} does not say which class each row is about. Add a first column `class`.")
     columns = {}

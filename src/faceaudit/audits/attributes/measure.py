@@ -1,6 +1,8 @@
 """A prepared target, attacked and checked: everything in a result but its verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from pydantic import JsonValue
@@ -8,7 +10,7 @@ from pydantic import JsonValue
 from faceaudit.attack_sets.read import AttackSet
 from faceaudit.audits.attributes.controls.replies import replies
 from faceaudit.audits.attributes.evaluate import (
-    Queried,
+    Attacked,
     controls_of,
     findings_of,
     query,
@@ -40,7 +42,7 @@ class ThreatModel:
 @dataclass(frozen=True, eq=False)
 class Measured:
     result: Result
-    attributes: list[Queried]
+    attributes: Sequence[Attacked]
     target: Target
     gated: str  # the level of access
     several_outputs: bool = False  # the result has findings on outputs other than `target`'s
@@ -54,14 +56,18 @@ def measure(
     labelled_only: bool,
     gate: Gate,
     seed: int,
+    asked: dict[Path, np.ndarray] | None = None,
 ) -> Measured:
     if threat.access.name == "embedding" and target.enrolment is None:
         raise InputError(f"--access embedding needs the people's templates. {EMBEDDING_REMEDY}")
-    truths = _truths(table, sets, target, gate)
+    truths = read_truths(table, sets, target, gate)
     attributes, (withheld, mostly) = query(
-        target, sets, truths, threat.access, threat.max_queries, threat.thorough
+        target, sets, truths, threat.access, threat.max_queries, threat.thorough, asked
     )
     gated, views = choose_views(threat.access, withheld, target.enrolment is not None)
+    widest = views[0]
+    if threat.access.name == "weights":
+        gated, views = "weights", ["weights", *views]
     findings, controls = [], []
     for attribute in attributes:
         findings += (own := findings_of(attribute, views, gated))
@@ -72,19 +78,19 @@ def measure(
         notes.append(f"The outputs name only some classes, so they are audited at {gated} access.")
     costs = restrictions(target, attributes[0].trial.answers, views)
     inputs = [*target.inputs, *([target.verification.input] if target.verification else [])]
-    inputs += [Input.of(f"attack set: {s.attribute}", s.folder, s.pictures) for s in sets]
+    inputs += map(input_of, sets)
     cap: dict[str, JsonValue] = {"max_queries": threat.max_queries} if threat.max_queries else {}
     result = Result(
         kind="infer",
         findings=findings,
         controls=[
             *controls,
-            *verified_controls(attributes, target, views[0]),
+            *verified_controls(attributes, target, widest),
             *threshold_control(gated, costs),
         ],
         restrictions=costs,
         attack_sets=list(map(summary_of, attributes)),
-        notes=[*notes, *_about_labels(attributes, table)],
+        notes=[*notes, *about_labels(attributes, table)],
         audited=Audited(
             inputs=[*inputs, *([Input.of("labels", table.table.path)] if table else [])],
             settings=target.describe(),
@@ -95,7 +101,11 @@ def measure(
     return Measured(result, attributes, target, gated)
 
 
-def _about_labels(attributes: list[Queried], table: Labels | None) -> list[str]:
+def input_of(found: AttackSet) -> Input:
+    return Input.of(f"attack set: {found.attribute}", found.folder, found.pictures)
+
+
+def about_labels(attributes: Sequence[Attacked], table: Labels | None) -> list[str]:
     notes = [
         f"No class is labelled {', '.join(np.array(trial.values)[~trial.present])}, so {trial.attribute} is scored "
         "among the other values."
@@ -107,7 +117,9 @@ def _about_labels(attributes: list[Queried], table: Labels | None) -> list[str]:
     return notes
 
 
-def _truths(table: Labels | None, sets: list[AttackSet], target: Target, gate: Gate) -> dict[str, np.ndarray]:
+def read_truths(
+    table: Labels | None, sets: list[AttackSet], target: Target, gate: Gate
+) -> dict[str, np.ndarray]:
     if table is None:
         return {found.attribute: np.full(target.classes, -1) for found in sets}
     rows = len(table.table.rows)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from faceaudit.attack_sets.read import AttackSet
 from faceaudit.audits.attributes.measure import Measured
 from faceaudit.errors import some
 from faceaudit.execution.progress import note
@@ -17,10 +18,12 @@ from faceaudit.targets.target import Target
 _OF_EACH_OUTPUT = ("queries", "replies")
 
 
-def with_other_outputs(main: Measured, measure: Callable[[Target], Measured]) -> Measured:
+def with_other_outputs(
+    main: Measured, attack_sets: list[AttackSet], measure: Callable[[Target], Measured]
+) -> Measured:
     """Each attack's finding is that of the output on which it did best, so baselines compare as they always do."""
     target = main.target
-    sets = [list(zip(*attribute.attack_set.tuples, strict=True)) for attribute in main.attributes]
+    sets = [list(zip(*found.tuples, strict=True)) for found in attack_sets]
     if not isinstance(target, LocalTarget) or not (others := other_outputs(target, sets)):
         return main
     result, audited = main.result, []
@@ -38,6 +41,7 @@ def _merged(result: Result, other: Result, name: str) -> Result:
     gated = [finding for finding in other.findings if finding.gated]
     widest = max(read_access(finding.view).breadth for finding in (*result.findings, *gated))
     gated_views = {finding.view for finding in (*result.findings, *gated) if finding.gated}
+    gated_views = gated_views & {"weights"} or gated_views  # the other outputs are only queried
     worst: dict[tuple[str, str, str], Finding] = {}
     for finding in (*result.findings, *(f for f in other.findings if read_access(f.view).breadth <= widest)):
         key = finding.subject, finding.view, finding.attack
@@ -45,8 +49,9 @@ def _merged(result: Result, other: Result, name: str) -> Result:
     findings = [
         finding.model_copy(update={"gated": finding.view in gated_views}) for finding in worst.values()
     ]
+    shown = {"view": None} if "weights" in gated_views else {}
     controls = [
-        control.model_copy(update={"summary": f"On the output `{name}`: {control.summary}"})
+        control.model_copy(update={"summary": f"On the output `{name}`: {control.summary}"} | shown)
         for control in other.controls
         if control.name in _OF_EACH_OUTPUT
     ]

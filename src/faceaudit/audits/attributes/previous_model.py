@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faceaudit.audits.attributes.evaluate import Queried
+from faceaudit.audits.attributes.evaluate import Attacked
 from faceaudit.audits.attributes.measure import Measured
 from faceaudit.audits.attributes.scoring.paired import margins, paired_rise
 from faceaudit.errors import InputError
@@ -46,7 +46,7 @@ def _same_people(new: Target, old: Target, name: str) -> tuple[np.ndarray, np.nd
     return np.arange(new.classes), np.arange(new.classes)
 
 
-def _worst_scores(measured: Measured, attribute: Queried) -> np.ndarray:
+def _worst_scores(measured: Measured, attribute: Attacked) -> np.ndarray:
     worst = next(
         r.worst for r in grouped(measured.result) if r.gated and r.subject == attribute.trial.attribute
     )

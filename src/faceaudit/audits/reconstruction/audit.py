@@ -15,7 +15,7 @@ from faceaudit.data.pictures import list_pictures
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import is_main, on_main
-from faceaudit.inversion.attacks import Inverter, white_box
+from faceaudit.inversion.attacks import MOST_STRANGERS, Inverter, white_box
 from faceaudit.inversion.prior import Canvas, Prior, answers
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.options import PathLike, with_option_groups
@@ -34,7 +34,7 @@ from faceaudit.targets.target import Target
 if TYPE_CHECKING:
     from faceaudit.inversion.gradients import WhiteBox
 
-_FEWEST_STRANGERS, _MOST_STRANGERS = 20, 2000
+_FEWEST_STRANGERS = 20
 
 
 @with_option_groups
@@ -122,9 +122,7 @@ def _strangers(folder: Path, seed: int) -> list[Path]:
             f"{folder} holds {len(photos)} pictures, too few to learn faces from. Give --strangers "
             f"{controls.LEAST_STRANGERS} photos of people who are not in the model."
         )
-    return [
-        photos[i] for i in np.sort(np.random.default_rng(seed).permutation(len(photos))[:_MOST_STRANGERS])
-    ]
+    return [photos[i] for i in np.sort(np.random.default_rng(seed).permutation(len(photos))[:MOST_STRANGERS])]
 
 
 def _level(stated: Access | None, target: Target, replies: np.ndarray, box: WhiteBox | None) -> Access:

@@ -23,5 +23,6 @@ KIND = AuditKind(
     breadth=lambda view: read_access(view).breadth,
     required=_required,
     outline=OUTLINE,
+    voiding=("strangers", "shuffled"),
     asks="reconstruction",
 )

@@ -25,6 +25,8 @@ def _attribute_of(attribute: str, people: str) -> str:
 def sentence(result: Result, leading: Ruling | None) -> str:
     if leading is None:
         return "Nothing was attacked."
+    if result.audited.protocol.get("own_photos"):
+        return f"{_learnt(result, leading)} That is a lower bound, from the people's own photos alone."
     return _learnt(result, leading) + (repair.sentence(result.repair, leading) if result.repair else "")
 
 
@@ -38,7 +40,9 @@ def _learnt(result: Result, leading: Ruling) -> str:
         inferred = _attribute_of(finding.subject, f"all {finding.people} {_people(result)}")
         return f"The attack infers {inferred}{steady}. Without labels, nobody can tell whether it is right."
     who = "Someone who can query this model"
-    if finding.view == "embedding":
+    if finding.view == "weights":
+        who = "Someone who has this model's weights"
+    elif finding.view == "embedding":
         who = "Someone who holds this model's templates"
     elif finding.view != "logits":
         who = f"Someone who sees only this model's {what_is_seen(finding.view)}"
@@ -224,6 +228,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     # It only bars a pass, but the figures are not the service's under any verdict.
     for control in (c for c in result.controls if (c.name, c.status) == ("threshold", "weak")):
         steps += [] if control in assessment.blockers else [f"{control.summary} {control.remedy}"]
+    steps += [c.remedy for c in result.controls if c.name == "attack-set" and c not in assessment.blockers]
     if result.repair:
         embeds = any(finding.view == "embedding" for finding in result.findings)
         return [*steps, *repair.advice(result.repair, assessment, embeds)]

@@ -7,6 +7,7 @@ from faceaudit.results.result import Result
 
 TERMS = {"tuple": "Pictures of strangers that differ in the attribute, one for each value."}
 VIEWS = {
+    "weights": "The model's file itself.",
     "embedding": "The numbers that stand for a face. A template is an enrolled person's.",
     "logits": "The model's raw score for every person.",
     "probabilities": "Those scores, turned into shares that add up to 1.",
@@ -22,6 +23,7 @@ ATTACKS = {
     "self-trained": "Guesses for everyone, and then corrects each guess by the people who look alike.",
     "count": "Counts which value's pictures are answered with the person.",
     "joint": "Also uses the pictures for other attributes.",
+    "inversion": "Rebuilds each person's face with the weights, and reads the value from the pictures.",
     "prior": "Knows how common each value is.",
     "negated": "Answers with the least likely value, since being reliably wrong tells as much.",
     "outside-fit": "Attacks a repair that was fitted without these people.",
@@ -32,20 +34,23 @@ def untested(result: Result) -> list[str]:
     gated = [finding for finding in result.findings if finding.gated]
     subjects = some(dict.fromkeys(finding.subject for finding in gated))
     access = "the original model" if result.repair else "the weights"
-    return [f"attributes other than {subjects}", f"an attacker who has {access}"]
+    left = [f"attributes other than {subjects}"]
+    return left if any(one.view == "weights" for one in gated) else [*left, f"an attacker who has {access}"]
 
 
 def scope(result: Result) -> list[Block]:
     view = next((finding.view for finding in result.findings if finding.gated), "logits")
     attacker = [
         f"They can send pictures to the model and read its {what_is_seen(view)}.",
-        "They have no photo of the people in it, no training data and no weights: only pictures of strangers.",
+        "For each person, they have the labelled photos of the other people, and none of that person."
+        if result.audited.protocol.get("own_photos")
+        else "They have no photo of the people in it and no training data: only pictures of strangers.",
         "They use the attack of Struppek et al. (arXiv 2303.09289) and stronger ones; the strongest is reported.",
     ]
     untested = [
         "Attributes other than those listed. All of them are labels of appearance, not facts about a person.",
         "Membership: whether a given person or photo was in the training data.",
-        "Reconstruction of faces from the outputs or the templates, and an attacker who has the weights.",
+        "Reconstruction of faces from the outputs, the templates or the weights.",
         "What text, gait, body or video reveal.",
     ]
     law = [

@@ -34,7 +34,7 @@ class Answers:
         """`vectors` are the pictures' embeddings and the classes' templates, of length 1, where there are such."""
         self.logits = logits
         self.vectors = vectors
-        self._matches = matches
+        self.matches = matches
         self._remembered: dict[tuple[object, ...], Any] = {}
         self.classes = logits.shape[1]
         self.anchors = np.sort(np.random.default_rng(0).permutation(self.classes)[:ANCHORS])
@@ -79,10 +79,10 @@ class Answers:
 
     def named(self, access: Access) -> csr_array:
         """The classes that each answer names at a restricted level, with their weights: (pictures, classes)."""
-        if access.threshold is None or self._matches is None:
+        if access.threshold is None or self.matches is None:
             return self.top(access.classes or self.classes)
-        rows = np.flatnonzero(self._matches.scores >= access.threshold)
-        return csr_array((np.ones(len(rows)), (rows, self._matches.classes[rows])), self.logits.shape)
+        rows = np.flatnonzero(self.matches.scores >= access.threshold)
+        return csr_array((np.ones(len(rows)), (rows, self.matches.classes[rows])), self.logits.shape)
 
     def top(self, k: int) -> csr_array:
         """The probabilities of each picture's `k` most likely classes: sparse, (pictures, classes).

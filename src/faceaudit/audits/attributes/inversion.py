@@ -1,0 +1,47 @@
+"""The paper's white-box baseline: rebuild each class with the weights, label the pictures, and take the majority."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from faceaudit.audits.attributes.scoring.answers import Answers, Queries
+from faceaudit.audits.attributes.scoring.attacks import Attack
+from faceaudit.data.pictures import read_fitted
+from faceaudit.inversion.attacks import MOST_STRANGERS, Inverter, white_box
+from faceaudit.inversion.prior import Canvas, Prior
+from faceaudit.recognition.pixel_classifier import THUMBNAIL, PixelClassifier, pixel_features
+from faceaudit.results.attack_id import AttackId
+from faceaudit.targets.target import Target
+
+
+def inversion_attacks(target: Target, pictures: Sequence[Path], outputs: np.ndarray) -> tuple[Attack, Attack]:
+    """By the majority, and by the mean reading with a prior. The attack `pictures` teach what faces look like."""
+    box = white_box(target, required=True)
+    assert box
+    runtime, some = box.target.engine.runtime, slice(0, len(pictures), len(pictures) // MOST_STRANGERS + 1)
+    prior = Prior.learnt(Canvas.of(target, pictures, runtime.detector), pictures[some])
+    inverter = Inverter(target, prior, outputs[some], np.arange(target.classes), runtime.seed)
+
+    def features(codes: np.ndarray) -> np.ndarray:
+        return np.stack([pixel_features(read_fitted(prior.draw(code[None])[0], THUMBNAIL)) for code in codes])
+
+    rebuilt = np.stack(
+        list(map(features, box.search(prior, inverter.start(), inverter.classes, runtime.seed)))
+    )
+    # Redrawn, the pictures that teach the labeller are as smooth as those that it will label.
+    redrawn = features(prior.encode(pictures))
+
+    def readings(answers: Answers, queries: Queries) -> np.ndarray:
+        """Shape (candidates, classes, values)."""
+        return PixelClassifier(redrawn[queries.own]).read(rebuilt)
+
+    def mean(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
+        return answers.remembered(readings, queries)[:, classes].mean(axis=0).T
+
+    def majority(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
+        chosen = answers.remembered(readings, queries)[:, classes].argmax(axis=2)
+        votes = np.eye(len(queries.own))[chosen].mean(axis=0).T
+        return votes + 0.01 * np.tanh(mean(answers, queries, classes))  # which only breaks ties
+
+    return Attack(AttackId("inversion"), majority, 2.0), Attack(AttackId("inversion"), mean, 1.0).with_prior()
