@@ -1,6 +1,7 @@
 """Attack sets that are drawn in memory from labelled strangers, with nothing to craft."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def draw_attack_sets(
     `wanted` maps each attribute to its values. One that the table lacks is left out.
     """
     spellings = {name: [*map(name_key, attribute_spellings(name))] for name in wanted}
-    headers = read_photo_labels(table, photos, [*sum(spellings.values(), []), "male"]).columns.keys()
+    headers = read_photo_labels(table, photos, [*chain(*spellings.values()), "male"]).columns.keys()
     shared = [
         Attribute(name, dict.fromkeys(wanted[name], "")) for name in wanted if headers & spellings[name]
     ]

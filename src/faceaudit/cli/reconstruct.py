@@ -20,6 +20,7 @@ class Options(AuditOptions):
     )
     verify: Path | None = option("DIR", "A few photos per person, by which the rebuilt faces are named.")
     recognizer: str | None = option("MODEL", "The judge, in place of the hub's SFace.")
+    diffusion_model: str | None = option("ID|DIR", "Also redraw each face with this diffusion model.")
     pictures: Path | None = option("DIR", "Save the rebuilt faces. They are personal data.", panel=OUTPUT)
     access: str | None = option(
         "LEVEL",

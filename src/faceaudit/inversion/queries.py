@@ -45,7 +45,7 @@ def as_templates(logits: np.ndarray, classes: np.ndarray) -> tuple[Reading, np.n
 
 
 def probes(embeddings: np.ndarray, codes: np.ndarray, spread: np.ndarray, seed: int) -> np.ndarray:
-    """Codes like those that regression will give. Their pictures teach it more than photos, which differ in pose too."""
+    """Codes like those that regression will give. They teach it more than photos, which also differ in pose."""
     rng = np.random.default_rng(seed)
     detail = np.sqrt(np.median(spread) / spread)
     chosen = embeddings[rng.permutation(len(embeddings))[:_PROBES]]
@@ -58,7 +58,7 @@ def regression(
 ) -> np.ndarray:
     """Ridge regression from some pictures' embeddings to their codes, read at the templates.
 
-    `ask` gives the embeddings of codes. With it, what a picture lacks of its template is added for as long as that helps.
+    `ask` gives the embeddings of codes. With it, what a picture lacks of its template is added while that helps.
     """
     goals, centre = unit(templates), unit(embeddings).mean(axis=0)
     known = unit(embeddings) - centre

@@ -73,10 +73,8 @@ def infer(
     held_to = make_gate(max_leakage, gate)
     threat = ThreatModel(read_access(access), max_queries, thorough)
     drawn = _drawn(attack_set, photos, from_labels, labels, runtime.seed)
-    sets = [
-        found.sliced(tuples)
-        for found in drawn or (read_attack_sets(attack_set, runtime.seed) if attack_set else [])
-    ]
+    crafted = read_attack_sets(attack_set, runtime.seed) if attack_set else []
+    sets = [found.sliced(tuples) for found in drawn or crafted]
     values = {found.attribute: found.values for found in sets} or _own_attributes(labels, threat, tuples)
     if max_queries is not None and max_queries < (least := max(map(len, values.values()))):
         raise InputError(
@@ -96,15 +94,14 @@ def infer(
                 target, table, values, threat.access, labelled_only, held_to, runtime.seed
             )
         asked: dict[Path, np.ndarray] | None = {} if drawn else None
-        used, notes = sets, []
-        if drawn and not tuples:
-            used, notes = settle(
-                sets,
-                lambda some: (
-                    measure(target, some, table, plain, labelled_only, Gate(), runtime.seed, asked).result
-                ),
+
+        def run(some: list[AttackSet], attacker: ThreatModel = plain, limits: Gate | None = None) -> Measured:
+            return measure(
+                target, some, table, attacker, labelled_only, limits or Gate(), runtime.seed, asked
             )
-        main = measure(target, used, table, threat, labelled_only, held_to, runtime.seed, asked)
+
+        used, notes = settle(sets, run) if drawn and not tuples else (sets, [])
+        main = run(used, threat, held_to)
         return with_other_outputs(
             as_drawn(main, sets, notes) if notes else main,
             used,
@@ -140,7 +137,7 @@ def _own_attributes(labels: PathLike | None, threat: ThreatModel, tuples: str | 
     strangers = "--attack-set DIR, or labelled strangers with --photos and --from-labels"
     if not labels:
         raise InputError(
-            f"There is nothing to attack with. Give --labels and --verify, to use the people's own photos; or {strangers}."
+            f"There is nothing to attack with. Give --labels and --verify for the people's own photos, or {strangers}."
         )
     if threat.access.name == "weights" or threat.thorough or threat.max_queries is not None or tuples:
         raise InputError(f"--access weights, --thorough, --max-queries and --tuples need {strangers}.")

@@ -6,7 +6,6 @@ from dataclasses import replace
 from faceaudit.attack_sets.read import AttackSet
 from faceaudit.audits.attributes.measure import Measured, input_of
 from faceaudit.execution.progress import note
-from faceaudit.results.result import Result
 from faceaudit.results.verdict import grouped, worst_case
 
 _FIRST_TUPLES = 100
@@ -14,9 +13,9 @@ _SETTLED = 0.02  # of leakage
 
 
 def settle(
-    pools: list[AttackSet], audit: Callable[[list[AttackSet]], Result]
+    pools: list[AttackSet], audit: Callable[[list[AttackSet]], Measured]
 ) -> tuple[list[AttackSet], list[str]]:
-    """The first tuples of each pool, and a note on each. Their number doubles while the leak grows or is projected to."""
+    """The first tuples of each pool, with notes. Their number doubles while the leak grows or is projected to."""
     counts = {pool.attribute: min(_FIRST_TUPLES, len(pool.tuples)) for pool in pools}
     before: dict[str, float] = {}
     growing = {pool.attribute: len(pool.tuples) for pool in pools}
@@ -25,7 +24,7 @@ def settle(
         sets = [replace(pool, tuples=pool.tuples[: counts[pool.attribute]]) for pool in pools]
         if not growing:
             return sets, list(notes.values())
-        result = audit(sets)
+        result = audit(sets).result
         floors = {one.subject: one.floor for one in result.controls if one.name == "queries"}
         for ruling in (one for one in grouped(result) if one.gated and one.subject in growing):
             name, worst = ruling.subject, worst_case(ruling.findings)

@@ -12,6 +12,7 @@ from faceaudit.audits.reconstruction.findings import Rebuilt, findings_of
 from faceaudit.audits.reconstruction.judge import Judge
 from faceaudit.audits.reconstruction.pictures import picture_folder, save_pictures
 from faceaudit.data.pictures import list_pictures
+from faceaudit.diffusion.loading import find_diffusion
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.distributed import is_main, on_main
@@ -32,9 +33,11 @@ from faceaudit.targets.prepare import Deployment, prepare_target
 from faceaudit.targets.target import Target
 
 if TYPE_CHECKING:
+    from faceaudit.diffusion.model import Diffusion
     from faceaudit.inversion.gradients import WhiteBox
 
 _FEWEST_STRANGERS = 20
+_NO_DIFFUSION = "Leave --diffusion-model out to learn faces from --strangers alone."
 
 
 @with_option_groups
@@ -48,6 +51,7 @@ def reconstruct(
     outputs: PathLike | None = None,
     access: str | None = None,
     recognizer: ModelSource | None = None,
+    diffusion_model: PathLike | None = None,
     pictures: PathLike | None = None,
     max_leakage: float | None = None,
     gate: Gate | None = None,
@@ -70,6 +74,8 @@ def reconstruct(
     if judges.obstacle:
         raise InputError(judges.obstacle)
     judging = next(iter(judges.models.values()))
+    source = find_diffusion(diffusion_model, runtime, _NO_DIFFUSION) if diffusion_model else None
+    diffusion = source.load(runtime) if source else None
     with on_main(picture_folder(Path(pictures) if pictures else None)):
         target = prepare_target(given, [Path(strangers)], options, runtime)
         if not (shown := target.verification) or len(set(shown.classes)) < 2:
@@ -85,7 +91,7 @@ def reconstruct(
         prior = Prior.learnt(Canvas.of(target, photos, runtime.detector), photos)
         inverter = Inverter(target, prior, replies, classes, runtime.seed)
         judge = Judge.of(judging, prior.canvas, shown.photos, person, runtime)
-        rebuilt = list(_rebuilt(inverter, judge, level, box, runtime.seed))
+        rebuilt = list(_rebuilt(inverter, judge, level, box, diffusion))
         found = list(findings_of(rebuilt, inverter, person, level, runtime.seed))
         findings = [one for one in found if isinstance(one, Finding)]
         asked = [one.outputs for one in rebuilt if one.outputs is not None]
@@ -133,13 +139,20 @@ def _level(stated: Access | None, target: Target, replies: np.ndarray, box: Whit
 
 
 def _rebuilt(
-    inverter: Inverter, judge: Judge, level: Access, box: WhiteBox | None, seed: int
+    inverter: Inverter, judge: Judge, level: Access, box: WhiteBox | None, diffusion: Diffusion | None
 ) -> Iterator[Rebuilt]:
-    target, attacks = inverter.target, list(inverter.attacks(level))
+    target, prior, attacks = inverter.target, inverter.prior, list(inverter.attacks(level))
+
+    def judged(name: str, view: str, faces: np.ndarray) -> Rebuilt:
+        outputs = answers(target, faces, "Querying again") if isinstance(target, LocalTarget) else None
+        return Rebuilt(name, view, faces, judge.scores(judge.embed(faces)), outputs)
+
     if box:
-        steps = box.search(inverter.prior, inverter.start(), inverter.classes, seed)
+        steps = box.search(prior, inverter.start(), inverter.classes, inverter.seed)
         attacks.append(("gradient", "weights", steps.mean(axis=0)))
     for name, view, codes in attacks:
-        faces = inverter.prior.draw(codes)
-        outputs = answers(target, faces, "Querying again") if isinstance(target, LocalTarget) else None
-        yield Rebuilt(name, view, faces, judge.scores(judge.embed(faces)), outputs)
+        yield (last := judged(name, view, prior.draw(codes)))
+    if diffusion:
+        from faceaudit.inversion.denoising import redrawn
+
+        yield judged("diffusion", last.view, redrawn(diffusion, last.pictures, inverter.seed))

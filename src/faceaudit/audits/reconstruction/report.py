@@ -105,7 +105,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
 
 
 def untested(result: Result) -> list[str]:
-    left = ["attackers with a trained face generator or decoder"]
+    left = ["attackers who train a face generator or decoder"]
     if result.audited.protocol.get("access") != "weights":
         left.append("an attacker who has the weights")
     people = max((finding.people for finding in result.findings), default=0)
