@@ -76,7 +76,8 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
             if group.leakage.low > 0
         ]
     needs = "".join(
-        f" {100 * rate:g}% takes {strangers_needed(rate):,} non-members." for rate in sorted(lacking)
+        f" {100 * rate:g}% takes {strangers_needed(rate):,} non-members."
+        for rate in sorted(lacking, reverse=True)
     )
     header = ["Question", "From", *(f"At {100 * rate:g}%" for rate in LEADING_RATES)]
     table = Table(
@@ -128,7 +129,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     if PERSON in failed and result.audited.settings.get("classes"):
         steps.append(
             "A model that names its people shows who they are, and returning less only slows the attacker. Limit who "
-            "can query it, or release it without its people and audit that."
+            "can query it, or release it without its people, and audit that."
         )
     if PHOTO in failed or (failed and not steps):
         steps.append("Train with more people, more augmentation or differential privacy, and audit again.")

@@ -77,7 +77,10 @@ class Calls:
         trials, sides = self.trials, (self.trials.member, ~self.trials.member)
         people = np.array([trials.people(side) for side in sides]) / _DESIGN_EFFECT
         right = np.array([trials.share((self.scores > 0) == trials.member, side) for side in sides])
-        return balanced_leakage(right * people, people, 0.5, _ATTACKS)
+        measured = balanced_leakage(right * people, people, 0.5, _ATTACKS)
+        # The sign was fitted, so a figure under 0 is bad luck, which must not narrow the way to a pass.
+        short = max(-measured.value, 0)
+        return Interval(value=measured.value + short, low=measured.low, high=min(measured.high + short, 1))
 
     def auc(self) -> float:
         member = self.trials.member
