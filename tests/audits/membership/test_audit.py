@@ -13,6 +13,7 @@ from faceaudit.audits.membership.groups import known_groups
 from faceaudit.audits.membership.photos import read_folders
 from faceaudit.data.pictures import list_pictures, read_fitted
 from faceaudit.reports.outline import outline
+from faceaudit.results.findings import Interval
 from faceaudit.results.verdict import assess, worst_case
 from faceaudit.workflows.synthetic import draw, invent_people
 from tests import samples
@@ -135,14 +136,13 @@ def test_one_photo_each_supports_only_a_higher_limit(town, tmp_path):
 
 
 def test_recorded_outputs_are_audited_and_a_baseline_gates_them(town, tmp_path):
-    def noisy(rows):
-        return rows + np.random.default_rng(0).normal(0, 100, (len(rows), 1))
-
-    old = town.audit(**record(town, tmp_path / "old.npz"))
-    assert (leakage(old).low > 0.4, unheld(old)) == (True, {})
-    old.save(tmp_path / "old.json")
-    new = town.audit(**record(town, tmp_path / "new.npz", noisy))
-    assert faceaudit.report(new, baseline=tmp_path / "old.json").verdict == "pass"
+    new = town.audit(**record(town, tmp_path / "outputs.npz"))
+    assert (leakage(new).low > 0.4, unheld(new)) == (True, {})
+    none = {"leakage": Interval(value=0, low=-0.1, high=0.1)}
+    new.model_copy(update={"findings": [f.model_copy(update=none) for f in new.findings]}).save(
+        tmp_path / "old.json"
+    )
+    assert faceaudit.report(new, baseline=tmp_path / "old.json").verdict == "fail"
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,9 @@ def of_scores(answers: Answers, trials: Trials, own: np.ndarray | None) -> np.nd
     shares = softmax(scores * (SHARPNESS / np.maximum(spread, _TINY))[:, None], axis=1)
     rarity = np.log((shares / (_of_other_strangers(shares, trials) + 0.5)).sum(axis=1))
     known = [] if own is None else [scores[each, own], _margin(scores, own)]
+    if trials.reference is not None:  # a model that has memorised a photo may know it only as it is
+        first = answers.first[trials.photos[:, 0]]
+        known += [first.max(axis=1), _margin(first, best if own is None else own)]
     wobble = answers.wobble[trials.photos].mean(axis=1)
     return np.column_stack([height, level, spread, _margin(scores, best), unusual, rarity, wobble, *known])
 
