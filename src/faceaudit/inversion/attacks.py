@@ -23,9 +23,6 @@ if TYPE_CHECKING:
 MOST_STRANGERS = 2000
 
 
-FORCE = 0
-
-
 def white_box(target: Target, required: bool) -> WhiteBox | None:
     box = None
     if isinstance(target, LocalTarget) and not target.engine.model.is_opaque:
@@ -106,7 +103,8 @@ class Inverter:
         return answers(self.target, self.prior.draw(codes), "Querying with drawn faces")
 
     def _regression(self, embed: queries.Reading, templates: np.ndarray) -> np.ndarray:
-        if not (isinstance(self.target, LocalTarget) and (self.target.enrolment or FORCE)):
+        # A classifier answers drawn faces too unlike real ones for that to teach anything.
+        if not (isinstance(self.target, LocalTarget) and self.target.enrolment):
             return queries.regression(embed(self.outputs), self.prior.codes, templates)
         outputs, codes = self._probed
         return queries.regression(embed(outputs), codes, templates, lambda tried: embed(self._ask(tried)))

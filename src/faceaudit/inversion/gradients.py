@@ -5,7 +5,7 @@ It follows Plug & Play (Struppek et al. 2022). Without the warps, a picture fool
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -20,15 +20,34 @@ from faceaudit.inversion.prior import SIDE, Prior, answers
 from faceaudit.models.onnx_module import as_torch
 from faceaudit.targets.local import LocalTarget
 
-STEPS = 12
+STEPS = 14
 _RATE, _DECAY = 0.1, 0.02
 _KEPT = (
     0.3  # of the start, which the strangers vouch for, where gradients also find what only fools the target
 )
-_STRANGER = 0.5  # of a stranger's face is mixed in at every step
-_TURN, _ZOOM, _SHIFT = 0.08, 0.07, 0.05
+_STRANGER = 0.3  # of a stranger's face is mixed in at every step
+_TURN, _ZOOM, _SHIFT = 0.12, 0.1, 0.08
+_SHARPNESS = 5.0  # of a ReLU's slope, per standard deviation of its input
 _TEMPERATURE = 2.0
 _CPU_BATCH, _GPU_BATCH = 8, 64
+
+
+class _SmoothSlope(torch.autograd.Function):
+    """A ReLU with a sigmoid's slope. Like the mean gradient over many noisy copies, that follows shapes, not speckle."""
+
+    @staticmethod
+    def forward(context: Any, inputs: Tensor) -> Tensor:
+        context.save_for_backward((inputs * (_SHARPNESS / (inputs[:1].std() + 1e-12))).sigmoid_())
+        return inputs.relu()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return gradient * context.saved_tensors[0]
+
+
+class _SmoothReLU(nn.Module):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return _SmoothSlope.apply(inputs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +62,9 @@ class WhiteBox:
         if not isinstance(model.network, nn.Module):
             return None
         box = cls(target, TorchBackend(model, target.engine.runtime))
+        for name, layer in list(box.backend.network.named_modules()) if model.has_layers else ():
+            if type(layer) is nn.ReLU:
+                box.backend.network.set_submodule(name, _SmoothReLU())
         pixels = np.random.default_rng(0).integers(0, 256, (1, *target.found.preprocessing.size, 3), np.uint8)
         expected = answers(target, pixels)
         try:

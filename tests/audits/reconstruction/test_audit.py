@@ -1,0 +1,146 @@
+import shutil
+import stat
+
+import numpy as np
+import pytest
+import torch
+
+import faceaudit
+from faceaudit.audits.reconstruction import controls
+from faceaudit.audits.reconstruction.acceptance import Matcher
+from faceaudit.audits.reconstruction.detail import Reconstruction
+from faceaudit.data.pictures import list_pictures
+from faceaudit.recognition.gallery import unit
+from faceaudit.results.verdict import assess
+from tests.exporting import export
+from tests.people import control, write_recognizer
+from tests.village import PEOPLE, SIDE, STATED, STRANGERS, Fisherfaces, as_input, coarse_colours
+
+
+@pytest.fixture(scope="module")
+def audit(village):
+    given = {
+        "model": Fisherfaces(village),
+        "strangers": village / "strangers",
+        "verify": village / "fresh",
+        "recognizer": coarse_colours,
+        "max_leakage": 0.2,
+    }
+    return lambda **changes: faceaudit.reconstruct(**given | STATED | changes)
+
+
+@pytest.fixture(scope="module")
+def leaking(audit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faces")
+    return audit(pictures=folder), folder
+
+
+def accuracies(result, subject="named"):
+    return {(f.view, f.attack): f.accuracy for f in result.findings if f.subject == subject}
+
+
+def test_the_widest_access_is_gated_and_every_attack_finds_faces(leaking):
+    result = leaking[0]
+    assert (result.verdict, result.audited.protocol["access"]) == ("fail", "weights")
+    assert set(accuracies(result)) == {("logits", "blend"), ("logits", "regression"), ("weights", "gradient")}
+    assert min(accuracies(result).values()) > 0.3
+    assert {c.name for c in result.controls if c.status != "held"} == {"strangers"}
+    assert faceaudit.Result.model_validate_json(result.to_json()) == result
+
+
+def test_the_pictures_are_private_and_no_other_file_is_replaced(audit, leaking, tmp_path):
+    files = sorted(leaking[1].iterdir())
+    assert [file.name for file in files] == [*(f"{i:04}-{i:02}.png" for i in range(PEOPLE)), "comparison.png"]
+    assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
+    for name in ("notes.txt", "0001-holiday.png"):
+        (tmp_path / name).write_text("mine")
+        with pytest.raises(faceaudit.InputError, match=name):
+            audit(pictures=tmp_path)
+        assert (tmp_path / name).read_text() == "mine"
+        (tmp_path / name).unlink()
+
+
+def test_every_format_reports_it(cli, leaking, tmp_path):
+    leaking[0].save(tmp_path / "result.json")
+    files = [tmp_path / f"report.{suffix}" for suffix in ("html", "md", "xml")]
+    run = cli("report", tmp_path / "result.json", *(word for file in files for word in ("--report", file)))
+    assert run.exit_code == 1 and run.stdout.split()[0] == "FAIL"
+    assert max(map(len, run.stdout.splitlines())) <= 80
+    assert all("rebuild faces" in file.read_text() for file in files[:2])
+    assert "<failure" in files[2].read_text()
+
+
+def test_templates_are_reversed_and_the_system_accepts_them(village, tmp_path):
+    embedder = Fisherfaces(village, classifies=False)
+    export(embedder, torch.zeros(1, 3, SIDE, SIDE), tmp_path / "model.onnx")
+    np.savez(tmp_path / "people.npz", names=[f"{i:02}" for i in range(PEOPLE)], templates=embedder.templates)
+    write_recognizer(tmp_path / "judge.onnx")
+    (tmp_path / "faceaudit.toml").write_text(
+        f"[[reconstruct]]\nmodel = 'model.onnx'\nenrolled = 'people.npz'\nstrangers = '{village / 'strangers'}'\n"
+        f"verify = '{village / 'fresh'}'\nrecognizer = 'judge.onnx'\naccess = 'embedding'\nmax_leakage = 0.2\n"
+        "mean = 0.5\nstd = 0.5\nbgr = false\nalign = 'none'\n"
+    )
+    (result,) = faceaudit.check(tmp_path / "faceaudit.toml").results
+    assert [ruling.verdict for ruling in assess(result).gated] == ["fail", "fail"]
+    assert accuracies(result, "accepted")["embedding", "regression"] > 0.9
+    assert Reconstruction.of(result.findings[-1]).false_match_rate == 1e-2  # 5,120 pairs measure no less
+
+
+def test_answers_that_know_nothing_of_strangers_pass_only_if_the_controls_allow(audit, village, monkeypatch):
+    monkeypatch.setattr(controls, "LEAST_STRANGERS", STRANGERS)
+    network = Fisherfaces(village)
+    silent = audit(access="match:0.999999")
+    assert max(accuracies(silent).values()) == pytest.approx(1 / PEOPLE)
+    assert (silent.verdict, control(silent, "attack").floor) == ("inconclusive", 1)
+    labels_only = audit(model=network.forward, access="label", max_leakage=0.9)
+    assert control(labels_only, "judge").ceiling < 0.9 or labels_only.verdict == "pass"
+    assert list(accuracies(labels_only)) == [("label", "blend")]
+
+
+def test_a_blind_judge_cannot_pass_a_model(audit):
+    result = audit(access="label", recognizer=lambda pictures: torch.ones(len(pictures), 64))
+    assert (result.verdict, control(result, "judge").status) == ("inconclusive", "failed")
+
+
+def test_members_among_the_strangers_void_the_finding(audit, village, tmp_path):
+    shutil.copytree(village / "fresh", tmp_path / "strangers")
+    result = audit(access="logits", strangers=tmp_path / "strangers")
+    assert (result.verdict, control(result, "strangers").status) == ("inconclusive", "failed")
+
+
+def test_recorded_outputs_can_fail_and_never_pass(audit, village, leaking, tmp_path):
+    files = [*list_pictures(village / "strangers"), *list_pictures(village / "fresh")]
+    np.savez(tmp_path / "outputs.npz", files=list(map(str, files)), outputs=Fisherfaces(village)(as_input(files)))
+    result = audit(model=None, outputs=tmp_path / "outputs.npz")
+    assert (result.verdict, control(result, "attack").status) == ("fail", "weak")
+    for name, one in (("new", result), ("old", leaking[0])):
+        one.save(tmp_path / f"{name}.json")
+    with pytest.raises(faceaudit.InputError, match="access is logits, but was weights"):
+        faceaudit.report([tmp_path / "new.json"], baseline=tmp_path / "old.json")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"verify": None}, "Give --verify"),
+        ({"access": "embedding"}, "needs the people's templates"),
+        ({"access": "weights", "model": lambda x: x.flatten(1)[:, :PEOPLE]}, "needs gradients"),
+        ({"recognizer": None}, "--recognizer FILE"),
+    ],
+)
+def test_what_cannot_be_audited_is_refused(audit, changes, message):
+    with pytest.raises(faceaudit.InputError, match=message):
+        audit(**changes)
+
+
+def test_the_threshold_admits_the_stated_share_of_strangers():
+    rng = np.random.default_rng(0)
+    templates, strangers, others = (unit(rng.normal(size=(count, 16))) for count in (200, 1000, 5000))
+    matcher = Matcher.of(templates, strangers)
+    assert matcher.rate == 1e-4
+    assert np.mean(others @ templates.T >= matcher.threshold) == pytest.approx(1e-4, rel=0.6)
+
+
+def test_a_face_that_opens_every_account_fails_the_shuffled_control():
+    assert controls.shuffled("accepted", np.arange(100) < 30, 1e-4).status == "failed"
+    assert controls.shuffled("named", np.arange(100) < 3, 0.01).status == "held"
