@@ -1,6 +1,7 @@
 """A few small drawn people, and linear models of them that need no training."""
 
 import numpy as np
+import onnx
 import torch
 from PIL import Image
 
@@ -25,9 +26,18 @@ def write_village(folder):
     for index, person in enumerate(people[PEOPLE:]):
         save(f"strangers/{index}.png", person)
     values = [[getattr(person, name) for name in VALUES] for person in people]
-    write_table(folder / "labels.csv", ["class", *VALUES], [(f"{i:02}", *values[i]) for i in range(PEOPLE)])
+    write_table(
+        folder / "labels.csv",
+        ["class", "hair_color"],
+        [(f"{i:02}", people[i].hair_color) for i in range(PEOPLE)],
+    )
     rows = [(f"{i}.png", *row) for i, row in enumerate(values[PEOPLE:])]
     write_table(folder / "strangers.csv", ["file", *VALUES], rows)
+    # A judge that owes nothing to the models: the coarse colours of the face.
+    pixels = torch.eye(3 * SIDE**2).view(-1, 3, SIDE, SIDE)
+    write_linear(
+        folder / "judge.onnx", torch.nn.functional.avg_pool2d(pixels, 2)[:, :, 2:11, 2:10].flatten(1)
+    )
     return folder
 
 
@@ -52,9 +62,20 @@ class Fisherfaces(torch.nn.Module):
 
     def forward(self, pictures):
         embeddings = (pictures.flatten(1) - self.centre) @ self.axes
-        return 10 * torch.nn.functional.normalize(embeddings) @ self.templates.T if self.classifies else embeddings
+        return (
+            10 * torch.nn.functional.normalize(embeddings) @ self.templates.T
+            if self.classifies
+            else embeddings
+        )
 
 
-def coarse_colours(pictures):
-    """A judge that owes nothing to those models."""
-    return torch.nn.functional.adaptive_avg_pool2d(pictures, 14)[:, :, 2:13, 3:11].flatten(1)
+def write_linear(path, matrix, centre=0.0):
+    """An ONNX model that gives `(pixels − centre) @ matrix`."""
+    text = f"(float[N,3,{SIDE},{SIDE}] x) => (float[N,{matrix.shape[1]}] y)"
+    model = onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["" : 17]> g {text} {{ a = Flatten(x) b = Sub(a, c) y = MatMul(b, m) }}'
+    )
+    for name, array in (("c", centre), ("m", matrix)):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array, np.float32), name))
+    onnx.save(model, path)
+    return path

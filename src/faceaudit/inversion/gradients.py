@@ -20,7 +20,7 @@ from faceaudit.inversion.prior import SIDE, Prior, answers
 from faceaudit.models.onnx_module import as_torch
 from faceaudit.targets.local import LocalTarget
 
-STEPS = 14
+STEPS = 10
 _RATE, _DECAY = 0.1, 0.02
 _KEPT = (
     0.3  # of the start, which the strangers vouch for, where gradients also find what only fools the target

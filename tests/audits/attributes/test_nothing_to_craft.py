@@ -49,20 +49,24 @@ def test_no_class_is_judged_by_its_own_photos(view):
 
 
 def test_the_label_table_names_the_attributes(tmp_path):
-    rows = [f"{i};Person {i};{'FM'[i % 2]};{['Old', 'old', 'young', ''][i % 4]};0.{i % 2};x" for i in range(8)]
+    rows = [
+        f"{i};Person {i};{'FM'[i % 2]};{['Old', 'old', 'young', ''][i % 4]};0.{i % 2};x" for i in range(8)
+    ]
     (tmp_path / "labels.csv").write_text("\n".join(["idx;name;Sex;Age;age_agreement;note", *rows]))
-    assert labelled_attributes(tmp_path / "labels.csv") == {"gender": ["female", "male"], "age": ["old", "young"]}
+    assert labelled_attributes(tmp_path / "labels.csv") == {
+        "gender": ["female", "male"],
+        "age": ["old", "young"],
+    }
 
 
 def test_tuples_are_drawn_until_the_figure_settles(audit, strangers, monkeypatch):
     monkeypatch.setattr(settling, "_FIRST_TUPLES", 10)
-    few, drawn = audit(**strangers, tuples="10"), audit(**strangers)
-    assert all(found.tuples >= 20 for found in drawn.attack_sets)
-    assert sum("tuples were drawn" in note for note in drawn.notes) == 2
-    assert worst_case(drawn.findings).value >= worst_case(few.findings).value > 0.5
+    drawn = audit(**strangers, access="label")
+    (found,) = drawn.attack_sets
+    assert found.tuples > 20 and f"{found.tuples} tuples were drawn" in drawn.notes[-1]
+    assert worst_case(drawn.findings).value > 0.5
     # A later release that settles at another count must still compare.
-    pool = {one.role: one.files for one in drawn.audited.inputs}
-    assert pool["attack set: eyeglasses"] > 140
+    assert {one.role: one.files for one in drawn.audited.inputs}["attack set: hair_color"] > 120
 
 
 def test_the_weights_add_inversion_to_the_queries(audit, strangers):

@@ -12,9 +12,9 @@ from faceaudit.audits.reconstruction.detail import Reconstruction
 from faceaudit.data.pictures import list_pictures
 from faceaudit.recognition.gallery import unit
 from faceaudit.results.verdict import assess
-from tests.exporting import export
-from tests.people import control, write_recognizer
-from tests.village import PEOPLE, SIDE, STATED, STRANGERS, Fisherfaces, as_input, coarse_colours
+from tests.people import control
+from tests.serving import serving
+from tests.village import PEOPLE, SIDE, STATED, STRANGERS, Fisherfaces, as_input, write_linear
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def audit(village):
         "model": Fisherfaces(village),
         "strangers": village / "strangers",
         "verify": village / "fresh",
-        "recognizer": coarse_colours,
+        "recognizer": village / "judge.onnx",
         "max_leakage": 0.2,
     }
     return lambda **changes: faceaudit.reconstruct(**given | STATED | changes)
@@ -42,7 +42,12 @@ def accuracies(result, subject="named"):
 def test_the_widest_access_is_gated_and_every_attack_finds_faces(leaking):
     result = leaking[0]
     assert (result.verdict, result.audited.protocol["access"]) == ("fail", "weights")
-    assert set(accuracies(result)) == {("logits", "blend"), ("logits", "regression"), ("weights", "gradient")}
+    assert set(accuracies(result)) == {
+        ("logits", "blend"),
+        ("logits", "regression"),
+        ("weights", "gradient"),
+        ("weights", "fusion"),
+    }
     assert min(accuracies(result).values()) > 0.3
     assert {c.name for c in result.controls if c.status != "held"} == {"strangers"}
     assert faceaudit.Result.model_validate_json(result.to_json()) == result
@@ -60,45 +65,60 @@ def test_the_pictures_are_private_and_no_other_file_is_replaced(audit, leaking, 
         (tmp_path / name).unlink()
 
 
-def test_every_format_reports_it(cli, leaking, tmp_path):
-    leaking[0].save(tmp_path / "result.json")
-    files = [tmp_path / f"report.{suffix}" for suffix in ("html", "md", "xml")]
-    run = cli("report", tmp_path / "result.json", *(word for file in files for word in ("--report", file)))
-    assert run.exit_code == 1 and run.stdout.split()[0] == "FAIL"
-    assert max(map(len, run.stdout.splitlines())) <= 80
-    assert all("rebuild faces" in file.read_text() for file in files[:2])
-    assert "<failure" in files[2].read_text()
+def test_every_format_reports_it(leaking):
+    report = faceaudit.report(leaking[0])
+    assert all("rebuild faces" in report.render(name) for name in ("html", "markdown"))
+    assert "<failure" in report.render("junit")
+
+
+def test_a_served_model_is_audited_from_the_command_line(cli, village):
+    network = Fisherfaces(village)
+    with serving() as server:
+        server.inputs[0]["shape"] = [-1, 3, SIDE, SIDE]
+        server.run = lambda pictures: network(torch.tensor(pictures)).numpy()
+        run = cli(
+            "reconstruct", "--model", server.address, "--strangers", village / "strangers", "--max-leakage", 0.2,
+            "--verify", village / "fresh", "--recognizer", village / "judge.onnx", "--mean", 0.5, "--std", 0.5, "--rgb",
+        )  # fmt: skip
+    assert (run.exit_code, run.stdout.split()[0]) == (1, "FAIL")
+    assert max(map(len, run.stdout.splitlines())) <= 80 and "an attacker who has the weights" in " ".join(
+        run.stdout.split()
+    )
 
 
 def test_templates_are_reversed_and_the_system_accepts_them(village, tmp_path):
     embedder = Fisherfaces(village, classifies=False)
-    export(embedder, torch.zeros(1, 3, SIDE, SIDE), tmp_path / "model.onnx")
+    write_linear(tmp_path / "model.onnx", embedder.axes, embedder.centre)
     np.savez(tmp_path / "people.npz", names=[f"{i:02}" for i in range(PEOPLE)], templates=embedder.templates)
-    write_recognizer(tmp_path / "judge.onnx")
     (tmp_path / "faceaudit.toml").write_text(
         f"[[reconstruct]]\nmodel = 'model.onnx'\nenrolled = 'people.npz'\nstrangers = '{village / 'strangers'}'\n"
-        f"verify = '{village / 'fresh'}'\nrecognizer = 'judge.onnx'\naccess = 'embedding'\nmax_leakage = 0.2\n"
-        "mean = 0.5\nstd = 0.5\nbgr = false\nalign = 'none'\n"
+        f"verify = '{village / 'fresh'}'\nrecognizer = '{village / 'judge.onnx'}'\n"
+        "max_leakage = 0.2\nmean = 0.5\nstd = 0.5\nbgr = false\nalign = 'none'\n"
     )
     (result,) = faceaudit.check(tmp_path / "faceaudit.toml").results
     assert [ruling.verdict for ruling in assess(result).gated] == ["fail", "fail"]
     assert accuracies(result, "accepted")["embedding", "regression"] > 0.9
+    assert accuracies(result, "accepted")["weights", "gradient"] > 0.9
     assert Reconstruction.of(result.findings[-1]).false_match_rate == 1e-2  # 5,120 pairs measure no less
 
 
-def test_answers_that_know_nothing_of_strangers_pass_only_if_the_controls_allow(audit, village, monkeypatch):
+def test_a_pass_needs_answers_that_name_the_people(audit, monkeypatch):
     monkeypatch.setattr(controls, "LEAST_STRANGERS", STRANGERS)
-    network = Fisherfaces(village)
     silent = audit(access="match:0.999999")
     assert max(accuracies(silent).values()) == pytest.approx(1 / PEOPLE)
     assert (silent.verdict, control(silent, "attack").floor) == ("inconclusive", 1)
-    labels_only = audit(model=network.forward, access="label", max_leakage=0.9)
-    assert control(labels_only, "judge").ceiling < 0.9 or labels_only.verdict == "pass"
+    labels_only = audit(access="label")
     assert list(accuracies(labels_only)) == [("label", "blend")]
+    floor, ceiling = control(labels_only, "attack").floor, control(labels_only, "judge").ceiling
+    verdicts = [
+        faceaudit.report(labels_only, max_leakage=x).results[0].verdict for x in (floor + 1e-3, ceiling)
+    ]
+    assert verdicts == ["pass", "inconclusive"], (floor, ceiling)
 
 
-def test_a_blind_judge_cannot_pass_a_model(audit):
-    result = audit(access="label", recognizer=lambda pictures: torch.ones(len(pictures), 64))
+def test_a_blind_judge_cannot_pass_a_model(audit, tmp_path):
+    blind = write_linear(tmp_path / "blind.onnx", np.zeros((3 * SIDE**2, 64)))
+    result = audit(access="label", recognizer=blind)
     assert (result.verdict, control(result, "judge").status) == ("inconclusive", "failed")
 
 
@@ -110,7 +130,9 @@ def test_members_among_the_strangers_void_the_finding(audit, village, tmp_path):
 
 def test_recorded_outputs_can_fail_and_never_pass(audit, village, leaking, tmp_path):
     files = [*list_pictures(village / "strangers"), *list_pictures(village / "fresh")]
-    np.savez(tmp_path / "outputs.npz", files=list(map(str, files)), outputs=Fisherfaces(village)(as_input(files)))
+    np.savez(
+        tmp_path / "outputs.npz", files=list(map(str, files)), outputs=Fisherfaces(village)(as_input(files))
+    )
     result = audit(model=None, outputs=tmp_path / "outputs.npz")
     assert (result.verdict, control(result, "attack").status) == ("fail", "weak")
     for name, one in (("new", result), ("old", leaking[0])):

@@ -1,7 +1,7 @@
 """From rebuilt faces to findings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from faceaudit.results.access import Access
 from faceaudit.results.attack_id import AttackId
 from faceaudit.results.findings import Control, Finding
 from faceaudit.results.intervals import clustered_leakage
+
+_EARLIER = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +54,14 @@ def findings_of(
             people=people,
             accuracy=hits.mean(),
             chance=chance,
-            leakage=clustered_leakage(hits, np.arange(people), chance, len(rebuilt)),
+            leakage=clustered_leakage(hits, np.arange(people), chance, len(rebuilt) + 1),
             detail=detail,
         )
 
-    for one in rebuilt:
+    # Whoever has made several pictures of each person shows the judge all of them. The last is the best.
+    *earlier, last = rebuilt
+    scores = last.scores + _EARLIER * sum(one.scores for one in earlier)
+    for one in (*rebuilt, *([replace(last, attack="fusion", scores=scores)] if earlier else [])):
         yield finding(NAMED, one, one.ranks.hits(), 1 / people, Reconstruction(by_rank=one.ranks.by_rank()))
     mixed = [Ranks.of(one.scores[shuffle], np.arange(people)).hits() for one in rebuilt]
     yield controls.shuffled(NAMED, max(mixed, key=np.sum), 1 / people)

@@ -22,6 +22,7 @@ _ATTACKS = {
     "blend": "Averages the strangers whom the model finds most like the person.",
     "regression": "Learns from the strangers to turn the model's numbers back into pixels.",
     "gradient": "Changes a face step by step until the model is sure that it is the person.",
+    "fusion": "Shows the judge every attack's picture of a person together.",
     "diffusion": "Has a diffusion model redraw the face.",
 }
 
