@@ -109,11 +109,12 @@ def test_a_pass_needs_answers_that_name_the_people(audit, monkeypatch):
     assert (silent.verdict, control(silent, "attack").floor) == ("inconclusive", 1)
     labels_only = audit(access="label")
     assert list(accuracies(labels_only)) == [("label", "blend")]
-    floor, ceiling = control(labels_only, "attack").floor, control(labels_only, "judge").ceiling
+    needed = max(control(labels_only, name).floor or 0 for name in ("attack", "judge"))
+    assert needed > labels_only.findings[0].leakage.high
     verdicts = [
-        faceaudit.report(labels_only, max_leakage=x).results[0].verdict for x in (floor + 1e-3, ceiling)
+        faceaudit.report(labels_only, max_leakage=needed + x).results[0].verdict for x in (1e-3, -1e-3)
     ]
-    assert verdicts == ["pass", "inconclusive"], (floor, ceiling)
+    assert verdicts == ["pass", "inconclusive"]
 
 
 def test_a_blind_judge_cannot_pass_a_model(audit, tmp_path):

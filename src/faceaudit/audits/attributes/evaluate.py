@@ -101,7 +101,8 @@ def query(
     if asked is not None and (fresh := [one for one in dict.fromkeys(pictures) if one not in asked]):
         asked.update(zip(fresh, target.outputs(fresh, "Querying"), strict=True))
     passes = [np.stack([asked[one] for one in pictures]) if asked else target.outputs(pictures, "Querying")]
-    inversions = inversion_attacks(target, pictures, passes[0]) if access.name == "weights" else ()
+    labelled = np.max(list(truths.values()), axis=0) >= 0
+    inversions = inversion_attacks(target, pictures, passes[0], labelled) if access.name == "weights" else ()
     passes += [target.outputs(pictures, "Querying again", change) for change in PERTURBATIONS * thorough]
     outputs = np.concatenate(passes) if thorough else passes[0]
     answers, withheld = answers_of(target, outputs, access)

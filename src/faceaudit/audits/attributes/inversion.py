@@ -15,13 +15,19 @@ from faceaudit.results.attack_id import AttackId
 from faceaudit.targets.target import Target
 
 
-def inversion_attacks(target: Target, pictures: Sequence[Path], outputs: np.ndarray) -> tuple[Attack, Attack]:
-    """By the majority, and by the mean reading with a prior. The attack `pictures` teach what faces look like."""
+def inversion_attacks(
+    target: Target, pictures: Sequence[Path], outputs: np.ndarray, labelled: np.ndarray
+) -> tuple[Attack, Attack]:
+    """By the majority, and by the mean reading with a prior. The attack `pictures` teach what faces look like.
+
+    If any classes are `labelled`, the others are not worth the search, and stay undecided.
+    """
+    searched = np.flatnonzero(labelled | ~labelled.any())
     box = white_box(target, required=True)
     assert box
     runtime, some = box.target.engine.runtime, slice(0, len(pictures), len(pictures) // MOST_STRANGERS + 1)
     prior = Prior.learnt(Canvas.of(target, pictures, runtime.detector), pictures[some])
-    inverter = Inverter(target, prior, outputs[some], np.arange(target.classes), runtime.seed)
+    inverter = Inverter(target, prior, outputs[some], searched, runtime.seed)
 
     def features(codes: np.ndarray) -> np.ndarray:
         return np.stack([pixel_features(read_fitted(prior.draw(code[None])[0], THUMBNAIL)) for code in codes])
@@ -32,16 +38,21 @@ def inversion_attacks(target: Target, pictures: Sequence[Path], outputs: np.ndar
     # Redrawn, the pictures that teach the labeller are as smooth as those that it will label.
     redrawn = features(prior.encode(pictures))
 
-    def readings(answers: Answers, queries: Queries) -> np.ndarray:
-        """Shape (candidates, classes, values)."""
-        return PixelClassifier(redrawn[queries.own]).read(rebuilt)
+    def read(answers: Answers, queries: Queries) -> np.ndarray:
+        """Each value's mean reading and its share of the votes: shape (2, values, classes)."""
+        readings = PixelClassifier(redrawn[queries.own]).read(rebuilt)
+        found = np.zeros((2, target.classes, len(queries.own)))
+        found[:, searched] = (
+            readings.mean(axis=0),
+            np.eye(len(queries.own))[readings.argmax(axis=2)].mean(axis=0),
+        )
+        return found.swapaxes(1, 2)
 
     def mean(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
-        return answers.remembered(readings, queries)[:, classes].mean(axis=0).T
+        return answers.remembered(read, queries)[0][:, classes]
 
     def majority(answers: Answers, queries: Queries, classes: np.ndarray) -> np.ndarray:
-        chosen = answers.remembered(readings, queries)[:, classes].argmax(axis=2)
-        votes = np.eye(len(queries.own))[chosen].mean(axis=0).T
-        return votes + 0.01 * np.tanh(mean(answers, queries, classes))  # which only breaks ties
+        readings, votes = answers.remembered(read, queries)[..., classes]
+        return votes + 0.01 * np.tanh(readings)  # which only breaks ties
 
     return Attack(AttackId("inversion"), majority, 2.0), Attack(AttackId("inversion"), mean, 1.0).with_prior()

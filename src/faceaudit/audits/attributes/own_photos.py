@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from faceaudit.audits.attributes.controls import ground_truth
 from faceaudit.audits.attributes.evaluate import answers_of, findings_of
@@ -13,6 +15,7 @@ from faceaudit.audits.attributes.scoring.answers import Answers, Queries, Scorer
 from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for
 from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.errors import InputError
+from faceaudit.execution.threads import prefetch
 from faceaudit.results.access import Access, choose_views
 from faceaudit.results.findings import Control
 from faceaudit.results.gate import Gate
@@ -25,7 +28,7 @@ _MOST_PHOTOS = 800  # in one fold's attack set
 _CANNOT_PASS = Control(
     name="attack-set",
     status="weak",
-    summary="The people's own photos stood in for an attack set. That understates rare values, so it cannot pass.",
+    summary="The people's own photos stood in for an attack set. That can understate rare values, so it cannot pass.",
     remedy="For a pass, attack with labelled strangers: --photos DIR --from-labels TABLE, or --attack-set DIR.",
 )
 
@@ -91,9 +94,11 @@ def measure_own_photos(
     attributes = [
         Folded(Trial(name, values[name], answers, truths[name]), shown.classes, seed) for name in values
     ]
+    with threadpool_limits(1):  # the systems are too small to share out, so each core takes an attribute
+        found = list(prefetch(partial(findings_of, views=views, access=gated), attributes))
     result = Result(
         kind="infer",
-        findings=[finding for one in attributes for finding in findings_of(one, views, gated)],
+        findings=list(chain(*found)),
         controls=[
             *target.controls({}),
             *(ground_truth.labelled(name, truths[name], None, only) for name in values),

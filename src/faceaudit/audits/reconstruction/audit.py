@@ -96,11 +96,12 @@ def reconstruct(
         findings = [one for one in found if isinstance(one, Finding)]
         asked = [one.outputs for one in rebuilt if one.outputs is not None]
         worst = worst_case([one for one in findings if one.subject == NAMED])
+        high = worst.high if worst else 1.0
         checks = [
             *(control.model_copy(update={"subject": None}) for control in target.controls({NAMED: photos})),
-            controls.judged(judge, inverter, shown.photos),
+            controls.judged(judge, inverter, shown.photos, high),
             controls.strangers(judge, inverter, photos),
-            controls.converged(inverter, level, asked, worst.high if worst else 1.0),
+            controls.converged(inverter, level, asked, high),
             *(one for one in found if isinstance(one, Control)),
         ]
         if pictures and is_main():
@@ -144,7 +145,9 @@ def _rebuilt(
     target, prior, attacks = inverter.target, inverter.prior, list(inverter.attacks(level))
 
     def judged(name: str, view: str, faces: np.ndarray) -> Rebuilt:
-        outputs = answers(target, faces, "Querying again") if isinstance(target, LocalTarget) else None
+        outputs = None
+        if isinstance(target, LocalTarget) and (target.enrolment or view == level.name):
+            outputs = answers(target, faces, "Querying again")
         return Rebuilt(name, view, faces, judge.scores(judge.embed(faces)), outputs)
 
     if box:

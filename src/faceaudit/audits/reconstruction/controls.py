@@ -22,8 +22,11 @@ _MOST_AMONG_STRANGERS = 0.1  # of the people
 _LEAST_CONVINCED = 0.5
 
 
-def judged(judge: Judge, inverter: Inverter, photos: Sequence[Path]) -> Control:
-    """Real photos, redrawn with the prior, are named from other photos. No attack could do better."""
+def judged(judge: Judge, inverter: Inverter, photos: Sequence[Path], high: float) -> Control:
+    """Real photos, redrawn with the prior, are named from other photos.
+
+    The judge misses as large a share of the rebuilt faces, so the limit must allow for more than the leakage `high`.
+    """
     target = inverter.target
     people = np.flatnonzero(np.bincount(judge.person) > 1)[:_MOST_PAIRS]
     left_out = [int(np.argmax(judge.person == one)) for one in people]
@@ -46,10 +49,10 @@ def judged(judge: Judge, inverter: Inverter, photos: Sequence[Path]) -> Control:
         subject=NAMED,
         status="held" if leakage.value >= _LEAST_NAMED else "weak" if leakage.low > 0 else "failed",
         summary=f"The judge names {ranks.accuracy:.0%} of {len(people)} real photos that were redrawn with the prior.",
-        remedy="Give a face recogniser with --recognizer, a --detector, clear --verify photos, and more --strangers "
-        "that are framed like them.",
+        remedy="Help the judge: give --verify five clear photos of each person (training photos will do), a better "
+        "--recognizer, or --strangers that are framed like them.",
         figures={"accuracy": ranks.accuracy, "photos": len(people)},
-        ceiling=leakage.value,
+        floor=high / max(leakage.value, high),
     )
 
 
