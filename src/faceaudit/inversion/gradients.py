@@ -33,7 +33,7 @@ _CPU_BATCH, _GPU_BATCH = 8, 64
 
 
 class _SmoothSlope(torch.autograd.Function):
-    """A ReLU with a sigmoid's slope. Like the mean gradient over many noisy copies, that follows shapes, not speckle."""
+    """A ReLU with a sigmoid's slope. Like a mean over many noisy copies, that follows shapes and not speckle."""
 
     @staticmethod
     def forward(context: Any, inputs: Tensor) -> Tensor:
