@@ -23,9 +23,9 @@ def settings(world, tmp_path):
     return write
 
 
-def test_the_demos_own_settings_fail_every_audit_in_one_dossier(cli, world, tmp_path):
+def test_the_demos_own_settings_fail_every_audit_in_one_dossier(cli, small_world, tmp_path):
     run = cli(
-        "check", world / "faceaudit.toml", "--report", tmp_path / "r.xml", "--report", tmp_path / "r.md"
+        "check", small_world / "faceaudit.toml", "--report", tmp_path / "r.xml", "--report", tmp_path / "r.md"
     )
     assert run.exit_code == 1
     assert "4 audits: 4 fail" in run.stdout
