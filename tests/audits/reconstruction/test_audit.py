@@ -12,6 +12,7 @@ from faceaudit.audits.reconstruction.detail import Reconstruction
 from faceaudit.data.pictures import list_pictures
 from faceaudit.recognition.gallery import unit
 from faceaudit.results.verdict import assess
+from tests.diffusion.tiny import tiny_pipeline
 from tests.people import control
 from tests.serving import serving
 from tests.village import PEOPLE, SIDE, STATED, STRANGERS, Fisherfaces, as_input, write_linear
@@ -115,6 +116,14 @@ def test_a_pass_needs_answers_that_name_the_people(audit, monkeypatch):
         faceaudit.report(labels_only, max_leakage=needed + x).results[0].verdict for x in (1e-3, -1e-3)
     ]
     assert verdicts == ["pass", "inconclusive"]
+
+
+def test_a_diffusion_model_redraws_the_faces(audit, village, tmp_path):
+    for person in ("00", "01", "02"):
+        shutil.copytree(village / "fresh" / person, tmp_path / "few" / person)
+    result = audit(access="label", verify=tmp_path / "few", diffusion_model=tiny_pipeline(tmp_path / "model"))
+    assert [finding.attack for finding in result.findings] == ["blend", "diffusion", "fusion"]
+    assert "the other 29 people" in faceaudit.report(result).render("markdown")
 
 
 def test_a_blind_judge_cannot_pass_a_model(audit, tmp_path):
