@@ -25,8 +25,10 @@ def strangers(village):
     return {"photos": village / "strangers", "from_labels": village / "strangers.csv"}
 
 
-def test_own_photos_can_fail_a_model_and_never_pass_it(audit):
-    result = audit(max_leakage=0.1)
+def test_own_photos_can_fail_a_model_and_never_pass_it(audit, village, tmp_path):
+    result = audit(max_leakage=0.1, baseline=Fisherfaces(village), per_class=tmp_path / "people.csv")
+    assert result.gate.baseline[0].rise.value == 0
+    assert "31,hair_color,self-trained," in (tmp_path / "people.csv").read_text()
     assert result.verdict == "fail" and best(result, "hair_color", "logits") > 0.7
     lenient = audit(max_leakage=0.1, access="match:0.999999")
     assert lenient.verdict == "inconclusive"

@@ -126,6 +126,15 @@ def test_a_diffusion_model_redraws_the_faces(audit, village, tmp_path):
     assert "the other 29 people" in faceaudit.report(result).render("markdown")
 
 
+def test_an_embedding_beside_the_scores_bars_a_pass(audit, village):
+    network = Fisherfaces(village)
+    result = audit(model=lambda x: {"logits": network(x), "features": x.flatten(1)[:, :64]}, access="label")
+    assert (control(result, "outputs").status, "`features`" in control(result, "outputs").summary) == (
+        "weak",
+        True,
+    )
+
+
 def test_a_blind_judge_cannot_pass_a_model(audit, tmp_path):
     blind = write_linear(tmp_path / "blind.onnx", np.zeros((3 * SIDE**2, 64)))
     result = audit(access="label", recognizer=blind)
@@ -154,6 +163,7 @@ def test_recorded_outputs_can_fail_and_never_pass(audit, village, leaking, tmp_p
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
+        ({"strangers": None}, "Give --strangers"),
         ({"verify": None}, "Give --verify"),
         ({"access": "embedding"}, "needs the people's templates"),
         ({"access": "weights", "model": lambda x: x.flatten(1)[:, :PEOPLE]}, "needs gradients"),

@@ -44,7 +44,7 @@ _NO_DIFFUSION = "Leave --diffusion-model out to learn faces from --strangers alo
 def reconstruct(
     model: ModelSource | None = None,
     *,
-    strangers: PathLike,
+    strangers: PathLike | None = None,
     verify: PathLike | None = None,
     enrolled: PathLike | None = None,
     head: PathLike | None = None,
@@ -69,6 +69,8 @@ def reconstruct(
         raise InputError(
             "A rebuilt face is judged by real photos. Give --verify DIR, with a folder per person."
         )
+    if strangers is None:
+        raise InputError("Give --strangers DIR, with photos of people who are not in the model.")
     photos = _strangers(Path(strangers), runtime.seed)
     judges = RecognizerModels.of(recognizer, ModelOptions(trust_model=options.trust_model), quick=False)
     if judges.obstacle:
@@ -102,6 +104,7 @@ def reconstruct(
             controls.judged(judge, inverter, shown.photos, high),
             controls.strangers(judge, inverter, photos),
             controls.converged(inverter, level, asked, high),
+            *([] if box else controls.outputs_left(target, photos)),
             *(one for one in found if isinstance(one, Control)),
         ]
         if pictures and is_main():
@@ -110,9 +113,12 @@ def reconstruct(
             save_pictures(Path(pictures), names, best.pictures, [shown.photos[row] for row in first])
     target.finish()
     inputs = [*target.inputs, shown.input, Input.of("attack set: strangers", Path(strangers), photos)]
+    itself = (model is not None and recognizer is model) or judging.input.sha256 == (
+        target.inputs[0].sha256 or ""
+    )
     audited = Audited(
         inputs=[*inputs, judging.input.model_copy(update={"role": "judge"})],
-        settings=target.describe(),
+        settings=target.describe() | {"judge_is_the_model": itself},
         protocol={"access": level.name, "judge": judging.input.sha256},
         seed=runtime.seed,
     )

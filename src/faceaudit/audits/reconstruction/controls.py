@@ -7,12 +7,16 @@ import numpy as np
 
 from faceaudit.audits.reconstruction.detail import NAMED
 from faceaudit.audits.reconstruction.judge import Judge
+from faceaudit.errors import some
 from faceaudit.inversion.attacks import Inverter
 from faceaudit.recognition.gallery import Gallery, impostor_threshold
 from faceaudit.recognition.ranks import Ranks
 from faceaudit.results.access import Access
 from faceaudit.results.findings import Control, ControlStatus
 from faceaudit.results.intervals import clustered_leakage
+from faceaudit.targets.local import LocalTarget
+from faceaudit.targets.other_outputs import other_outputs
+from faceaudit.targets.target import Target
 
 LEAST_STRANGERS = 1000
 _LEAST_PAIRS, _MOST_PAIRS = 10, 150  # people with two photos
@@ -112,3 +116,14 @@ def converged(inverter: Inverter, access: Access, outputs: Sequence[np.ndarray],
         remedy="Give more --strangers, framed like the model's own photos.",
         figures={"accuracy": share},
     )
+
+
+def outputs_left(target: Target, photos: Sequence[Path]) -> list[Control]:
+    """Only the main output is attacked, so another that tells more bars a pass."""
+    others = other_outputs(target, [[photos]]) if isinstance(target, LocalTarget) else None
+    if not others or not (left := some(f"`{name}`" for name in (*others.rows, *others.unknown))):
+        return []
+    remedy = f"Export, wrap or serve the model without {left}, or audit it with --access weights."
+    return [
+        Control(name="outputs", status="weak", summary=f"Not attacked: the output {left}.", remedy=remedy)
+    ]

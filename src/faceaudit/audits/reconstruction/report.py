@@ -36,8 +36,7 @@ def _detail(finding: Finding) -> Reconstruction:
 
 
 def _judges_itself(result: Result) -> bool:
-    hashes = {given.role: given.sha256 for given in result.audited.inputs}
-    return hashes.get("judge") is not None and hashes["judge"] == hashes.get("model")
+    return bool(result.audited.settings.get("judge_is_the_model"))
 
 
 def sentence(result: Result, leading: Ruling | None) -> str:
@@ -109,6 +108,8 @@ def untested(result: Result) -> list[str]:
     left = ["attackers who train a face generator or decoder"]
     if result.audited.protocol.get("access") != "weights":
         left.append("an attacker who has the weights")
+    if any(given.role == "enrolled" for given in result.audited.inputs) and not _worst(result, ACCEPTED):
+        left.append("whether the system accepts the faces")
     people = max((finding.people for finding in result.findings), default=0)
     if isinstance(classes := result.audited.settings.get("classes"), int) and classes > people:
         left.append(f"the other {classes - people} people")
@@ -124,7 +125,6 @@ def background(result: Result) -> list[Block]:
     left_out = [
         "Whether a human would recognise the rebuilt faces, and whether they pass a camera's liveness check.",
         "Copies of single training photos. The attacks recover a person's usual look.",
-        "Outputs other than the model's main one.",
     ]
     law = [
         "A face that can be recovered and named is personal data, and so are the weights or templates that hold it.",
