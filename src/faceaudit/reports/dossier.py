@@ -14,7 +14,7 @@ _EDPB: list[Row] = [
     ("Attribute inference (55)", "attributes", None),
     ("Membership inference (55)", "membership", None),
     ("Model inversion, reconstruction (55)", "reconstruction", None),
-    ("The same, with direct access to the model (44)", "reconstruction", "weights"),
+    ("Reconstruction by direct access to the model (44)", "reconstruction", "weights"),
     ("Exfiltration, regurgitation (55)", None, None),
     ("Insignificant risk to every single person (43)", None, None),
     ("Design, reviews, documentation (49–54, 56–58)", None, None),

@@ -38,7 +38,7 @@ _SCALE = "Leakage runs from 0 (guessing) to 1 (full disclosure), with its 95% in
 def outline(results: Sequence[Result]) -> list[Section]:
     """A section per result. Several results get one more, in front, that sets them side by side."""
     assessments = [assess(result) for result in results]
-    names = _distinct([audited_name(result) for result in results])
+    names = _distinct([(result.kind, audited_name(result)) for result in results])
     untested = [_untested(result, results) for result in results]
     sections = [_section(*parts) for parts in zip(results, assessments, names, untested, strict=True)]
     if len(sections) == 1:
@@ -54,10 +54,11 @@ def _untested(result: Result, results: Sequence[Result]) -> list[str]:
     return [*filter(None, unasked), *kind.outline.untested(result)]
 
 
-def _distinct(names: list[str]) -> list[str]:
+def _distinct(audits: list[tuple[str, str]]) -> list[str]:
+    """Each audit's name, numbered where its kind and name occur twice."""
     return [
-        f"{name} ({names[: i + 1].count(name)})" if names.count(name) > 1 else name
-        for i, name in enumerate(names)
+        f"{audit[1]} ({audits[: i + 1].count(audit)})" if audits.count(audit) > 1 else audit[1]
+        for i, audit in enumerate(audits)
     ]
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from pydantic import JsonValue
 
 from faceaudit.audits.membership import controls
 from faceaudit.audits.membership.attacks import Experiment
@@ -98,7 +99,7 @@ def membership(
     inputs += [target.verification.input] if verify and target.verification else []
     inputs += [Input.of("labels", Path(labels))] if labels else []
     settings = target.describe() | {"classes": target.classes if prepared.has_people else None}
-    protocol = {"access": gated, "photos": pooled, "queries": len(asked)}
+    protocol: dict[str, JsonValue] = {"access": gated, "photos": pooled, "queries": len(asked)}
     target.finish()
     audited = Audited(inputs=inputs, settings=settings, protocol=protocol, seed=runtime.seed)
     return judge(
