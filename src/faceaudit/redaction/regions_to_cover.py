@@ -55,9 +55,7 @@ class RegionFinder:
     """A file is searched unless it has a correction. Other tables' boxes are added either way."""
 
     corrections: Corrections
-    detectors: Mapping[
-        str, Detector
-    ]  # by kind, if any file is searched; that of faces also reports near misses
+    detectors: Mapping[str, Detector]  # by kind, those that any file is searched with
     threshold: float
     mask: Mask
     kinds: Sequence[str] | None = None  # that are to be covered; None if nothing is searched for

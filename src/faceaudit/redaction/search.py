@@ -57,7 +57,9 @@ class PictureSearch:
             distant = [
                 head for head in opinion.bare_heads(likely) if area(head) < _DISTANT * pixels[..., 0].size
             ]
-            inset = -self.mask.margin / (2 + 4 * self.mask.margin)  # such a place is already wider than a face
+            inset = -self.mask.margin / (
+                2 + 4 * self.mask.margin
+            )  # such a place is already wider than a face
             likely += [Face(grown(head, *[inset] * 4), score=self.threshold) for head in distant]
         if not plain and opinion.shows_a_faceless_person(likely):
             return Located((), self._rounded(seen, pixels)[:_MOST_NEAR], NO_FACE_FOUND)

@@ -23,10 +23,8 @@ _LONG = 1.4  # times its height, from which a line may be more than one letter
 # Shares of the picture's height. Wheels and pets pass for large letters, and the reader guesses at them.
 _LARGE, _HUGE = 0.15, 0.35
 _LETTERED = 45  # grey levels
-_AROUND, _UNSURE_EDGE = (
-    0.12,
-    4,
-)  # of a line's height and in pixels, which take in the rest of a plate or a badge
+# Of a line's height and in pixels, which take in the rest of a plate or a badge.
+_AROUND, _UNSURE_EDGE = 0.1, 5
 
 
 @dataclass(frozen=True)
@@ -133,9 +131,10 @@ def _masked(line: Line) -> Box:
 def _is_known(line: Line, found: Sequence[Line]) -> bool:
     """Whether it was found already, or is only the haze around far smaller lines that were."""
     core = line.box(-0.2 * line.height)
-    return any(
-        shared > _SAME_LINE * area(core) or (line.height > 2.5 * one.height and shared > 0.8 * area(box))
-        for one in found
-        for box in [_masked(one)]
-        for shared in [shared_area(core, box)]
-    )
+    for one in found:
+        shared = shared_area(core, mask := _masked(one))
+        if shared > _SAME_LINE * area(core) or (
+            line.height > 2.5 * one.height and shared > _SAME_LINE * area(mask)
+        ):
+            return True
+    return False
