@@ -3,18 +3,22 @@
 import logging
 import warnings
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+from faceaudit import InputError
 from faceaudit.audits.reidentification.external_tool import parse_command
 from faceaudit.engine import runtime, torch_backend
 from faceaudit.engine.batches import Batches
+from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.engine.torch_backend import normalised
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
+from tests.exporting import write_graph
 
 
 @pytest.mark.parametrize(
@@ -74,6 +78,40 @@ def test_a_repaired_model_and_its_input_stay_on_the_gpu(world):
         weights = {name: torch.empty(x.shape, dtype=x.dtype, device="cuda") for name, x in state.items()}
         inputs = normalised(torch.empty(2, 3, 64, 64, device="cuda"), model.preprocessing)
         assert torch.func.functional_call(model.network, weights, inputs).is_cuda
+
+
+@pytest.fixture
+def graph_on_gpu(tmp_path, monkeypatch):
+    """An engine for a graph, where only torch has a GPU. The CPU stands in for it."""
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(Runtime, "torch_device", lambda _: torch.device("cpu"))
+    return lambda graph: Engine(
+        load_model(write_graph(tmp_path, f"float[1,3,1,1] x) => {graph}"), ModelOptions()),
+        Runtime("cuda", "float32"),
+    )
+
+
+def test_torch_runs_a_graph_on_the_gpu_in_batches_and_the_output_keeps_its_name(graph_on_gpu):
+    engine = graph_on_gpu("(float[1,3] y) { y = Flatten(x)")
+    pixels, batches = np.arange(15, dtype=np.uint8).reshape(5, 1, 1, 3), []
+    engine.backend.network.register_forward_pre_hook(lambda _, inputs: batches.append(len(inputs[0])))
+    engine.backend.streams = 1
+    np.testing.assert_allclose(engine.run(list(pixels)), pixels[:, 0, 0] / 127.5 - 1, atol=1e-6)
+    assert batches == [5]
+    assert list(engine.returned(pixels[0], engine.model.preprocessing)) == ["y"]
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        "(float[1,3] y, float[1,3] z) { y = Flatten(x) z = Relu(y)",
+        "(float[1,3] y) { z = Flatten(x) y = Erf(z)",
+    ],
+)
+def test_a_graph_that_torch_cannot_run_whole_needs_the_cuda_build(graph_on_gpu, graph):
+    with pytest.raises(InputError, match="install onnxruntime-gpu"):
+        graph_on_gpu(graph)
 
 
 def test_a_windows_command_keeps_its_backslashes(monkeypatch):

@@ -41,6 +41,7 @@ class Backend(Protocol):
     precision: str
     reduced: bool  # it offers a 16-bit path
     streams: int  # batches that it can run at once
+    model: Model  # in the form that it runs
 
     def running(self) -> AbstractContextManager[None]: ...
 
@@ -56,7 +57,7 @@ class Engine:
         self.model, self.reader = model, InputReader(runtime.detector)
         self.runtime = runtime
         self.backend = _backend(model, runtime)
-        self._stated = model.fixed_batch or runtime.batch_size
+        self._stated = self.backend.model.fixed_batch or runtime.batch_size
         self._fitting = Batches(self._stated or _MOST_AT_ONCE)
         self._has_run = False
         self._agrees: dict[Preprocessing, bool] = {}
@@ -159,7 +160,7 @@ class Engine:
         try:
             return np.stack(self._fitting.map(run, pixels))
         except ModelFailure:
-            if len(pixels) == 1 or self.model.fixed_batch:
+            if len(pixels) == 1 or self.backend.model.fixed_batch:
                 raise
         # Some graphs declare a free batch, but were traced with one picture and run no more.
         outputs = np.stack(Batches(1).map(run, pixels))
@@ -169,7 +170,7 @@ class Engine:
     def _pass(self, preprocessing: Preprocessing, reduced: bool, pixels: np.ndarray) -> np.ndarray:
         count = len(pixels)
         name = self.model.input.name
-        fixed = self.model.fixed_batch
+        fixed = self.backend.model.fixed_batch
         padded = np.resize(pixels, (fixed, *pixels.shape[1:])) if fixed else pixels
         try:
             outputs = self.backend.forward(padded, preprocessing, reduced)
@@ -196,8 +197,13 @@ class Engine:
 
 def _backend(model: Model, runtime: Runtime) -> Backend:
     if model.is_onnx:
-        from faceaudit.engine.onnx_backend import OnnxBackend
+        from faceaudit.engine.onnx_backend import OnnxBackend, lacks_cuda
 
+        # Not for `auto`: importing torch to look for a GPU takes longer than many a whole audit.
+        if runtime.device.startswith("cuda") and lacks_cuda():
+            from faceaudit.engine.onnx_torch_backend import OnnxTorchBackend
+
+            return OnnxTorchBackend.of(model, runtime) or OnnxBackend(model, runtime)
         return OnnxBackend(model, runtime)
     if model.is_remote:
         from faceaudit.engine.served_backend import ServedBackend

@@ -19,6 +19,10 @@ from faceaudit.models.onnx_builds import CUDA, builds_clash, why_no_cuda
 _CPU = "CPUExecutionProvider"
 
 
+def lacks_cuda() -> bool:
+    return CUDA not in onnxruntime.get_available_providers()
+
+
 class OnnxBackend:
     reduced = False
 
@@ -27,17 +31,13 @@ class OnnxBackend:
         self.model, self.network = model, network
         self.precision = "float16" if network.input.dtype is np.float16 else "float32"
         kind, _, index = runtime.device.partition(":")
-        if kind in ("auto", "cuda") and CUDA in onnxruntime.get_available_providers():
+        if kind in ("auto", "cuda") and not lacks_cuda():
             onnxruntime.preload_dlls()  # it does not find the CUDA libraries that pip installed with torch
             network.session.set_providers([(CUDA, {"device_id": int(index or local_rank())}), _CPU])
         # A provider that cannot start, for want of a driver, is dropped with no error.
         self.device = "cuda" if CUDA in network.session.get_providers() else "cpu"
         self.streams = min(cores(), MOST_STREAMS) if self.device == "cpu" else 1
-        if (
-            kind == "auto"
-            and self.device == "cpu"
-            and (CUDA in onnxruntime.get_available_providers() or builds_clash())
-        ):
+        if kind == "auto" and self.device == "cpu" and (not lacks_cuda() or builds_clash()):
             note(f"Using the CPU. {why_no_cuda()}")
         if kind not in ("auto", self.device):
             cause = why_no_cuda() if kind == "cuda" else "ONNX graphs run on `cpu` or `cuda`."
