@@ -12,6 +12,7 @@ from tests.exporting import export
 from tests.people import MARKS, nosed, pattern, write, write_detector
 
 PEOPLE = 60
+STATED = {"mean": 0.5, "std": 0.5, "bgr": False, "align": "arcface"}  # what the search would find
 
 
 def snapshot(person, occasion):
@@ -51,7 +52,6 @@ def write_snapshots(folder):
     )  # fmt: skip
     embedder = load_model(folder / "aligned.safetensors", ModelOptions()).network[:-2]
     export(embedder, torch.zeros(1, 3, 32, 32), folder / "recognizer.onnx")
-    return folder
 
 
 def audit_snapshots(folder, **changes):

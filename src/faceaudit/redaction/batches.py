@@ -1,7 +1,6 @@
 """Redacting and writing one process's batches."""
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceaudit.data.files import opening
 from faceaudit.data.pictures import read_picture
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note, progress
@@ -21,8 +19,10 @@ from faceaudit.redaction.destination import Destination
 from faceaudit.redaction.faces_to_replace import find_all, frame_to_cover
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, cover, redacted
 from faceaudit.redaction.methods.table import Method
-from faceaudit.redaction.regions_to_cover import Located, RegionFinder
+from faceaudit.redaction.regions_to_cover import RegionFinder
 from faceaudit.redaction.resume import Batch, Journal, RedactedPicture
+from faceaudit.redaction.search import Located
+from faceaudit.redaction.untouched_copy import untouched_copy
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.region import FACE, faces_among
 
@@ -32,7 +32,6 @@ _SAVING = {
     "WEBP": {"quality": 95, "method": 2},
     "AVIF": {"quality": 90},
 }
-_SHOWN = (b"\x89PNG", b"RIFF", b"GIF8", b"BM")
 
 type _Done = tuple[RedactedPicture, bool]  # and whether it could be read
 type _Found = dict[Path, tuple[Located, Frame]]
@@ -45,6 +44,7 @@ class BatchRedactor:
     finder: RegionFinder
     method: Method
     redactor: Redactor
+    upright: bool = False  # no picture may keep a tag that turns it, which readers of annotations differ on
 
     def run(self, batches: Sequence[Batch]) -> tuple[list[RedactedPicture], list[str]]:
         """What became of each picture, in no order, and any note for the user."""
@@ -92,30 +92,23 @@ class BatchRedactor:
             located = found[path][0] if path in found else self.finder.find(path, pixels)
         except (InputError, OSError) as error:
             return RedactedPicture(path, None, problem=str(error)), False
-        if not _browsers_show(path):
-            self.destination.write(self.destination.copy_of(path), encoded(pixels, ".jpg"), private=True)
         if located.problem:
             return RedactedPicture(path, None, located.regions, located.problem, located.near), True
         frame = found[path][1] if path in found else frame_to_cover(path, located, pixels)
-        mask = self.redactor.mask
-        pixels = redacted(frame, pixels, redact_patch, mask)
-        for region in located.regions:
-            if region.kind != FACE and not region.kept:
-                cover(pixels, region.box, mask.of(region.kind), self.method.on(region.kind).filtered)
-        self.destination.write(output, encoded(pixels, output.suffix))
+        covered = [region for region in located.regions if not region.kept]
+        content = None if covered else untouched_copy(path, pixels, output.suffix, self.upright)
+        if content is None:
+            mask = self.redactor.mask
+            for region in sorted(covered, key=lambda one: self.method.turn_of(one.kind)):
+                if region.kind != FACE:
+                    cover(pixels, region.box, mask.of(region.kind), self.method.on(region.kind).filtered)
+            content = encoded(redacted(frame, pixels, redact_patch, mask), output.suffix)
+        self.destination.write(output, content)
         faces = faces_among(located.regions)
         doubt = "only doubtful faces" if faces and all(face.doubtful for face in faces) else ""
         if faces and all(face.origin == "imported" for face in faces):
             doubt = "no face found beside the table's boxes" if self.finder.detectors else ""
         return RedactedPicture(path, output, located.regions, doubt, located.near), True
-
-
-def _browsers_show(path: Path) -> bool:
-    """Upright, as we do. They agree on an orientation only in a JPEG."""
-    start = opening(path)
-    return start.startswith(b"\xff\xd8") or (
-        start.startswith(_SHOWN) and not re.search(b"eXIf|EXIF|Raw profile", path.read_bytes())
-    )
 
 
 def encoded(pixels: np.ndarray, suffix: str) -> bytes:
