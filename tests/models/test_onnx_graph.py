@@ -71,6 +71,7 @@ def test_an_integer_input_gets_what_its_graph_expects(tmp_path, kind, reading, o
     [(["onnxruntime"], "has no CUDA"), (["onnxruntime", "onnxruntime-gpu"], "both installed")],
 )
 def test_cuda_is_never_advised_on_top_of_the_other_build(tmp_path, monkeypatch, installed, cause):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     monkeypatch.setattr(onnx_builds, "distributions", lambda name: [name] * (name in installed))
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
     model = load_model(

@@ -19,10 +19,8 @@ _LEAST_DETAIL = 200  # pixels
 ONE_PHOTO = 0.65  # of the detail in place; two shots of one sitter in a studio share less
 COMPARED_SIZE = (24, 24)
 _RIVALS = 200
-_BLURS, _BLURRED = (
-    np.geomspace(0.5, 4, 7),
-    0.07,
-)  # of a whole thumbnail, and the share of its contrast that may differ
+# Blurs of a whole thumbnail, and the share of its contrast that may differ.
+_BLURS, _BLURRED = np.geomspace(0.5, 4, 7), 0.07
 _LEAST_LIKENESS = 0.5  # correlation of the thumbnails
 _LEAST_UNPAINTED = 0.05  # of a picture; with less there is nothing to compare, and nothing to give away
 

@@ -12,10 +12,8 @@ from faceaudit.regions.people.detect import THING, PeopleModel
 from faceaudit.regions.region import PERSON, Face, Region
 
 SIDE = 256
-_BESIDE_SURE_ONES, _WORTH_ASKING = (
-    160,
-    1 / 3,
-)  # a side, and the share of the picture from which a box is asked about
+# Beside a sure face: the side that is looked at, and the share of the picture from which a box is asked about.
+_BESIDE_SURE_ONES, _WORTH_ASKING = 160, 1 / 3
 _LEAST_SEEN = 5  # pixels; under a smaller face, a person is sought in a window of the picture
 _MOST_WINDOWS = 6
 _LIKE_A_SURE_ONE = 2  # times its size
