@@ -19,7 +19,7 @@ def settle(
     counts = {pool.attribute: min(_FIRST_TUPLES, len(pool.tuples)) for pool in pools}
     before: dict[str, float] = {}
     growing = {pool.attribute: len(pool.tuples) for pool in pools}
-    notes = {}
+    notes: dict[str, str] = {}
     while True:
         sets = [replace(pool, tuples=pool.tuples[: counts[pool.attribute]]) for pool in pools]
         if not growing:
