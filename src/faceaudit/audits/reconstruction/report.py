@@ -6,7 +6,7 @@ from faceaudit.reports.wording import in_ten, one_in, percent, what_is_seen
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
-from faceaudit.results.verdict import Assessment, Ruling, grouped
+from faceaudit.results.verdict import Assessment, Ruling, grouped, worst_case
 
 _TERMS = {
     "named": "The judge, another face recogniser, picks the right person first from the rebuilt face.",
@@ -87,14 +87,16 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
 
 def advice(result: Result, assessment: Assessment) -> list[str]:
     steps = []
+    by_scores = [one for one in result.findings if one.view in ("logits", "probabilities")]
     for ruling in assessment.gated:
-        if ruling.counted == "fail" and ruling.view in ("weights", "embedding"):
-            steps.append(
-                "Guard the weights and any templates as you would the people's photos. If callers get only scores, "
-                "audit that with --access logits."
-            )
-        elif ruling.counted == "fail" and not read_access(ruling.view).classes:
-            steps.append("Return only the best match, and audit that with --access label.")
+        if ruling.counted == "fail":
+            if ruling.view in ("weights", "embedding"):
+                steps.append("Guard the weights and any templates as you would the people's photos.")
+            if worst := worst_case(by_scores):
+                # Only what could meet the limit is worth advising.
+                narrower = ruling.view in ("weights", "embedding") and worst.high <= (ruling.limit or 0)
+                returned, level = ("scores", "logits") if narrower else ("the best match", "label")
+                steps.append(f"Give callers only {returned}, and audit that with --access {level}.")
         elif ruling.counted == "pass" and read_access(ruling.view).classes:
             steps.append(
                 "Cap each caller's queries: this pass holds for one query with each photo of a stranger."
@@ -120,7 +122,7 @@ def background(result: Result) -> list[Block]:
     view = str(result.audited.protocol.get("access", "logits"))
     attacker = [
         f"They have the model's {what_is_seen(view)} and photos of strangers, and no photo of the people in it.",
-        "The judge picks among all the people who have --verify photos. No attack uses the judge.",
+        "The judge picks among all the people who have --verify photos.",
     ]
     left_out = [
         "Whether a human would recognise the rebuilt faces, and whether they pass a camera's liveness check.",
