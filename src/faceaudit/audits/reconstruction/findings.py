@@ -58,8 +58,9 @@ def findings_of(
             detail=detail,
         )
 
-    # Whoever has made several pictures of each person shows the judge all of them. The last is the best.
-    *earlier, last = rebuilt
+    # Whoever has made several pictures of each person shows the judge all of them. The last attack's counts
+    # most, unless it was only redrawn, which may lose as much likeness as it adds.
+    *earlier, last = sorted(rebuilt, key=lambda one: one.attack != "diffusion")
     scores = last.scores + _EARLIER * sum(one.scores for one in earlier)
     for one in (*rebuilt, *([replace(last, attack="fusion", scores=scores)] if earlier else [])):
         yield finding(NAMED, one, one.ranks.hits(), 1 / people, Reconstruction(by_rank=one.ranks.by_rank()))
