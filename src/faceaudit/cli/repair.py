@@ -9,18 +9,23 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.progress import note
 from faceaudit.models.options import ModelOptions
 from faceaudit.options import REQUIRED, option
+from faceaudit.results.findings import MAX_RECOGNITION_LOSS
 
-_PEOPLE = "The model's people"
+_PEOPLE, _OTHERS = "The model's people", "Other audits, before and after"
 
 
 @dataclass(kw_only=True)
 class Options(AttributeOptions, AuditOptions):
-    model: str = option("FILE", "An embedding model or a classifier. It is not altered.", REQUIRED)
+    model: str | None = option(
+        "FILE", "An embedding model or a classifier, or its address. It is not altered."
+    )
+    outputs: Path | None = option("FILE", "Its recorded embeddings or logits, in place of --model.")
     photos: Path = option("DIR", "Photos of strangers: a thousand of each value, if you can.", REQUIRED)
     from_labels: Path = option("TABLE", "The strangers' values, with a row per photo.", REQUIRED)
     out: Path = option(
-        "FILE", "The repaired model: ONNX from ONNX or if named so, else safetensors.", REQUIRED
+        "FILE", "The repaired model (.onnx, .safetensors), or else the map by itself (.onnx).", REQUIRED
     )
+    setting: int | None = option("N", "Take this row of a report's settings.")
     labels: Path = option("FILE", "A table of each class's true values.", REQUIRED, panel=_PEOPLE)
     labelled_only: bool = option(
         None, "Declare the classes with no label out of scope.", False, panel=_PEOPLE
@@ -33,6 +38,12 @@ class Options(AttributeOptions, AuditOptions):
         "DIR", "For a classifier: its training photos, to refit the head.", panel=_PEOPLE
     )
     access: str = option("LEVEL", "What is gated, as in infer.", "logits", panel=OUTPUT)
+    max_queries: int | None = option("N", "The service's cap on each caller.", panel=OUTPUT)
+    max_recognition_loss: float = option(
+        "X", "The rank-1 that may be lost; accepts may lose twice that.", MAX_RECOGNITION_LOSS, panel=OUTPUT
+    )
+    members: Path | None = option("DIR", "Fresh photos of its people, to run membership.", panel=_OTHERS)
+    recognizer: str | None = option("FILE", "Another recogniser, to run reconstruct.", panel=_OTHERS)
 
 
 def command(own: Options, files: ResultFiles, model: ModelOptions, runtime: Runtime) -> int:
@@ -42,6 +53,8 @@ def command(own: Options, files: ResultFiles, model: ModelOptions, runtime: Runt
     def show(repaired: Repair) -> None:
         if repaired.templates:
             note(f"The converted templates are in {repaired.templates}.")
+        if repaired.arrays:
+            note(f"The map's arrays are in {repaired.arrays}.")
         deliver([repaired.after], files)
 
     with destinations(files):

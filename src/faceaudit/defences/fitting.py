@@ -17,7 +17,7 @@ from faceaudit.recognition.gallery import unit
 _FOLDS = 5
 _EXACT_ROWS = 5  # per dimension. Whitening fewer exactly would blow up the directions that they missed.
 _GATE_SHRINKAGE = 0.3
-_WITHIN_SHRINKAGE = 0.1
+_WITHIN_SHRINKAGE = 0.2
 
 
 def projection(rows: np.ndarray, width: int, person: np.ndarray | None = None) -> Transport:

@@ -1,4 +1,4 @@
-"""The labelled strangers, split three ways by person: to fit a repair, to choose its settings, and to attack it."""
+"""The labelled strangers, split by person: to attack a repair, and in turns to fit it and to try its settings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from faceaudit.errors import InputError
 
 ATTACK_PHOTOS = 200  # of each value
 LEAST_OF_A_VALUE = 40
-_MOST_TO_CHOOSE = 400
+_FOLDS = 3
 _LEAST_FOLDERS = 50  # fewer are more likely to be values or batches than people
 
 
@@ -32,13 +32,12 @@ class Split:
     """Indices of photos. `attack` holds an array of shape (values, tuples) for each attribute."""
 
     attack: list[np.ndarray]
-    choice: np.ndarray
-    fit: np.ndarray
+    repair: np.ndarray
+    folds: list[tuple[np.ndarray, np.ndarray]]  # of the repair's photos: fitted, and held out
 
     @property
-    def repair(self) -> np.ndarray:
-        """Once the settings are chosen, their photos join the fit."""
-        return np.concatenate([self.fit, self.choice])
+    def attacked(self) -> np.ndarray:
+        return np.unique(np.concatenate([own.ravel() for own in self.attack]))
 
 
 def read_strangers(folder: Path, table: Path, wanted: Sequence[Attribute]) -> Strangers:
@@ -78,9 +77,24 @@ def split_strangers(
     drawn = [draw(free[: len(free) // 3], values, ATTACK_PHOTOS) for values in strangers.values]
     attack = [np.stack([group[: min(map(len, groups))] for group in groups]) for groups in drawn]
     rest = without(free, np.concatenate([own.ravel() for own in attack]))
-    drawn = [draw(rest[-(len(rest) // 4) :], values, _MOST_TO_CHOOSE) for values in strangers.values]
-    choice = np.unique(np.concatenate([group for groups in drawn for group in groups]))
-    return Split(attack, choice, without(rest, choice))
+    folds = [(without(rest, held), held) for held in by_person(strangers, rest, _FOLDS)]
+    for attribute, values, own in zip(strangers.attributes, strangers.values, attack, strict=True):
+        fewest = np.min(
+            [[list(map(len, draw(part, values, len(part)))) for part in fold] for fold in folds], (0, 2)
+        )
+        if min(fewest[0] // 3, fewest[1], own.shape[1] // 2) < 2:
+            raise InputError(
+                f"Too few different people are left with each value of {attribute.name}, once the model's own and "
+                "repeated ones are set aside. Give photos of more strangers."
+            )
+    return Split(attack, rest, folds)
+
+
+def by_person(strangers: Strangers, photos: np.ndarray, parts: int) -> list[np.ndarray]:
+    """The photos in so many parts, which share no person and have about as many of each value."""
+    people, first = np.unique(strangers.person[photos], return_index=True)
+    ordered = people[np.lexsort([first, *(values[photos[first]] for values in strangers.values)])]
+    return [photos[np.isin(strangers.person[photos], ordered[part::parts])] for part in range(parts)]
 
 
 def _resemble(rows: np.ndarray, others: np.ndarray, same: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Reaching a model's embeddings, and writing the model with a repair after them."""
+"""Reaching a model's embeddings, and writing a repair: after them in the model, or by itself."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +21,8 @@ from faceaudit.models.options import ModelOptions
 from faceaudit.models.transport import Transport
 from faceaudit.recognition.preprocessing import usable_sizes
 
+_OPSET = 13  # the first whose Softmax is along one axis, so that old runtimes can serve a map
+
 
 @dataclass(frozen=True, eq=False)
 class Repairable:
@@ -32,7 +34,7 @@ class Repairable:
     output: str = "output"  # the graph's that is repaired
 
     def write(self, out: Path, weights: Transport, preprocessing: Preprocessing, names: list[str]) -> None:
-        if self.graph is None and not _is_onnx(out):
+        if self.graph is None and not is_onnx_name(out):
             architecture = self.embedder.architecture or ""
             save_model(self.embedder.network, out, architecture, preprocessing, names, repair=weights)
             return
@@ -49,10 +51,29 @@ class Repairable:
             draft.write_bytes(repaired.SerializeToString())
 
 
+def write_map(weights: Transport, out: Path, arrays: Path) -> None:
+    """The repair by itself, from the model's outputs to the repaired ones: as an ONNX graph, and as its arrays."""
+    widths = {"input": len(weights["project"]), "output": weights["output"].shape[1]}
+    takes, gives = (
+        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])]
+        for name, width in widths.items()
+    )
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node("Identity", ["input"], ["output"])], "repair", takes, gives
+    )
+    plain = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", _OPSET)])
+    with atomic(out) as draft:
+        draft.write_bytes(with_repair(plain, "output", weights, replaces_head=False).SerializeToString())
+    with atomic(arrays) as draft:
+        np.savez(draft, **weights)
+
+
 def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> Repairable:
-    """`classes` is given for a classifier."""
+    """Of a graph or a module with layers. `classes` is given for a classifier."""
     name = model.input.name
-    advice = "Give its weights, or an ONNX graph that ends in a linear layer."
+    advice = (
+        "Give its weights, an ONNX graph that ends in a linear layer, or its recorded logits with --outputs."
+    )
     if model.is_onnx:
         outputs = [output.name for output in model.network.session.get_outputs()]
         main = outputs[0] if len(outputs) == 1 else _audited_output(model if classes else as_embedder(model))
@@ -67,8 +88,6 @@ def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> R
         onnx.save(features, scratch / "features.onnx")
         loaded = load_model(scratch / "features.onnx", ModelOptions(), features=True)
         return Repairable(replace(loaded, input=model.input), True, graph, main)
-    if not model.has_layers:
-        raise InputError(f"The features of {name} cannot be reached, as its layers are hidden. {advice}")
     from faceaudit.models.heads import head_name, own_copy
 
     embedder = as_embedder(model)
@@ -82,7 +101,7 @@ def repairable(model: Model, classes: int | None, out: Path, scratch: Path) -> R
 
         embedder = replace(model, network=own_copy(model.network), headless=True, class_names=None)
         embedder.network.set_submodule(last, nn.Identity())
-    if not _is_onnx(out) and not model.is_rebuildable:
+    if not is_onnx_name(out) and not model.is_rebuildable:
         raise InputError(
             f"{name} cannot be built again from weights alone. Give --out a name that ends in .onnx."
         )
@@ -105,7 +124,7 @@ def _tell_of_removed(outputs: set[str]) -> None:
         )
 
 
-def _is_onnx(out: Path) -> bool:
+def is_onnx_name(out: Path) -> bool:
     return out.suffix.lower() == ".onnx"
 
 

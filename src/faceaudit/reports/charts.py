@@ -14,7 +14,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from faceaudit.reports.text import one_line
-from faceaudit.results.findings import Point
+from faceaudit.results.findings import Point, RepairSummary
 from faceaudit.results.gate import Gate
 from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
@@ -61,6 +61,9 @@ def draw_charts(result: Result) -> list[Chart]:
     title = "Leakage and its 95% interval, against the limit"
     with charts.drawing(title, 0.8 + 0.3 * len(shown), wide=True) as axes:
         _leakages(axes, shown, result.gate)
+    if result.repair and result.repair.setting:
+        with charts.drawing("Settings tried: the lower right is best", 3.2, wide=True) as axes:
+            _trade_off(axes, result.repair, result.gate.max_leakage)
     if own := audit_kind(result.kind).outline.charts:
         resolve_name(own)(charts, result, assessment)
     return charts
@@ -84,6 +87,33 @@ def _leakages(axes: Axes, rulings: list[Ruling], gate: Gate) -> None:
     dashes = "; the dashed line is the limit" if any(limit is not None for limit in limits) else ""
     axes.set_xlabel(f"0 is guessing, 1 is full disclosure{dashes}")
     axes.grid(axis="x", alpha=0.25)
+
+
+def _trade_off(axes: Axes, repair: RepairSummary, limit: float | None) -> None:
+    named = [one.rank1 for one in repair.tried]
+    lowest = [one.lowest_limit or 0 for one in repair.tried]
+    axes.plot(named, lowest, "_", color="grey", label="lowest limit that it should pass")
+    axes.vlines(named, [one.leakage for one in repair.tried], lowest, color="grey", linewidth=0.5)
+    for number, one in enumerate(repair.tried, 1):
+        chosen = number == repair.setting
+        axes.plot(
+            one.rank1,
+            one.leakage,
+            "*" if chosen else "o",
+            color=COLOURS[None],
+            markersize=13 if chosen else 5,
+        )
+        axes.annotate(
+            str(number), (one.rank1, one.leakage), (-6, -10), textcoords="offset points", ha="right"
+        )
+    if limit is not None:
+        axes.axhline(limit, color="black", linestyle="--", linewidth=1, label="limit on leakage")
+    least = repair.recognition_before[0].rank1 - repair.max_loss
+    axes.axvline(least, color="black", linestyle=":", linewidth=1, label="limit on recognition lost")
+    axes.set(xlabel="Named first; the star was chosen", ylabel="Leakage", ylim=(0, None))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(fontsize=8)
+    axes.grid(alpha=0.25)
 
 
 def plot_curves(axes: Axes, curves: dict[str, list[Point]], across: str, up: str) -> None:

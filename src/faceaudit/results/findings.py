@@ -19,6 +19,7 @@ from faceaudit.results.record import Record
 # `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
 type ControlStatus = Literal["held", "weak", "failed", "not-run"]
 FALSE_MATCH_RATES = (1e-3, 1e-4)
+MAX_RECOGNITION_LOSS = 0.05  # of rank-1, by a repair
 
 
 class Interval(Record):
@@ -147,25 +148,47 @@ class Recognition(Record):
 
 
 class Setting(Record):
-    """One that a repair tried, on the split that is kept for choosing."""
+    """One that a repair tried, on photos that were held out of its fit. 0.2.0 did not hold all out."""
 
     dimensions: int
+    contrast: float = 0.0  # how far a classifier's head is turned from the strangers who resemble each class
     leakage: float
+    lowest_limit: float | None = None  # that an audit is expected to pass
     rank1: float
+    affordable: bool | None = None  # it keeps within the limit on recognition lost
+
+    def passes(self, limit: float) -> bool:
+        return self.lowest_limit is not None and self.lowest_limit <= limit
+
+
+class OtherLeak(Record):
+    """What another audit's worst attack found, before a repair and after it."""
+
+    kind: str
+    subject: str
+    before: Interval
+    after: Interval
+    failed: list[str]  # the controls that void either figure
 
 
 class RepairSummary(Record):
     """The findings of a result that has one are the repaired model's."""
 
     written: str | None
+    map_only: bool = False  # what is written takes the model's outputs, and not pictures
     dimensions: int
+    setting: int | None = None  # which of those tried, counted from 1
     strangers: int  # in the fit
     tried: list[Setting]
     before: list[Finding]  # the worst attack at each level of access
     recognition_before: list[Recognition]
     recognition_after: list[Recognition]
+    max_loss: float = MAX_RECOGNITION_LOSS
     # By attribute: a fit to half of the strangers, attacked with photos from the rest.
     growth: dict[str, list[Point]]
+    strangers_needed: int | None = None  # photos of each value with which the setting should pass the limit
+    linked: float | None = None  # share of people whose old and repaired templates were matched
+    other_leaks: list[OtherLeak] = []
 
 
 class Linking(Record):

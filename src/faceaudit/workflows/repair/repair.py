@@ -14,38 +14,47 @@ from faceaudit.audits.attributes.measure import ThreatModel
 from faceaudit.data.files import subfolders
 from faceaudit.data.output import atomic
 from faceaudit.data.people import read_people
+from faceaudit.data.pictures import list_pictures
+from faceaudit.defences.choice import candidates
 from faceaudit.defences.strangers import read_strangers
-from faceaudit.defences.writing import repairable
+from faceaudit.defences.writing import Repairable, is_onnx_name, repairable, write_map
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError, first_line
 from faceaudit.models.loading import load_model
+from faceaudit.models.model import Model
 from faceaudit.models.options import ModelOptions, ModelSource
 from faceaudit.models.transport import Transport, applied
 from faceaudit.options import PathLike, with_option_groups
 from faceaudit.recognition.matching import standardised
+from faceaudit.recognition.preprocessing import usable_sizes
 from faceaudit.results.access import read_access
-from faceaudit.results.findings import Control
-from faceaudit.results.gate import Gate, make_gate
-from faceaudit.results.result import Input, Result, Verdict
-from faceaudit.results.verdict import grouped, judge, worst_case
+from faceaudit.results.findings import MAX_RECOGNITION_LOSS
+from faceaudit.results.gate import make_gate
+from faceaudit.results.result import Result, Verdict
+from faceaudit.results.verdict import judge
 from faceaudit.targets.local import LocalTarget
-from faceaudit.targets.outputs import as_logits
-from faceaudit.targets.prepare import Deployment, prepare_target
+from faceaudit.targets.outputs import EMBEDDING_REMEDY, as_logits
+from faceaudit.targets.prepare import Deployment, load_source, prepare_target
+from faceaudit.targets.search import own_sizes
 from faceaudit.targets.templates import read_template_arrays
+from faceaudit.workflows.repair.conclusion import as_written, concluded, is_fit_to_write
 from faceaudit.workflows.repair.embedded import EmbeddedPeople, embed_enrolled, embed_training_photos
-from faceaudit.workflows.repair.fit_and_audit import fit_and_audit
+from faceaudit.workflows.repair.fit_and_audit import Aim, fit_and_audit
+from faceaudit.workflows.repair.other_audits import OtherAudits, compared
+from faceaudit.workflows.repair.samples import WIDEST, Samples, check_enough
 from faceaudit.workflows.repair.staging import staged
 
 
 @dataclass(frozen=True)
 class Repair:
-    """`after` holds the comparison, and its verdict is the repair's. Nothing is written unless the repair helps."""
+    """`after` holds the comparison, and its verdict is the repair's. Nothing is written unless it meets the limits."""
 
     before: Result
     after: Result
     model: Path | None
     templates: Path | None
+    arrays: Path | None  # where `model` is the map by itself
     _weights: Transport = field(repr=False)
 
     @property
@@ -64,20 +73,26 @@ class Repair:
 
 @with_option_groups
 def repair(
-    model: ModelSource,
-    attribute: Attributes,
+    model: ModelSource | None = None,
+    attribute: Attributes = (),
     *,
     photos: PathLike,
     from_labels: PathLike,
     out: PathLike,
     labels: PathLike,
     verify: PathLike,
+    outputs: PathLike | None = None,
     enrolled: PathLike | None = None,
     data: PathLike | None = None,
     values: Values = None,
     labelled_only: bool = False,
     max_leakage: float | None = None,
+    max_recognition_loss: float = MAX_RECOGNITION_LOSS,
+    setting: int | None = None,
     access: str = "logits",
+    max_queries: int | None = None,
+    members: PathLike | None = None,
+    recognizer: ModelSource | None = None,
     deliver: Callable[[Repair], object] | None = None,
     options: ModelOptions,
     runtime: Runtime,
@@ -85,99 +100,129 @@ def repair(
     """Fit a layer that gives each value's embeddings the same distribution, audit the model with it, and write it.
 
     `photos` and `from_labels` are labelled strangers. An embedding model takes `enrolled`, and a classifier `data`.
+    For a server, a callable or recorded `outputs`, the layer is written by itself.
     The run is finished once `deliver` has had the outcome. Until then, a rerun may replace its files.
     """
     if (enrolled is None) == (data is None):
         raise InputError(
             "Give --enrolled for an embedding model, or --data with a classifier's training photos."
         )
-    out = Path(out)
-    gate = make_gate(max_leakage)
-    threat = ThreatModel(read_access(access))
-    stored = Path(enrolled) if enrolled and Path(enrolled).is_file() else None
-    converted = out.with_name(f"{out.stem}-templates.npz") if stored else None
+    given = Deployment(model, *(Path(path) if path else None for path in (outputs, enrolled, None, verify)))
+    out, gate = Path(out), make_gate(max_leakage)
+    aim, threat = (
+        Aim(max_leakage, max_recognition_loss, setting),
+        ThreatModel(read_access(access), max_queries),
+    )
     strangers = read_strangers(Path(photos), Path(from_labels), resolve(attribute, values))
     table = read_labels(Path(labels), {one.name: one.values for one in strangers.attributes})
-    with staged([out, converted] if converted else [out]) as staging, TemporaryDirectory() as scratch:
-        loaded = load_model(model, options)
-        loaded = replace(loaded, people=len(subfolders(Path(verify))))
-        source = repairable(loaded, len(read_people(Path(data))) if data else None, out, Path(scratch))
-        deployment = Deployment(loaded, None, Path(enrolled) if enrolled else None, None, Path(verify))
-        target = cast(LocalTarget, prepare_target(deployment, [], options, runtime))
-        if data:
-            engine = Engine(source.embedder, runtime)
-            engine.reader = target.engine.reader
-            embedded = embed_training_photos(target, engine, Path(data))
-        else:
-            embedded = embed_enrolled(target)
-        before, after, weights = fit_and_audit(
-            embedded, strangers, table, threat, labelled_only, gate, runtime.seed
+    _check_options(aim, threat, max(len(one.values) for one in strangers.attributes), bool(data))
+
+    def check_width(width: int) -> None:
+        check_enough(strangers, table, min(width, WIDEST))
+        settings = len(candidates(min(width, WIDEST), bool(data)))
+        if setting is not None and not 1 <= setting <= settings:
+            raise InputError(
+                f"This model's settings are numbered 1 to {settings}. Give --setting one of those."
+            )
+
+    loaded = (
+        None if model is None else replace(load_source(model, options), people=len(subfolders(Path(verify))))
+    )
+    whole = _whole(loaded, out)
+    stored = given.enrolled if given.enrolled and given.enrolled.is_file() else None
+    converted = out.with_name(f"{out.stem}-templates.npz") if stored or (enrolled and not whole) else None
+    arrays = None if whole else out.with_name(f"{out.stem}-arrays.npz")
+    with (
+        staged([path for path in (out, converted, arrays) if path]) as staging,
+        TemporaryDirectory() as scratch,
+    ):
+        source = whole and repairable(
+            whole, len(read_people(Path(data))) if data else None, out, Path(scratch)
         )
-        if helps := _helps(before, after):
-            names = (target.class_names or list(map(str, range(target.classes)))) if data else []
-            source.write(staging.draft(out), weights, target.found.preprocessing, names)
-            _check_written(staging.draft(out), embedded, weights, runtime)
-        done = Repair(
-            before,
-            _concluded(after, staging.draft(out) if helps else None, gate),
-            out if helps else None,
-            converted if helps else None,
-            weights,
+        engine = loaded and Engine(source.embedder if source else loaded, runtime)
+        if engine:
+            check_width(usable_sizes(engine, own_sizes(list_pictures(Path(verify))[:1] if data else []))[1])
+        others = OtherAudits(
+            given, strangers.folder, members, data, recognizer, access, Path(scratch), runtime
         )
-        if stored and done.templates:
-            people, rows = read_template_arrays(stored)
-            with atomic(staging.draft(done.templates), private=True) as draft:
-                np.savez(draft, names=people, templates=done.convert(rows))
+        folders = [Path(folder) for folder in (photos, data) if folder]
+        target = prepare_target(replace(given, model=loaded), folders, options, runtime)
+        truths = list(table.truths(target.classes, target.class_names, target.ordered).values())
+        embedded = (
+            embed_training_photos(target, engine if source else None, Path(data))
+            if data
+            else embed_enrolled(target)
+        )
+        check_width(embedded.members.shape[1])
+        others_before = (
+            others.of_model(loaded, given.enrolled, options) if source else others.of_map(embedded, None)
+        )
+        samples = Samples(embedded, strangers, truths, runtime.seed)
+        before, after, weights = fit_and_audit(samples, table, threat, labelled_only, aim)
+        done = Repair(judge(before, gate), concluded(before, after, gate), None, None, None, weights)
+        if is_fit_to_write(done.after):
+            draft, templates = staging.draft(out), converted and staging.draft(converted)
+            if templates:
+                _write_templates(templates, stored, embedded, done)
+            if source:
+                _write_model(draft, source, embedded, weights, runtime)
+                others_after = others.of_model(draft, templates or given.enrolled, ModelOptions())
+            elif arrays:
+                write_map(weights, draft, staging.draft(arrays))
+                others_after = others.of_map(embedded, weights)
+            after = as_written(done.after, draft, not source, compared(others_before, others_after))
+            done = Repair(done.before, after, out, converted, arrays, weights)
         staging.place()
+        target.finish()
         if deliver:
             deliver(done)
     return done
 
 
-def _helps(before: Result, after: Result) -> bool:
-    """Whether any attribute now leaks less than the least that it may have leaked before."""
-    old, new = (
-        {r.subject: worst_case(r.findings) for r in grouped(result) if r.gated} for result in (before, after)
-    )
-    return any(
-        was and now and now.value < was.low for was, now in zip(old.values(), map(new.get, old), strict=True)
-    )
+def _check_options(aim: Aim, threat: ThreatModel, values: int, classifies: bool) -> None:
+    if not 0 <= aim.max_loss < 1:
+        raise InputError("--max-recognition-loss is a share of the photos. Give 0.05 for 5 points of rank-1.")
+    if threat.max_queries is not None and threat.max_queries < values:
+        raise InputError(f"--max-queries must be at least {values}, a picture of each value.")
+    if classifies and threat.access.name == "embedding":
+        raise InputError(f"--access embedding needs the people's templates. {EMBEDDING_REMEDY}")
 
 
-def _concluded(after: Result, written: Path | None, gate: Gate) -> Result:
-    assert after.repair
-    if written:
-        inputs = [
-            Input.of("model", written),
-            *(
-                given.model_copy(update={"role": "unrepaired model"}) if given.role == "model" else given
-                for given in after.audited.inputs
-            ),
-        ]
-        summary = after.repair.model_copy(update={"written": inputs[0].name})
-        return judge(
-            after.model_copy(
-                update={"repair": summary, "audited": after.audited.model_copy(update={"inputs": inputs})}
-            ),
-            gate,
+def _whole(model: Model | None, out: Path) -> Model | None:
+    """The model, if the repair can be written into it."""
+    if model and (model.is_onnx or model.has_layers):
+        return model
+    if not is_onnx_name(out):
+        raise InputError(
+            "The model's layers cannot be reached, so the repair is written by itself. Give --out a name that ends in "
+            ".onnx."
         )
-    useless = Control(
-        name="repair",
-        status="failed",
-        summary="The repair did not clearly lower the leak, so no model was written.",
-        remedy="If the model leaks, give more strangers of the rarest value, photographed like its own people.",
+    return None
+
+
+def _write_templates(out: Path, stored: Path | None, embedded: EmbeddedPeople, done: Repair) -> None:
+    names, rows = (
+        read_template_arrays(stored)
+        if stored
+        else (np.array(embedded.original.class_names)[embedded.person], embedded.members)
     )
-    return judge(after.model_copy(update={"controls": [*after.controls, useless]}), gate)
+    with atomic(out, private=True) as draft:
+        np.savez(draft, names=names, templates=done.convert(rows))
 
 
-def _check_written(out: Path, embedded: EmbeddedPeople, weights: Transport, runtime: Runtime) -> None:
+def _write_model(
+    out: Path, source: Repairable, embedded: EmbeddedPeople, weights: Transport, runtime: Runtime
+) -> None:
     """The audit ran on the repair's arithmetic, and it must hold for the file."""
-    assert embedded.original.verification
-    sample = embedded.original.verification.photos[:8]
+    target = cast(LocalTarget, embedded.original)
+    assert target.verification
+    names = (target.class_names or list(map(str, range(target.classes)))) if embedded.classifies else []
+    source.write(out, weights, target.found.preprocessing, names)
+    sample = target.verification.photos[:8]
     expected = applied(weights, embedded.rows(sample))
     try:
         engine = Engine(load_model(out, ModelOptions()), runtime)
-        engine.reader = embedded.original.engine.reader
+        engine.reader = target.engine.reader
         found = as_logits(engine.run(sample))
         if (
             found.shape != expected.shape

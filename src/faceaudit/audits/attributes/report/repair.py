@@ -1,8 +1,8 @@
 """What a report says about a repair, beside what it says of any model audit."""
 
 from faceaudit.audits.attributes.controls.repair_cost import repair_cost
-from faceaudit.reports.document import Block, Table
-from faceaudit.reports.wording import in_ten, percent, signed
+from faceaudit.reports.document import Block, Bullets, Table, filled
+from faceaudit.reports.wording import in_ten, interval, percent, signed
 from faceaudit.results.attack_id import OUTSIDE
 from faceaudit.results.findings import FALSE_MATCH_RATES, RepairSummary
 from faceaudit.results.verdict import Assessment, Ruling, worst_case
@@ -16,16 +16,81 @@ _UNPASSED = {
 }
 
 
+_OTHER_LEAKS = {
+    "person": "Who is in the model",
+    "photo": "Which photos trained it",
+    "named": "Rebuilt faces, named",
+    "accepted": "Rebuilt faces, accepted",
+}
+
+
 def sentence(repair: RepairSummary, leading: Ruling) -> str:
     before = next(f for f in repair.before if f.gated and f.subject == leading.subject)
-    if not repair.written:
+    if _is_useless(leading):
         return " The repair did not help, and no model was written."
     leakage = f", a leakage of {signed(before.leakage.value)}" if before.leakage else ""
-    return f" Before the repair, it was {in_ten(before.accuracy or 0)}{leakage}."
+    said = f" Before the repair, it was {in_ten(before.accuracy or 0)}{leakage}."
+    if repair.written:
+        return said
+    if (
+        any(one.affordable and one.passes(leading.limit or 0) for one in repair.tried)
+        or leading.limit is None
+    ):
+        return f"{said} Setting {repair.setting} missed a limit, so nothing was written."
+    return f"{said} No setting meets the limits on both leakage and recognition, so nothing was written."
+
+
+def _is_useless(ruling: Ruling) -> bool:
+    return any(control.name == "repair" for control in ruling.blockers)
 
 
 def summary(repair: RepairSummary) -> list[Block]:
-    return [_recognition(repair)]
+    return [_recognition(repair), *filled(*_what_remains(repair))] if repair.written else [_settings(repair)]
+
+
+def _what_remains(repair: RepairSummary) -> list[Block]:
+    linking = [
+        f"It does not unlink templates: someone who can query both models matched {repair.linked:.0%} of people's "
+        "repaired templates to their old ones."
+    ] if repair.linked is not None else []  # fmt: skip
+    failed = sorted({name for leak in repair.other_leaks for name in leak.failed})
+    void = f" Figures with * are unreliable, as a control failed: {', '.join(failed)}." if failed else ""
+    rows = [
+        [
+            _OTHER_LEAKS.get(leak.subject, leak.subject) + "*" * bool(leak.failed),
+            *map(interval, (leak.before, leak.after)),
+        ]
+        for leak in repair.other_leaks
+    ]
+    caption = (
+        f"By `membership` and `reconstruct`. The repair does not aim at these, and they are not gated.{void}"
+    )
+    return [
+        Bullets("What the repair does not do", linking),
+        Table("Other leaks", ["Leakage of", "Before", "After"], rows, caption),
+    ]
+
+
+def _settings(repair: RepairSummary) -> Table:
+    tried, chosen = repair.tried, repair.setting
+    columns = {
+        "Setting": [f"{n} (chosen)" if n == chosen else str(n) for n in range(1, len(tried) + 1)]
+        if chosen
+        else [],
+        "Dimensions": [str(one.dimensions) for one in tried],
+        "Contrast": [f"{one.contrast:g}" for one in tried] if any(one.contrast for one in tried) else [],
+        "Leakage": [signed(one.leakage) for one in tried],
+        "Lowest limit": [signed(one.lowest_limit) for one in tried if one.lowest_limit is not None],
+        "Named first": [percent(one.rank1) + "*" * (one.affordable is False) for one in tried],
+    }
+    columns = {title: cells for title, cells in columns.items() if cells}
+    caption = (
+        "Forecast from photos outside the fit. Lowest limit: the least --max-leakage that an audit should pass. "
+        f"Unrepaired, {percent(repair.recognition_before[0].rank1)} are named first; * loses too much recognition."
+        if chosen
+        else "Estimated in part on the photos that were fitted, so new photos may do far worse."
+    )
+    return Table("Settings tried", list(columns), list(zip(*columns.values(), strict=True)), caption)
 
 
 def _leakages(repair: RepairSummary, assessment: Assessment) -> Table:
@@ -87,15 +152,8 @@ def detail(repair: RepairSummary, assessment: Assessment) -> list[Block]:
         "A repair fitted to half of the strangers, attacked with up to so many photos of each value from the other "
         "half. An attacker with more photos than the repair had learns more still."
     )
-    tried = [
-        [
-            f"{one.dimensions} (chosen)" if one.dimensions == repair.dimensions else str(one.dimensions),
-            signed(one.leakage),
-            percent(one.rank1),
-        ]
-        for one in repair.tried
-    ]
     return [
+        _settings(repair) if repair.written else _recognition(repair),
         _leakages(repair, assessment),
         Table(
             "False matches before → after",
@@ -108,19 +166,17 @@ def detail(repair: RepairSummary, assessment: Assessment) -> list[Block]:
             growing,
             caption,
         ),
-        Table(
-            "Settings tried",
-            ["Dimensions", "Leakage", "Named first"],
-            tried,
-            "On photos kept apart for choosing.",
-        ),
     ]
 
 
 def advice(repair: RepairSummary, assessment: Assessment, embeds: bool) -> list[str]:
     """The steps that put the repair to use are given only after a pass, since some cannot be undone."""
     if not repair.written:
-        return []
+        return (
+            []
+            if any(map(_is_useless, assessment.gated))
+            else _what_would_help(repair, assessment.gated[0].limit)
+        )
     losses = {
         old.group: old.rank1 - new.rank1
         for old, new in zip(repair.recognition_before, repair.recognition_after, strict=True)
@@ -152,8 +208,28 @@ def advice(repair: RepairSummary, assessment: Assessment, embeds: bool) -> list[
         )
     if embeds and moved:
         steps.append(f"Move the match threshold: {', or '.join(moved)}.")
+    how = " after the model, returning nothing else" if repair.map_only else ""
     return [
         *steps,
-        f"Serve {repair.written}, and keep the original model private: with it and a photo, anyone learns as before.",
-        "Other attributes are untouched. More strangers of the rarest value would lower the leak further.",
+        f"Serve {repair.written}{how}, and keep the original model private: with it and a photo, anyone learns as before.",
     ]
+
+
+def _what_would_help(repair: RepairSummary, limit: float | None) -> list[str]:
+    if limit is None:
+        return []
+    steps, numbered = [], list(enumerate(repair.tried, 1))
+    if repair.strangers_needed:
+        steps.append(
+            f"Give more strangers: setting {repair.setting} needs roughly {repair.strangers_needed:,} photos of each value."
+        )
+    stronger = [(n, one) for n, one in numbered if one.passes(limit) and n > (repair.setting or 0)]
+    for number, one in stronger[:1]:
+        loss = "" if one.affordable else " and a higher --max-recognition-loss"
+        steps.append(f"Try --setting {number}{loss}. It should pass, and names {percent(one.rank1)} first.")
+    lowest = min((one.lowest_limit or 1 for one in repair.tried if one.affordable), default=1)
+    if limit < lowest < 0.99:
+        steps.append(
+            f"Within the recognition allowed, expect to pass --max-leakage {lowest + 0.005:.2f} at best."
+        )
+    return [*steps, "If your service caps each caller's queries, state that with --max-queries."]
