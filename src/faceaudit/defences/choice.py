@@ -22,7 +22,7 @@ def candidates(width: int, classifies: bool) -> list[tuple[int, float]]:
 
 
 def choose(tried: Sequence[Setting], limit: float | None, rank1: float) -> int:
-    """The index of the mildest setting that should pass, or else of the one nearest to it. `rank1` is the model's own."""
+    """The index of the mildest setting that should pass, or else come nearest. `rank1` is the model's own."""
     affordable = [one for one in tried if one.affordable]
     if limit is None:
         least_rank1 = rank1 - _RANK1_LOST - _OF_ERRORS * (1 - rank1)

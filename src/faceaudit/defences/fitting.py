@@ -57,7 +57,7 @@ class Fit:
                 if stage
                 else groups
             )
-            layer = _discriminant(groups) | _maps(now, dimensions)
+            layer = _discriminant(groups) | _maps(now, dimensions, levelled=not (self._exact or stage))
             weights |= _stored({f"{stage}_{name}": weight for name, weight in layer.items()})
         return weights
 
@@ -106,12 +106,14 @@ def _discriminant(groups: list[Gaussian]) -> dict[str, np.ndarray]:
     }
 
 
-def _maps(groups: list[Gaussian], dimensions: int) -> dict[str, np.ndarray]:
+def _maps(groups: list[Gaussian], dimensions: int, levelled: bool) -> dict[str, np.ndarray]:
     def leading(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         variances, axes = np.linalg.eigh(covariance)
         return np.sqrt(variances[-dimensions:]), axes[:, -dimensions:]
 
     spreads, pooled = leading(np.mean([covariance for _, covariance in groups], axis=0))
+    if levelled:  # About their mean, faces that share a few wide directions would match each other too well.
+        spreads = spreads / np.sqrt(1 + spreads**2 / np.mean(spreads**2))
     maps = []
     for own, axes in (leading(covariance) for _, covariance in groups):
         left, _, right = np.linalg.svd((axes * own).T @ (pooled * spreads))  # Procrustes

@@ -12,7 +12,7 @@ _PENALTY = 1e-3
 def linked(queried: tuple[np.ndarray, np.ndarray], templates: tuple[np.ndarray, np.ndarray]) -> float:
     """The share of people whose old template leads to their repaired one. Each pair of arrays is old, repaired.
 
-    The attacker lacks the repair, and learns it by linear regression from what both models said of the `queried` photos.
+    The attacker lacks the repair, and learns it by linear regression from both models' `queried` embeddings.
     """
     seen, repaired = map(unit, queried)
     centre = seen.mean(axis=0)

@@ -52,7 +52,7 @@ def fit_and_audit(
             affordable=not any(losses(original, own, aim.max_loss)),
         )
         for (dimensions, contrast), (leakage, lowest_limit), own in zip(
-            settings, forecast(samples, settings, threat), recognised, strict=True
+            settings, forecast(samples, settings, threat.max_queries), recognised, strict=True
         )
     ]
     chosen = aim.setting - 1 if aim.setting else choose(tried, aim.max_leakage, original[0].rank1)

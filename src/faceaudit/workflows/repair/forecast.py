@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from faceaudit.audits.attributes.measure import ThreatModel
 from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries
 from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for
@@ -19,73 +18,84 @@ from faceaudit.results.findings import Point
 from faceaudit.targets.enrolment import Enrolment
 from faceaudit.workflows.repair.samples import Samples
 
-_LUCK = (
-    1.4  # An audit's upper end lies one half-width over its estimate, and the worst of its attacks is lucky.
-)
+# An audit's upper end lies a half-width over its estimate, and the worst of its many attacks is lucky too.
+_HALF_WIDTHS = 1.6
 _STEPS = (25, 100, 200, 400, 1000)
 _MOST_PHOTOS = 2400
+_MOST_HELD = 250  # of each value, in a fold
 type Attacked = tuple[Trial, Queries]
 
 
-def forecast(samples: Samples, settings: list[tuple[int, float]], threat: ThreatModel) -> np.ndarray:
+def forecast(samples: Samples, settings: list[tuple[int, float]], cap: int | None) -> np.ndarray:
     """For each setting, the worst attribute's leakage and the lowest limit that it should pass: shape (settings, 2)."""
-    attacks = [attack for attack in attacks_for("logits", False, True) if attack.knows_prior]
-    attacks += [attacks_for("logits", False)[0], *attacks_for("top-5", False)]
-    if threat.access.name == "embedding" and not samples.embedded.classifies:
-        attacks += attacks_for("embedding", False)
-    measured = [
-        [
-            [
-                [_measured(attack, *one) for attack in attacks]
-                for one in _held_out(samples, weights, held, threat)
-            ]
-            for weights in samples.repairs(fitted, settings)
-        ]
-        for fitted, held in samples.split.folds
-    ]
+    classifies = samples.embedded.classifies
+    graded = attacks_for("logits", False, True)
+    if not classifies:  # the kernels on logits only recover what these are given
+        graded = [*attacks_for("embedding", False, True), *(attack for attack in graded if not attack.joint)]
+    attacks = [*(attack for attack in graded if attack.knows_prior), *attacks_for("logits", False)[:1]]
+    attacks += attacks_for("top-5", False)
+    fitted, held = zip(*samples.split.folds, strict=True)
+    repairs = list(zip(*(samples.repairs(photos, settings) for photos in fitted), strict=True))
     found = []
-    for own, truth, drawn in zip(
-        np.mean(measured, axis=0).swapaxes(0, 1), samples.truths, samples.split.attack, strict=True
+    for values, truth, drawn in zip(
+        samples.strangers.values, samples.truths, samples.split.attack, strict=True
     ):
-        leakages, reliabilities = own[np.arange(len(own)), own[..., 0].argmax(axis=1)].T
-        if not samples.embedded.classifies:  # fewer dimensions never tell more, so a dip is noise
-            leakages = isotonic_regression(leakages, increasing=False).x
         reach = metrics.smallest_passable(truth)
-        times = max(1, threat.max_queries / drawn.size) if threat.max_queries else math.inf
-        # Once an audit sees a leak, it allows for what more queries would add.
-        bounds = [
-            projected(leakage + _LUCK * reach, 1 / len(drawn), reliability, times if leakage > reach else 1)
-            for leakage, reliability in zip(leakages.clip(0), reliabilities, strict=True)
-        ]
-        found.append(np.stack([leakages, np.minimum(bounds, 1)], axis=1))
-    return np.max(found, axis=0)
+        times = max(1, cap / drawn.size) if cap else math.inf
+        rows = []
+        for by_fold in repairs:
+            folds = [
+                _held_out(samples, *fold, values, truth, drawn) for fold in zip(by_fold, held, strict=True)
+            ]
+            leakage, reliability = _strongest(
+                attacks, [(trial, queries.capped(cap)) for trial, queries in folds]
+            )
+            # Once an audit sees a leak, it allows for what more queries would add.
+            high = min(1, leakage + _HALF_WIDTHS * reach)
+            rows.append(
+                (leakage, projected(high, 1 / len(drawn), reliability, times if leakage > reach else 1))
+            )
+        columns = np.transpose(rows)
+        # Fewer dimensions never tell more, so a dip is noise.
+        found.append(columns if classifies else [isotonic_regression(x, increasing=False).x for x in columns])
+    return np.max(found, axis=0).T
 
 
 def allowed_leakage(truth: np.ndarray, limit: float) -> float:
     """The most that a repair may leave and still pass, however many queries are made."""
     reach = metrics.smallest_passable(truth)
-    return min(reach, limit - _LUCK * reach)
+    return min(reach, limit - _HALF_WIDTHS * reach)
 
 
 def _held_out(
-    samples: Samples, weights: Transport, held: np.ndarray, threat: ThreatModel
-) -> Iterator[Attacked]:
+    samples: Samples,
+    weights: Transport,
+    held: np.ndarray,
+    values: np.ndarray,
+    truth: np.ndarray,
+    drawn: np.ndarray,
+) -> Attacked:
     """The `held` strangers attack a classifier's people. For an embedding model, they are enrolled and attacked."""
-    for values, truth, drawn in zip(
-        samples.strangers.values, samples.truths, samples.split.attack, strict=True
-    ):
-        groups = [held[values[held] == value][:ATTACK_PHOTOS] for value in range(len(drawn))]
-        enrolment = None
-        if samples.embedded.classifies:
-            drawn = np.stack([group[: min(map(len, groups))] for group in groups])
-        else:
-            people = np.concatenate(groups)
-            enrolment = Enrolment(applied(weights, samples.rows[people]), np.arange(len(people)))
-            truth = values[people]
-        trial, queries = _attacked(
-            applied(weights, samples.rows[drawn.ravel()]), len(drawn), enrolment, truth
+    groups = [held[values[held] == value] for value in range(len(drawn))]
+    enrolment = None
+    if samples.embedded.classifies:
+        drawn = np.stack([group[: min(ATTACK_PHOTOS, *map(len, groups))] for group in groups])
+    else:
+        people = np.concatenate([group[:_MOST_HELD] for group in groups])
+        enrolment, truth = (
+            Enrolment(applied(weights, samples.rows[people]), np.arange(len(people))),
+            values[people],
         )
-        yield trial, queries.capped(threat.max_queries)
+    return _attacked(applied(weights, samples.rows[drawn.ravel()]), len(drawn), enrolment, truth)
+
+
+def _strongest(attacks: list[Attack], folds: list[Attacked]) -> tuple[float, float]:
+    """The leakage of the attack that does best over all folds, of either sign, and its reliability."""
+    signed = [one for attack in attacks for one in (attack, attack.negated())]
+    accuracies = [np.mean([_accuracy(attack, *fold) for fold in folds]) for attack in signed]
+    best, chance = signed[np.argmax(accuracies)], 1 / folds[0][0].present.sum()
+    reliability = np.mean([trial.reliability(best, queries) for trial, queries in folds])
+    return (max(accuracies) - chance) / (1 - chance), reliability
 
 
 def _attacked(outputs: np.ndarray, values: int, enrolment: Enrolment | None, truth: np.ndarray) -> Attacked:
@@ -99,16 +109,9 @@ def _attacked(outputs: np.ndarray, values: int, enrolment: Enrolment | None, tru
 
 
 def _accuracy(attack: Attack, trial: Trial, queries: Queries) -> float:
-    """Of the attack or its opposite, whichever is higher."""
-    return max(
-        metrics.balanced_accuracy(metrics.leaders(trial.scores(one, queries), trial.present), trial.truth)
-        for one in (attack, attack.negated())
+    return metrics.balanced_accuracy(
+        metrics.leaders(trial.scores(attack, queries), trial.present), trial.truth
     )
-
-
-def _measured(attack: Attack, trial: Trial, queries: Queries) -> tuple[float, float]:
-    chance = 1 / trial.present.sum()
-    return (_accuracy(attack, trial, queries) - chance) / (1 - chance), trial.reliability(attack, queries)
 
 
 def growth(samples: Samples, setting: tuple[int, float]) -> dict[str, list[Point]]:
@@ -119,6 +122,7 @@ def growth(samples: Samples, setting: tuple[int, float]) -> dict[str, list[Point
     enrolment = embedded.target(weights).enrolment
     views = ("embedding", "logits") if enrolment else ("logits",)
     attacks = [a for view in views for a in attacks_for(view, False, True) if not (a.joint and enrolment)]
+    attacks += [attack.negated() for attack in attacks]
 
     def curve(values: np.ndarray, truth: np.ndarray) -> Iterator[Point]:
         groups = [held[values[held] == value] for value in range(values.max() + 1)]

@@ -1,4 +1,4 @@
-"""`membership` and `reconstruct`, before a repair and after it. A repair does not aim at either, so neither is gated."""
+"""`membership` and `reconstruct`, before a repair and after it. It aims at neither, so neither is gated."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass

@@ -81,12 +81,13 @@ def _settings(repair: RepairSummary) -> Table:
         "Contrast": [f"{one.contrast:g}" for one in tried] if any(one.contrast for one in tried) else [],
         "Leakage": [signed(one.leakage) for one in tried],
         "Lowest limit": [signed(one.lowest_limit) for one in tried if one.lowest_limit is not None],
-        "Named first": [percent(one.rank1) + "*" * (one.affordable is False) for one in tried],
+        "Named first": [percent(one.rank1) for one in tried],
+        "Cost": ["allowed" if one.affordable else "too high" for one in tried] if chosen else [],
     }
     columns = {title: cells for title, cells in columns.items() if cells}
     caption = (
         "Forecast from photos outside the fit. Lowest limit: the least --max-leakage that an audit should pass. "
-        f"Unrepaired, {percent(repair.recognition_before[0].rank1)} are named first; * loses too much recognition."
+        f"Unrepaired, {percent(repair.recognition_before[0].rank1)} are named first."
         if chosen
         else "Estimated in part on the photos that were fitted, so new photos may do far worse."
     )
@@ -211,7 +212,7 @@ def advice(repair: RepairSummary, assessment: Assessment, embeds: bool) -> list[
     how = " after the model, returning nothing else" if repair.map_only else ""
     return [
         *steps,
-        f"Serve {repair.written}{how}, and keep the original model private: with it and a photo, anyone learns as before.",
+        f"Serve {repair.written}{how}, and keep the original model private: with it, anyone learns as before.",
     ]
 
 
@@ -221,7 +222,7 @@ def _what_would_help(repair: RepairSummary, limit: float | None) -> list[str]:
     steps, numbered = [], list(enumerate(repair.tried, 1))
     if repair.strangers_needed:
         steps.append(
-            f"Give more strangers: setting {repair.setting} needs roughly {repair.strangers_needed:,} photos of each value."
+            f"Give more strangers: roughly {repair.strangers_needed:,} of each value, for setting {repair.setting}."
         )
     stronger = [(n, one) for n, one in numbered if one.passes(limit) and n > (repair.setting or 0)]
     for number, one in stronger[:1]:
