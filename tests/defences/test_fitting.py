@@ -9,6 +9,8 @@ from faceaudit.audits.attributes.scoring.kernel import read_at
 from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.defences.accuracy import recognition
 from faceaudit.defences.fitting import Fit, projection
+from faceaudit.defences.head import contrasted
+from faceaudit.defences.linking import linked
 from faceaudit.models.transport import applied
 from faceaudit.recognition.gallery import unit
 from tests.samples import result
@@ -58,3 +60,22 @@ def test_accepts_on_paper():
     np.fill_diagonal(scores, np.repeat([0.9, 0.2], [80, 20]))
     everyone, last = recognition(scores, np.arange(100), {"last": np.arange(100) >= 60})
     assert (everyone.rank1, everyone.accepts, last.accepts[0]) == (0.8, [0.8, None], 0.5)
+
+
+def test_a_head_is_turned_from_the_strangers_who_resemble_each_class():
+    rng = np.random.default_rng(0)
+    templates, shared = unit(rng.normal(size=(2, 40, 64)))
+    fitted, fresh = (
+        unit(np.tile(templates + shared, (5, 1)) + rng.normal(0, 0.1, (200, 64))) for _ in range(2)
+    )
+    head = contrasted(templates, fitted, 0.7)
+    assert ((fresh[:40] * head).sum(axis=1) < (fresh[:40] * templates).sum(axis=1) - 0.1).all()
+    assert ((templates @ head.T).argmax(axis=1) == np.arange(40)).all()
+
+
+def test_templates_are_linked_only_if_one_follows_from_the_other():
+    rng = np.random.default_rng(0)
+    (queried, _), (old, _), turn = sample(400, 1), sample(200, 2), rng.normal(size=(32, 16))
+    pairs, old = (queried, queried @ turn), unit(old)
+    assert linked(pairs, (old, unit(old @ turn))) > 0.95
+    assert linked(pairs, (old, unit(rng.normal(size=(200, 16))))) < 0.05

@@ -14,9 +14,12 @@ def test_no_person_is_on_two_sides_and_the_models_own_are_on_none():
     rows = unit(rng.normal(size=(300, 64))[person] + rng.normal(0, 0.1, (900, 64)))
     rows[600:] = unit(rng.normal(size=(300, 64)))  # only the table knows that these belong together
     named = np.where(person >= 200, person, 1000 + np.arange(900))
-    split = split_strangers(Strangers(Path(), Path(), [], [], [person % 2], named), rows, rows[:30:3], 0.8, 0)
-    sides = [set(person[part.ravel()]) for part in (split.attack[0][:, :], split.choice, split.fit)]
-    assert all(sides) and sum(map(len, sides)) == len(set.union(*sides)) and min(set.union(*sides)) >= 10
+    split = split_strangers(
+        Strangers(Path(), Path(), [], resolve("gender"), [person % 2], named), rows, rows[:30:3], 0.8, 0
+    )
+    for fold in split.folds:
+        sides = [set(person[part]) for part in (split.attacked, *fold)]
+        assert all(sides) and sum(map(len, sides)) == len(set.union(*sides)) and min(set.union(*sides)) >= 10
 
 
 @pytest.mark.parametrize("header", ["person", "Person ID", "Identity", "name"])

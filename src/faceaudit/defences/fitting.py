@@ -18,6 +18,7 @@ _FOLDS = 5
 _EXACT_ROWS = 5  # per dimension. Whitening fewer exactly would blow up the directions that they missed.
 _GATE_SHRINKAGE = 0.3
 _WITHIN_SHRINKAGE = 0.2
+_WIDEST_VARIANCE = 1.25  # of a repaired embedding in any direction, against the mean
 
 
 def projection(rows: np.ndarray, width: int, person: np.ndarray | None = None) -> Transport:
@@ -113,7 +114,7 @@ def _maps(groups: list[Gaussian], dimensions: int, levelled: bool) -> dict[str, 
 
     spreads, pooled = leading(np.mean([covariance for _, covariance in groups], axis=0))
     if levelled:  # About their mean, faces that share a few wide directions would match each other too well.
-        spreads = spreads / np.sqrt(1 + spreads**2 / np.mean(spreads**2))
+        spreads = np.minimum(spreads, np.sqrt(_WIDEST_VARIANCE * np.mean(spreads**2)))
     maps = []
     for own, axes in (leading(covariance) for _, covariance in groups):
         left, _, right = np.linalg.svd((axes * own).T @ (pooled * spreads))  # Procrustes
