@@ -1,6 +1,6 @@
 """DETR with a ResNet-50 (Carion et al. 2020) on ONNX Runtime, built from its published weights.
 
-Through torch and transformers, it takes six times as long to be ready, which is longer than most folders take to redact.
+Importing torch and transformers for it would take longer than most folders take to redact.
 """
 
 from collections.abc import Mapping
