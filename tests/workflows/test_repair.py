@@ -126,8 +126,8 @@ def test_embeddings_alone_give_the_map_that_the_model_gets(repair, recorded, sce
     leaks = {leak.subject: leak for leak in alone.after.repair.other_leaks}
     assert {"person", "named"} <= set(leaks) and leaks["person"].before != leaks["person"].after
     assert "Who is in the model" in said(alone.after)
-    again = scene.audit(model=whole.model, enrolled=whole.templates)
-    assert again.restrictions[0].recognised > 0.7 and leakage(again) < leakage(whole.before) - 0.2
+    again = scene.audit(model=whole.model, enrolled=whole.templates, max_queries=100)
+    assert again.restrictions[0].recognised > 0.7 and leakage(again) < 0.8 < leakage(whole.before)
 
 
 def test_nothing_is_written_if_no_setting_meets_the_limits(repair, recorded, tmp_path):

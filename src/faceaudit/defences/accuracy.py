@@ -36,13 +36,3 @@ def recognition(
         for name, probes in shown.items()
         if probes.any()
     ]
-
-
-def accepts_lost(before: Recognition, after: Recognition) -> float:
-    """At the strictest rate that could be measured."""
-    pairs = [
-        (old, new)
-        for old, new in zip(before.accepts, after.accepts, strict=True)
-        if old is not None and new is not None
-    ]
-    return pairs[-1][0] - pairs[-1][1] if pairs else 0.0

@@ -18,7 +18,6 @@ _FOLDS = 5
 _EXACT_ROWS = 5  # per dimension. Whitening fewer exactly would blow up the directions that they missed.
 _GATE_SHRINKAGE = 0.3
 _WITHIN_SHRINKAGE = 0.2
-_WIDEST_VARIANCE = 1.25  # of a repaired embedding in any direction, against the mean
 
 
 def projection(rows: np.ndarray, width: int, person: np.ndarray | None = None) -> Transport:
@@ -49,8 +48,11 @@ class Fit:
         seen = applied(projected, rows).astype(np.float64)
         self._groups = [_gaussians(seen, own, exact) for own in values]
 
-    def transport(self, dimensions: int) -> Transport:
-        """Its outputs have length 1 and so many dimensions. The attributes are mended one after another."""
+    def transport(self, dimensions: int, levelled: bool = False) -> Transport:
+        """Its outputs have length 1 and so many dimensions. The attributes are mended one after another.
+
+        `levelled` narrows the widest directions, which can make unrelated faces match once their mean is gone.
+        """
         weights = dict(self._projected)
         for stage, (values, groups) in enumerate(zip(self._values, self._groups, strict=True)):
             now = (
@@ -58,7 +60,7 @@ class Fit:
                 if stage
                 else groups
             )
-            layer = _discriminant(groups) | _maps(now, dimensions, levelled=not (self._exact or stage))
+            layer = _discriminant(groups) | _maps(now, dimensions, levelled and not stage)
             weights |= _stored({f"{stage}_{name}": weight for name, weight in layer.items()})
         return weights
 
@@ -113,8 +115,8 @@ def _maps(groups: list[Gaussian], dimensions: int, levelled: bool) -> dict[str, 
         return np.sqrt(variances[-dimensions:]), axes[:, -dimensions:]
 
     spreads, pooled = leading(np.mean([covariance for _, covariance in groups], axis=0))
-    if levelled:  # About their mean, faces that share a few wide directions would match each other too well.
-        spreads = np.minimum(spreads, np.sqrt(_WIDEST_VARIANCE * np.mean(spreads**2)))
+    if levelled:
+        spreads = spreads / np.sqrt(1 + spreads**2 / np.mean(spreads**2))
     maps = []
     for own, axes in (leading(covariance) for _, covariance in groups):
         left, _, right = np.linalg.svd((axes * own).T @ (pooled * spreads))  # Procrustes

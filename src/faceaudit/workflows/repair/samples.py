@@ -18,6 +18,7 @@ from faceaudit.workflows.repair.embedded import EmbeddedPeople
 
 WIDEST = 256  # directions that a repair works in
 _STRANGERS_PER_DIRECTION = 3
+_CLEAR_GAIN = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,17 @@ class Samples:
         rows = applied(self.projected, self.rows)
         return split_strangers(self.strangers, rows, members, float(same), self.seed)
 
+    @cached_property
+    def levelled(self) -> bool:
+        """Whether that clearly keeps more accepts. It does where a few directions dominate, as in dlib's."""
+        if self.embedded.classifies:
+            return False
+        fit = self.fit(self.split.repair)
+        plain, levelled = (
+            self.recognition(fit.transport(max(2, self.width // 2), x))[0] for x in (False, True)
+        )
+        return (levelled.accepts[0] or 0) > (plain.accepts[0] or 0) + _CLEAR_GAIN
+
     def fit(self, photos: np.ndarray) -> Fit:
         """To these of the strangers' photos, and to a classifier's own people, who are all it will ever have."""
         embedded, rows = self.embedded, self.rows[photos]
@@ -63,7 +75,7 @@ class Samples:
     def repairs(self, photos: np.ndarray, settings: list[tuple[int, float]]) -> list[Transport]:
         """One for each setting's dimensions and contrast, fitted to these photos."""
         fit, rows = self.fit(photos), self.rows[photos]
-        maps = {dimensions: fit.transport(dimensions) for dimensions in dict(settings)}
+        maps = {dimensions: fit.transport(dimensions, self.levelled) for dimensions in dict(settings)}
         return [
             self.embedded.with_output(maps[dimensions], rows, contrast) for dimensions, contrast in settings
         ]
