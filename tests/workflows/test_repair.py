@@ -154,6 +154,7 @@ def test_what_cannot_be_repaired_says_what_would_do(repair, scene, world, tmp_pa
         ({"from_labels": tmp_path / "rare.csv"}, "40 of each value"),
         ({"model": lambda pictures: scene.network(pictures).softmax(1)}, "logits of every class"),
         ({"model": lambda pictures: pictures, "out": tmp_path / "map.npz"}, r"by itself.*\.onnx"),
+        ({"access": "weights"}, "take a repair off"),
         ({"setting": 6}, "1 to 5"),
         ({"max_recognition_loss": 5}, "0.05 for 5 points"),
         ({"model": scene.network, "out": tmp_path / "out.safetensors"}, r"ends in \.onnx"),

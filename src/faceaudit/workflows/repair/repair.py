@@ -184,6 +184,10 @@ def _check_options(aim: Aim, threat: ThreatModel, values: int, classifies: bool)
         raise InputError("--max-recognition-loss is a share of the photos. Give 0.05 for 5 points of rank-1.")
     if threat.max_queries is not None and threat.max_queries < values:
         raise InputError(f"--max-queries must be at least {values}, a picture of each value.")
+    if threat.access.name == "weights":
+        raise InputError(
+            "Whoever holds the weights can take a repair off. Give --access logits or embedding."
+        )
     if classifies and threat.access.name == "embedding":
         raise InputError(f"--access embedding needs the people's templates. {EMBEDDING_REMEDY}")
 

@@ -233,4 +233,4 @@ def _what_would_help(repair: RepairSummary, limit: float | None) -> list[str]:
         steps.append(
             f"Within the recognition allowed, expect to pass --max-leakage {lowest + 0.005:.2f} at best."
         )
-    return [*steps, "If your service caps each caller's queries, state that with --max-queries."]
+    return steps or ["Return less and state that with --access, or label more people to narrow the interval."]
