@@ -109,10 +109,8 @@ def repair(
         )
     given = Deployment(model, *(Path(path) if path else None for path in (outputs, enrolled, None, verify)))
     out, gate = Path(out), make_gate(max_leakage)
-    aim, threat = (
-        Aim(max_leakage, max_recognition_loss, setting),
-        ThreatModel(read_access(access), max_queries),
-    )
+    aim = Aim(max_leakage, max_recognition_loss, setting)
+    threat = ThreatModel(read_access(access), max_queries)
     strangers = read_strangers(Path(photos), Path(from_labels), resolve(attribute, values))
     table = read_labels(Path(labels), {one.name: one.values for one in strangers.attributes})
     _check_options(aim, threat, max(len(one.values) for one in strangers.attributes), bool(data))
@@ -139,7 +137,7 @@ def repair(
         source = whole and repairable(
             whole, len(read_people(Path(data))) if data else None, out, Path(scratch)
         )
-        engine = loaded and Engine(source.embedder if source else loaded, runtime)
+        engine = Engine(source.embedder if source else loaded, runtime) if loaded else None
         if engine:
             check_width(usable_sizes(engine, own_sizes(list_pictures(Path(verify))[:1] if data else []))[1])
         others = OtherAudits(
