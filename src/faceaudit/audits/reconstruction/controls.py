@@ -7,12 +7,16 @@ import numpy as np
 
 from faceaudit.audits.reconstruction.detail import NAMED
 from faceaudit.audits.reconstruction.judge import Judge
+from faceaudit.errors import some
 from faceaudit.inversion.attacks import Inverter
 from faceaudit.recognition.gallery import Gallery, impostor_threshold
 from faceaudit.recognition.ranks import Ranks
 from faceaudit.results.access import Access
 from faceaudit.results.findings import Control, ControlStatus
 from faceaudit.results.intervals import clustered_leakage
+from faceaudit.targets.local import LocalTarget
+from faceaudit.targets.other_outputs import other_outputs
+from faceaudit.targets.target import Target
 
 LEAST_STRANGERS = 1000
 _LEAST_PAIRS, _MOST_PAIRS = 10, 150  # people with two photos
@@ -22,8 +26,11 @@ _MOST_AMONG_STRANGERS = 0.1  # of the people
 _LEAST_CONVINCED = 0.5
 
 
-def judged(judge: Judge, inverter: Inverter, photos: Sequence[Path]) -> Control:
-    """Real photos, redrawn with the prior, are named from other photos. No attack could do better."""
+def judged(judge: Judge, inverter: Inverter, photos: Sequence[Path], high: float) -> Control:
+    """Real photos, redrawn with the prior, are named from other photos.
+
+    The judge misses as large a share of the rebuilt faces, so the limit must allow for more than the leakage `high`.
+    """
     target = inverter.target
     people = np.flatnonzero(np.bincount(judge.person) > 1)[:_MOST_PAIRS]
     left_out = [int(np.argmax(judge.person == one)) for one in people]
@@ -46,10 +53,10 @@ def judged(judge: Judge, inverter: Inverter, photos: Sequence[Path]) -> Control:
         subject=NAMED,
         status="held" if leakage.value >= _LEAST_NAMED else "weak" if leakage.low > 0 else "failed",
         summary=f"The judge names {ranks.accuracy:.0%} of {len(people)} real photos that were redrawn with the prior.",
-        remedy="Give a face recogniser with --recognizer, a --detector, clear --verify photos, and more --strangers "
-        "that are framed like them.",
+        remedy="Help the judge: give --verify five clear photos of each person (training photos will do), a better "
+        "--recognizer, or --strangers that are framed like them.",
         figures={"accuracy": ranks.accuracy, "photos": len(people)},
-        ceiling=leakage.value,
+        floor=high / max(leakage.value, high),
     )
 
 
@@ -109,3 +116,14 @@ def converged(inverter: Inverter, access: Access, outputs: Sequence[np.ndarray],
         remedy="Give more --strangers, framed like the model's own photos.",
         figures={"accuracy": share},
     )
+
+
+def outputs_left(target: Target, photos: Sequence[Path]) -> list[Control]:
+    """Only the main output is attacked, so another that tells more bars a pass."""
+    others = other_outputs(target, [[photos]]) if isinstance(target, LocalTarget) else None
+    if not others or not (left := some(f"`{name}`" for name in (*others.rows, *others.unknown))):
+        return []
+    remedy = f"Export, wrap or serve the model without {left}, or audit it with --access weights."
+    return [
+        Control(name="outputs", status="weak", summary=f"Not attacked: the output {left}.", remedy=remedy)
+    ]
