@@ -94,6 +94,7 @@ def _trade_off(axes: Axes, repair: RepairSummary, limit: float | None) -> None:
     lowest = [one.lowest_limit or 0 for one in repair.tried]
     axes.plot(named, lowest, "_", color="grey", label="lowest limit that it should pass")
     axes.vlines(named, [one.leakage for one in repair.tried], lowest, color="grey", linewidth=0.5)
+    labels: dict[tuple[float, float], list[str]] = {}
     for number, one in enumerate(repair.tried, 1):
         chosen = number == repair.setting
         axes.plot(
@@ -103,9 +104,9 @@ def _trade_off(axes: Axes, repair: RepairSummary, limit: float | None) -> None:
             color=COLOURS[None],
             markersize=13 if chosen else 5,
         )
-        axes.annotate(
-            str(number), (one.rank1, one.leakage), (-6, -10), textcoords="offset points", ha="right"
-        )
+        labels.setdefault((one.rank1, round(one.leakage, 2)), []).append(str(number))
+    for point, numbers in labels.items():
+        axes.annotate(", ".join(numbers), point, (-6, -10), textcoords="offset points", ha="right")
     if limit is not None:
         axes.axhline(limit, color="black", linestyle="--", linewidth=1, label="limit on leakage")
     least = repair.recognition_before[0].rank1 - repair.max_loss

@@ -127,7 +127,7 @@ def growth(samples: Samples, setting: tuple[int, float]) -> dict[str, list[Point
     def curve(values: np.ndarray, truth: np.ndarray) -> Iterator[Point]:
         groups = [held[values[held] == value] for value in range(values.max() + 1)]
         most = min(max(map(len, groups)), _MOST_PHOTOS // len(groups))
-        for photos in (*(step for step in _STEPS if step < most), most):
+        for photos in (*(step for step in _STEPS if 1.5 * step < most), most):
             # A rarer value's photos are repeated, so that it weighs as much as the others.
             rows = samples.rows[np.concatenate([np.resize(group, photos) for group in groups])]
             attacked = _attacked(applied(weights, rows), len(groups), enrolment, truth)
