@@ -17,7 +17,7 @@ from faceaudit.recognition.gallery import unit
 _FOLDS = 5
 _EXACT_ROWS = 5  # per dimension. Whitening fewer exactly would blow up the directions that they missed.
 _GATE_SHRINKAGE = 0.3
-_WITHIN_SHRINKAGE = 0.1
+_WITHIN_SHRINKAGE = 0.2
 
 
 def projection(rows: np.ndarray, width: int, person: np.ndarray | None = None) -> Transport:
@@ -48,8 +48,11 @@ class Fit:
         seen = applied(projected, rows).astype(np.float64)
         self._groups = [_gaussians(seen, own, exact) for own in values]
 
-    def transport(self, dimensions: int) -> Transport:
-        """Its outputs have length 1 and so many dimensions. The attributes are mended one after another."""
+    def transport(self, dimensions: int, levelled: bool = False) -> Transport:
+        """Its outputs have length 1 and so many dimensions. The attributes are mended one after another.
+
+        `levelled` narrows the widest directions, which can make unrelated faces match once their mean is gone.
+        """
         weights = dict(self._projected)
         for stage, (values, groups) in enumerate(zip(self._values, self._groups, strict=True)):
             now = (
@@ -57,7 +60,7 @@ class Fit:
                 if stage
                 else groups
             )
-            layer = _discriminant(groups) | _maps(now, dimensions)
+            layer = _discriminant(groups) | _maps(now, dimensions, levelled and not stage)
             weights |= _stored({f"{stage}_{name}": weight for name, weight in layer.items()})
         return weights
 
@@ -106,12 +109,14 @@ def _discriminant(groups: list[Gaussian]) -> dict[str, np.ndarray]:
     }
 
 
-def _maps(groups: list[Gaussian], dimensions: int) -> dict[str, np.ndarray]:
+def _maps(groups: list[Gaussian], dimensions: int, levelled: bool) -> dict[str, np.ndarray]:
     def leading(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         variances, axes = np.linalg.eigh(covariance)
         return np.sqrt(variances[-dimensions:]), axes[:, -dimensions:]
 
     spreads, pooled = leading(np.mean([covariance for _, covariance in groups], axis=0))
+    if levelled:
+        spreads = spreads / np.sqrt(1 + spreads**2 / np.mean(spreads**2))
     maps = []
     for own, axes in (leading(covariance) for _, covariance in groups):
         left, _, right = np.linalg.svd((axes * own).T @ (pooled * spreads))  # Procrustes
