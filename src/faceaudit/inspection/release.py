@@ -30,8 +30,8 @@ _EXPOSURES = {
     ),
     "text": (
         "show text that can be read",
-        "Cover it, as `faceaudit redact` does; --per-photo FILE lists where it is. If all text is meant to stay, "
-        "give --cover faces.",
+        "Cover it with `faceaudit redact`, or in `faceaudit review` if that made the release. --per-photo FILE lists "
+        "where it is. If all text is meant to stay, give --cover faces.",
     ),
     "preview": ("embed a thumbnail, frame, copy or video that does not match the redacted picture", _STRIP),
     "transparency": (

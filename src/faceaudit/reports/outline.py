@@ -50,6 +50,7 @@ def _untested(result: Result, results: Sequence[Result]) -> list[str]:
     """What this audit left out, and the questions that no audit in the report put to the same model."""
     kind = audit_kind(result.kind)
     run = {other.kind for other in results if other.subject == result.subject}
+    run |= {leak.kind for leak in result.repair.other_leaks} if result.repair else set()
     unasked = [audit_kind(name).asks for name in AUDIT_KINDS if kind.asks and name not in run]
     return [*filter(None, unasked), *kind.outline.untested(result)]
 

@@ -36,7 +36,7 @@ _PER_CLASS = ("class", "attribute", "attack", "value", "confidence")
 @with_option_groups
 def infer(
     model: ModelSource | None = None,
-    attack_set: PathLike | Sequence[PathLike] | None = (),
+    attack_set: PathLike | Sequence[PathLike] | None = None,
     *,
     photos: PathLike | None = None,
     from_labels: PathLike | None = None,

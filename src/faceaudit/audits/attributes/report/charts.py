@@ -1,10 +1,9 @@
 """The charts of an audit of attributes, and of a repair."""
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from faceaudit.audits.attributes.detail import Inference, inference_of
-from faceaudit.reports.charts import COLOURS, Charts, plot_curves, short_label
+from faceaudit.reports.charts import Charts, plot_curves, short_label
 from faceaudit.results.findings import Point, RepairSummary
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment
@@ -29,22 +28,6 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
 
 
 def _repair(charts: Charts, repair: RepairSummary) -> None:
-    with charts.drawing("Dimensions tried: the lower right is best") as axes:
-        for one in repair.tried:
-            axes.plot(
-                one.rank1,
-                one.leakage,
-                "o",
-                color=COLOURS["pass" if one.dimensions == repair.dimensions else None],
-            )
-            axes.annotate(
-                str(one.dimensions), (one.rank1, one.leakage), (5, 4), textcoords="offset points", fontsize=8
-            )
-        axes.set(xlabel="Named first; green was chosen", ylabel="Leakage", ylim=(0, None))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.locator_params("x", nbins=4)
-        axes.margins(0.15)
-        axes.grid(alpha=0.25)
     with charts.drawing("The leak against the attacker's photos") as axes:
         plot_curves(axes, repair.growth, "The attacker's photos of each value", "Balanced accuracy")
         axes.set_xticks([point.x for point in max(repair.growth.values(), key=len)])
