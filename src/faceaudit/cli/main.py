@@ -27,6 +27,8 @@ from faceaudit.options import with_option_groups
 COMMANDS = [
     "demo",
     "infer",
+    "membership",
+    "reconstruct",
     "repair",
     "redact-test",
     "redact",

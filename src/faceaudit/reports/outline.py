@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from faceaudit.errors import some
-from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled
+from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled, status_of
+from faceaudit.reports.dossier import dossiers
 from faceaudit.reports.glossary import CHOOSING_A_LIMIT, explained_words
 from faceaudit.reports.wording import audited_name, interval, percent, signed
 from faceaudit.results.findings import Control
@@ -37,36 +38,36 @@ _SCALE = "Leakage runs from 0 (guessing) to 1 (full disclosure), with its 95% in
 def outline(results: Sequence[Result]) -> list[Section]:
     """A section per result. Several results get one more, in front, that sets them side by side."""
     assessments = [assess(result) for result in results]
-    names = _distinct([audited_name(result) for result in results])
+    names = _distinct([(result.kind, audited_name(result)) for result in results])
     untested = [_untested(result, results) for result in results]
     sections = [_section(*parts) for parts in zip(results, assessments, names, untested, strict=True)]
-    return sections if len(sections) == 1 else [_overview(sections, assessments, names), *sections]
+    if len(sections) == 1:
+        return sections
+    return [_overview(sections, assessments, names, list(dossiers(results, assessments))), *sections]
 
 
 def _untested(result: Result, results: Sequence[Result]) -> list[str]:
     """What this audit left out, and the questions that no audit in the report put to the same model."""
     kind = audit_kind(result.kind)
     run = {other.kind for other in results if other.subject == result.subject}
+    run |= {leak.kind for leak in result.repair.other_leaks} if result.repair else set()
     unasked = [audit_kind(name).asks for name in AUDIT_KINDS if kind.asks and name not in run]
     return [*filter(None, unasked), *kind.outline.untested(result)]
 
 
-def _distinct(names: list[str]) -> list[str]:
+def _distinct(audits: list[tuple[str, str]]) -> list[str]:
+    """Each audit's name, numbered where its kind and name occur twice."""
     return [
-        f"{name} ({names[: i + 1].count(name)})" if names.count(name) > 1 else name
-        for i, name in enumerate(names)
+        f"{audit[1]} ({audits[: i + 1].count(audit)})" if audits.count(audit) > 1 else audit[1]
+        for i, audit in enumerate(audits)
     ]
 
 
-def _status(ruling: Ruling) -> Status:
-    if ruling.waiver:
-        return Status(f"waived ({ruling.verdict})", "inconclusive")
-    return Status(ruling.verdict or "not gated", ruling.verdict)
-
-
-def _overview(sections: list[Section], assessments: list[Assessment], names: list[str]) -> Section:
+def _overview(
+    sections: list[Section], assessments: list[Assessment], names: list[str], dossier: list[Table]
+) -> Section:
     rows: list[list[str | Status]] = [
-        [f"{ruling.subject}, {ruling.view}", name, interval(worst_case(ruling.findings)), _status(ruling)]
+        [f"{ruling.subject}, {ruling.view}", name, interval(worst_case(ruling.findings)), status_of(ruling)]
         for name, assessment in zip(names, assessments, strict=True)
         for ruling in assessment.shown
     ]
@@ -80,7 +81,7 @@ def _overview(sections: list[Section], assessments: list[Assessment], names: lis
     waived = verdict == "pass" and any(section.waived for section in sections)
     untested = list(dict.fromkeys(phrase for section in sections for phrase in section.untested))
     sentence = f"{worst.name}. {worst.sentence}"
-    return Section(name, verdict, sentence, filled(table), waived=waived, untested=untested)
+    return Section(name, verdict, sentence, filled(table, *dossier), waived=waived, untested=untested)
 
 
 def _section(result: Result, assessment: Assessment, name: str, untested: list[str]) -> Section:
@@ -115,7 +116,10 @@ def _section(result: Result, assessment: Assessment, name: str, untested: list[s
     statuses = Counter(control.status.replace("-", " ") for control in all_controls(result))
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     tally = f"Controls, which check that the audit could have found a leak: {counts or 'none'}."
-    steps = list(dict.fromkeys([*_remedies(result, assessment), *audit.advice(result, assessment)]))
+    remedies, advice = _remedies(result, assessment), audit.advice(result, assessment)
+    # The first step is about what decided the verdict, unless a broken audit needs mending before all else.
+    leak_first = assessment.verdict == "fail" and all(c.status != "failed" for c in assessment.blockers)
+    steps = list(dict.fromkeys([*advice, *remedies] if leak_first else [*remedies, *advice]))
     if not steps or (assessment.verdict == "pass" and result.gate.baseline):
         steps.append(_which_baseline(assessment))
     return Section(
@@ -145,7 +149,7 @@ def _leakages(subject: str, rulings: list[Ruling]) -> Table:
     # Where the face is the whole picture, the two views are one measurement.
     rows: dict[tuple[object, ...], list[Ruling]] = {}
     for r in measured:
-        rows.setdefault((r.subject, worst_case(r.findings), r.limit, r.rise, _status(r)), []).append(r)
+        rows.setdefault((r.subject, worst_case(r.findings), r.limit, r.rise, status_of(r)), []).append(r)
     measured = [alike[0] for alike in rows.values()]
     columns: dict[str, list[str | Status]] = {
         subject: [r.subject for r in measured],
@@ -155,7 +159,7 @@ def _leakages(subject: str, rulings: list[Ruling]) -> Table:
         "Leakage": [interval(worst_case(r.findings)) for r in measured],
         "Limit": ["" if r.limit is None else f"{r.limit:g}" for r in measured],
         "Change": [f"{r.rise.value:+.2f}" if r.rise else "" for r in measured],
-        "Verdict": [_status(r) if r.verdict else "" for r in measured],
+        "Verdict": [status_of(r) if r.verdict else "" for r in measured],
     }
     # What is the same in every row goes in the caption, so that the table fits a terminal.
     same = [name for name in ("View", "Chance", "Limit") if len(set(columns[name])) == 1]

@@ -47,6 +47,11 @@ class Target(ABC):
         """Whether its answers may have come from a service, which can give a fallback in place of the model's."""
         return False
 
+    @property
+    def can_be_asked(self) -> bool:
+        """Whether it answers about pictures that an audit makes itself."""
+        return True
+
     def answer_order(self, pictures: Sequence[Path]) -> np.ndarray:
         """The pictures' positions, in the order in which they were answered."""
         return np.arange(len(pictures))
@@ -83,6 +88,10 @@ class Target(ABC):
     def verified_matches(self) -> Matches:
         target, outputs = self._verifying
         return target.matches_of(outputs)
+
+    @property
+    def verified_outputs(self) -> np.ndarray:
+        return self._verifying[1]
 
     @property
     def verified_cosines(self) -> np.ndarray:
