@@ -51,7 +51,7 @@ function drawStatus() {
     : ["good", "The release is up to date"];
   if ($("status").textContent !== textContent) Object.assign($("status"), { className, textContent });
   const failure = status?.problem && className === "due" && !status.busy ? `The release was not updated. ${status.problem}` : "";
-  $("alarm").textContent = status?.lost ? `${status.lost} Start it again, and open its new address.` : alarm || failure;
+  $("alarm").textContent = status?.lost ? `${status.lost} No edit can be made. Start it again if need be, and open its new address.` : alarm || failure;
 }
 
 function standing(file) {

@@ -39,6 +39,7 @@ export async function update() {
 
 // `changes` pairs files with the parts of their states that change. Together they are one step to undo.
 export function edit(changes) {
+  if (store.status?.lost) return; // it could not be saved
   const edits = changes.map(([file, change]) => {
     const before = file.state, after = { ...before, ...change };
     const only = (own, other) => ({ ...own, marks: [...new Set(own.marks).difference(new Set(other.marks))] });
