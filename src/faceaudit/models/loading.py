@@ -65,7 +65,7 @@ def _live(network: object) -> Model:
 
 def _load(name: str, options: ModelOptions) -> Model:
     if is_served(name):
-        raise InputError("Only `infer` can query a served model. Give the model's file.")
+        raise InputError("This command cannot use a served model. Give the model's file.")
     hub_id = is_hub_id(name)
     path = hub_folder(name, "Check the path or the id.") if hub_id else Path(name)
     refuse_tensorflow(path)

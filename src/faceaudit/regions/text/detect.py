@@ -59,7 +59,7 @@ class TextDetector:
         self, pixels: np.ndarray, lines: Iterable[Line], found: list[Line], vouched: bool = True
     ) -> list[Line]:
         """Adds those that are text to `found`, and returns the rest."""
-        unread = []
+        unread: list[Line] = []
         for line in sorted(lines, key=lambda line: (line.probability < _CERTAIN, line.height)):
             if not _is_known(line, found):
                 plain = _is_unmistakable(line) or (vouched and self._needs_no_reading(line, found, pixels))

@@ -44,13 +44,9 @@ def lines_in(copy: np.ndarray, scale: float, lowest: int, origin: tuple[int, int
             if size.min() >= lowest:
                 left, top, across, down = cv2.boundingRect(outline)
                 place = np.s_[top : top + down, left : left + across]
-                corners = (cv2.boxPoints((middle, size.tolist(), angle)) + 0.5) / scale + origin
-                yield Line(
-                    corners,
-                    float(probabilities[place][marked[place]].mean()),
-                    *sorted((size / scale).tolist()),
-                    scale,
-                )
+                corners = np.add(cv2.boxPoints((middle, size.tolist(), angle)), 0.5) / scale + origin
+                height, length = sorted((size / scale).tolist())
+                yield Line(corners, float(probabilities[place][marked[place]].mean()), height, length, scale)
 
 
 def _probabilities(pixels: np.ndarray) -> np.ndarray:
