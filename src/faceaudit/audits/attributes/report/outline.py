@@ -234,10 +234,8 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         return [*steps, *repair.advice(result.repair, assessment, embeds)]
     if any(ruling.counted == "fail" for ruling in gated):
         steps += [
-            "Make the model leak less with `faceaudit repair`.",
+            "Mend it with `faceaudit repair`, gate on a --baseline, or add a waiver.",
             "Or return less and cap the queries; audit that with --access, --max-queries.",
-            "Nearly every face model leaks. To gate on getting no worse, use `faceaudit report --baseline`. To accept "
-            "the risk for a time, add a waiver.",
         ]
     for finding in (ruling.own[0] for ruling in gated if ruling.verdict == "pass"):
         if cap := result.audited.protocol.get("max_queries"):
