@@ -56,6 +56,21 @@ def test_an_original_excuses_only_a_face_that_it_shows_to_be_replaced(is_bare):
     assert is_bare(scene(), np.roll(scene(), 8, axis=1))
 
 
+@pytest.mark.parametrize(
+    ("score", "face_in_original", "bare"), [(0.8, True, False), (0.9, True, True), (0.8, False, True)]
+)
+def test_a_doubtful_face_on_its_side_does_not_count_in_an_upright_frame(
+    detector, monkeypatch, score, face_in_original, bare
+):
+    released = np.random.default_rng(0).integers(60, 200, (128, 128, 3), np.uint8)
+    original = released.copy()
+    original[16:24, 16:24] = (255 * face_in_original, 0, 0)
+    hand = Face((70, 70, 110, 110), score=score, turns=1)
+    monkeypatch.setattr("faceaudit.inspection.bare_frames.detect_exhaustively", lambda *_: [hand])
+    search = BareFaceSearch([], [], False, FaceDetector(detector), PeopleModel())
+    assert bool(search.at(0, released, original, True)) == bare
+
+
 def test_a_decision_to_keep_a_face_holds_only_where_the_release_shows_its_original(is_bare):
     kept = [Track([Face(BOX, keep="matched", seconds=seconds) for seconds in (0, 1)])]
     assert not is_bare(scene(), scene(), kept)

@@ -5,8 +5,6 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import count
 
-import pytest
-
 from faceaudit.redaction.destination import Destination
 from faceaudit.regions.box_entries import version_of
 from tests.people import write

@@ -11,6 +11,7 @@ from faceaudit.inspection.inspected import NARROWEST_ATTACKED, is_among
 from faceaudit.inspection.originals import ONE_PHOTO, masks_of, same_throughout, share_in_place
 from faceaudit.inspection.untouched import is_intact, is_smoothed, looks_clear, looks_soft, shows_through
 from faceaudit.regions.faces.detect import FaceDetector
+from faceaudit.regions.faces.exhaustive import LEAST_ASKEW
 from faceaudit.regions.faces.turns import detect_any_way_up
 from faceaudit.regions.geometry import square
 from faceaudit.regions.region import Face
@@ -20,7 +21,6 @@ type Standing = Literal["bare", "stray", "covered", "replaced", "unproven"]
 
 _CONTEXT, _LEAST_CONTEXT = 2.5, 80  # what is compared, past a mask's margins, in faces and in pixels
 _ANOTHER_PHOTO = 0.2  # of the detail in place there
-_SURE_ASKEW = 0.85  # as in the search
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,6 @@ class Pair:
         """
         askew = face.turns != (self.faces[0].turns if self.faces else face.turns)
         speck = face.box[2] - face.box[0] < NARROWEST_ATTACKED
-        return (speck or (askew and (face.score or 0) < _SURE_ASKEW)) and is_intact(
+        return (speck or (askew and (face.score or 0) < LEAST_ASKEW)) and is_intact(
             self.original, self.released, face.box
         )

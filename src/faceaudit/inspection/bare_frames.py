@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from faceaudit.inspection.inspected import AUDIT_SIDE, LEAST_FACE_SCORE, is_among
-from faceaudit.inspection.untouched import is_filled, looks_clear, shows_through
+from faceaudit.inspection.untouched import is_filled, is_intact, looks_clear, shows_through
 from faceaudit.regions.crops import cropped
 from faceaudit.regions.faces.align import similarity
 from faceaudit.regions.faces.dark import is_plain_though_faint, lit
 from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.regions.faces.exhaustive import detect_exhaustively
+from faceaudit.regions.faces.exhaustive import LEAST_ASKEW, detect_exhaustively
 from faceaudit.regions.faces.locate import face_at
 from faceaudit.regions.faces.turns import UNMISTAKABLE, detect_in_turns
 from faceaudit.regions.geometry import Box, grown, moved, overlap, square, window
@@ -72,6 +72,7 @@ class BareFaceSearch:
 
         faces = sure if original is None else sure + _tracked(seconds, found, sure, tracks)
         bare = list(filter(is_bare, faces))
+        bare = [face for face in bare if not self._is_askew(face, pixels, original)]
         untracked = [face for face in bare if not is_on(face, seconds, tracks)]
         spared = set(untracked) - set(self._on_people(untracked, seconds, pixels))
         return [replace(face, seconds=seconds, landmarks=None) for face in bare if face not in spared]
@@ -89,6 +90,16 @@ class BareFaceSearch:
         starts, ends = self._spans.T
         showing = np.flatnonzero((starts - TOLERANCE <= seconds) & (seconds <= ends + TOLERANCE))
         return [self._tracks[index] for index in showing.tolist()]
+
+    def _is_askew(self, face: Face, pixels: np.ndarray, original: np.ndarray | None) -> bool:
+        """Hands and hair pass for faces that lie on their side, in a frame that is plainly upright."""
+        if not (self._detector and face.turns and (face.score or 1) < LEAST_ASKEW):
+            return False
+        if original is not None and is_intact(original, pixels, face.box):
+            upright = detect_in_turns(self._detector, original, [0])
+            if any((one.score or 0) >= LEAST_ASKEW for one in upright):
+                return True
+        return SecondOpinion(pixels, self._people, AUDIT_SIDE).is_on_somebody_standing(face)
 
     def _on_people(self, faces: Sequence[Face], seconds: float, pixels: np.ndarray) -> list[Face]:
         """What stays in its place is asked about once a second, not in every frame."""

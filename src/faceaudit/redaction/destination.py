@@ -103,7 +103,9 @@ class Destination:
         if self.origin in self._written or not (self._written and self.boxes.exists()):
             return self.origin in self._written
         entries = read_entries(self.boxes, [self.source])
-        same = prefetch(lambda one: bool(one.picture) and version_of(one.picture) == one.version, entries)
+        same = prefetch(
+            lambda one: one.picture is not None and version_of(one.picture) == one.version, entries
+        )
         return 2 * sum(same) > len(entries)
 
     @property

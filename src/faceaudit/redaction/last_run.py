@@ -85,7 +85,10 @@ def _spellings(path: Path, review: Path) -> list[str]:
 def made(entry: BoxEntry, version: str, output: Path | None, release: Path) -> Made:
     state = _state(output) if output else ""
     return Made(
-        version, output and name_within(release, output), coverage(entry, marks_of(entry.regions)), state
+        version,
+        name_within(release, output) if output else None,
+        coverage(entry, marks_of(entry.regions)),
+        state,
     )
 
 

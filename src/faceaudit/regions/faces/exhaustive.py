@@ -12,9 +12,7 @@ from faceaudit.regions.pyramid import Pyramid, first_shrink
 from faceaudit.regions.region import Face
 
 _TILE, _OVERLAP = 1024, 128  # of the enlarged picture
-_LEAST_ASKEW = (
-    0.85  # for a face that lies otherwise than the surest; below it, most are knots, hands and ears
-)
+LEAST_ASKEW = 0.85  # for a face that lies otherwise than the surest; below it, most are knots, hands and ears
 _SMALL = 64  # pixels wide there; the first search sees larger faces well
 
 
@@ -33,4 +31,4 @@ def detect_exhaustively(detector: FaceDetector, pixels: np.ndarray) -> list[Face
             face = seen.moved(1 / zoom, 1 / zoom, left, top)
             if seen.box[2] - seen.box[0] < _SMALL:
                 faces = with_face(faces, face)
-    return [face for face in faces if face.turns == turns or (face.score or 0) >= _LEAST_ASKEW]
+    return [face for face in faces if face.turns == turns or (face.score or 0) >= LEAST_ASKEW]

@@ -49,14 +49,23 @@ class SecondOpinion:
 
     def bare_heads(self, faces: Sequence[Face]) -> list[Box]:
         """Where somebody's head may be, with none of these boxes on it."""
-        seen = self._look(self._whole, 0) if self.model.at_hand else ()
-        sure = (one.box for one in seen if one.kind == PERSON and (one.score or 0) >= _SURE_PERSON)
-        heads = (_head_of(person) for person in sure if self._has_room_for_a_face(person))
+        heads = (_head_of(person) for person in self._sure_people() if self._has_room_for_a_face(person))
         return [
             head
             for head in heads
             if not any(holds(grown(head, *[0.1] * 4), centre(one.box)) for one in faces)
         ]
+
+    def is_on_somebody_standing(self, face: Face) -> bool:
+        """Below their head, that is."""
+        return any(
+            y2 - y1 > 2 * (x2 - x1) and holds((x1, y1 + _HEAD * (y2 - y1), x2, y2), centre(face.box))
+            for x1, y1, x2, y2 in self._sure_people()
+        )
+
+    def _sure_people(self) -> list[Box]:
+        seen = self._look(self._whole, 0) if self.model.at_hand else ()
+        return [one.box for one in seen if one.kind == PERSON and (one.score or 0) >= _SURE_PERSON]
 
     def _has_room_for_a_face(self, person: Box) -> bool:
         """One whom the top edge cuts off shows legs or a hand, unless they fill the picture as a portrait does."""
