@@ -11,14 +11,14 @@ from faceaudit.regions.geometry import Box, area, shared_area, window
 from faceaudit.regions.pyramid import SHRINK, shrunk
 from faceaudit.regions.region import TEXT, Region
 from faceaudit.regions.text.lines import Line, lines_in
-from faceaudit.regions.text.reading import letters_read
+from faceaudit.regions.text.reading import letters_read, strokes_across
 
 _SMALL_PICTURE = 320  # pixels, up to which one is searched at its full size
 _LIKELY, _CERTAIN, _UNMISTAKABLE = 0.5, 0.85, 0.94  # probabilities
 # Heights of a line with its rim, in pixels of the copy that it is found in.
 _LOWEST, _HIGHEST_UNREAD, _LOWEST_IN_A_LATER_COPY = 5, 48, 12
 _SAME_LINE = 0.8  # of its core, within another's mask
-_LEGIBLE_HEIGHT = 16
+_LEGIBLE_HEIGHT, _LEAST_STROKES = 16, 6
 _LONG = 1.4  # times its height, from which a line may be more than one letter
 # Shares of the picture's height. Wheels and pets pass for large letters, and the reader guesses at them.
 _LARGE, _HUGE = 0.15, 0.35
@@ -62,14 +62,16 @@ class TextDetector:
         unread: list[Line] = []
         for line in sorted(lines, key=lambda line: (line.probability < _CERTAIN, line.height)):
             if not _is_known(line, found):
-                plain = _is_unmistakable(line) or (vouched and self._needs_no_reading(line, found, pixels))
+                plain = _is_unmistakable(line, pixels) or (
+                    vouched and self._needs_no_reading(line, found, pixels)
+                )
                 is_text = plain or self._can_be_read(line, pixels)
                 (found if is_text else unread).append(line)
         return unread
 
     def _needs_no_reading(self, line: Line, found: Sequence[Line], pixels: np.ndarray) -> bool:
         """If the network is certain of it, or it is likely and no higher than text that the picture surely has."""
-        highest = min(_HIGHEST_UNREAD / self.scale, _LARGE * _measure(pixels))
+        highest = min(_HIGHEST_UNREAD / self.scale, _LARGE * _measure(pixels), _HUGE * min(pixels.shape[:2]))
         small = line.scale >= self.scale and line.height <= highest
         beside_others = line.probability >= _LIKELY and any(line.height <= one.height for one in found)
         plain = (
@@ -119,9 +121,14 @@ def _measure(pixels: np.ndarray) -> int:
     return max(min(pixels.shape[:2]), _SMALL_PICTURE)
 
 
-def _is_unmistakable(line: Line) -> bool:
+def _is_unmistakable(line: Line, pixels: np.ndarray) -> bool:
     """Such a line counts unread, since the reader knows no Cyrillic, Arabic or most other scripts."""
-    return line.probability >= _UNMISTAKABLE and line.length >= 3 * line.height >= 3 * _LEGIBLE_HEIGHT
+    shaped = line.length >= 3 * line.height >= 3 * _LEGIBLE_HEIGHT
+    return (
+        line.probability >= _UNMISTAKABLE
+        and shaped
+        and strokes_across(pixels, line.corners) >= _LEAST_STROKES
+    )
 
 
 def _masked(line: Line) -> Box:

@@ -8,6 +8,7 @@ import numpy as np
 from faceaudit.regions.text.networks import network, run
 
 _HEIGHT, _WIDEST = 48, 480
+_SHARP = 30  # grey levels
 _FIRST_IDEOGRAPH = "\u2e80"
 
 
@@ -15,6 +16,14 @@ def letters_read(pixels: np.ndarray, corners: np.ndarray, sure: float, flipped: 
     """The letters and digits that are read with this confidence. `corners` (4, 2) go round the line clockwise."""
     line = _straightened(pixels, corners)
     return _count(cv2.rotate(line, cv2.ROTATE_180) if flipped else line, sure)
+
+
+def strokes_across(pixels: np.ndarray, corners: np.ndarray) -> float:
+    """How many sharp edges the middle rows of a line cross. The rim of a mask has none, and any script many."""
+    grey = cv2.cvtColor(_straightened(pixels, corners), cv2.COLOR_RGB2GRAY).astype(np.int16)
+    rows = grey[_HEIGHT // 4 : -_HEIGHT // 4]
+    steps = np.abs(rows[:, 4:] - rows[:, :-4]) > _SHARP
+    return float((steps[:, 1:] & ~steps[:, :-1]).sum(axis=1).mean())
 
 
 def _straightened(pixels: np.ndarray, corners: np.ndarray) -> np.ndarray:
