@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 import faceaudit
@@ -44,7 +46,10 @@ def test_every_default_is_fetched_at_its_commit_and_no_pickle_of_a_diffusion_mod
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     faceaudit.fetch(["backbone", "train", "clip", "diffusion", "inpainting"])
-    for load in (lambda: faceaudit.fetch("recognizer"), lambda: faceaudit.fetch("detector"), FaceDetector):
+    for load in (
+        *(partial(faceaudit.fetch, name) for name in ("recognizer", "detector", "people")),
+        FaceDetector,
+    ):
         with pytest.raises(InputError, match="SHA-256 differs"):
             load()
     assert {revision for revision, _ in asked} == set(REVISIONS.values())

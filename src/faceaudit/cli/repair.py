@@ -9,7 +9,6 @@ from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.progress import note
 from faceaudit.models.options import ModelOptions
 from faceaudit.options import REQUIRED, option
-from faceaudit.results.findings import MAX_RECOGNITION_LOSS
 
 _PEOPLE, _OTHERS = "The model's people", "Other audits, before and after"
 
@@ -40,7 +39,7 @@ class Options(AttributeOptions, AuditOptions):
     access: str = option("LEVEL", "What is gated, as in infer.", "logits", panel=OUTPUT)
     max_queries: int | None = option("N", "The service's cap on each caller.", panel=OUTPUT)
     max_recognition_loss: float = option(
-        "X", "The rank-1 that may be lost; accepts may lose twice that.", MAX_RECOGNITION_LOSS, panel=OUTPUT
+        "X", "The rank-1 that may be lost; accepts may lose twice that.", 0.05, panel=OUTPUT
     )
     members: Path | None = option("DIR", "Fresh photos of its people, to run membership.", panel=_OTHERS)
     recognizer: str | None = option("FILE", "Another recogniser, to run reconstruct.", panel=_OTHERS)
