@@ -8,7 +8,7 @@ import numpy as np
 from faceaudit.regions.faces.dark import is_dark
 from faceaudit.regions.faces.turns import UNMISTAKABLE
 from faceaudit.regions.geometry import Box, centre, extent, grown, holds, square, window
-from faceaudit.regions.people.detect import THING, PeopleModel
+from faceaudit.regions.people.detect import ANIMAL, THING, PeopleModel
 from faceaudit.regions.region import PERSON, Face, Region
 
 SIDE = 256
@@ -18,6 +18,7 @@ _LEAST_SEEN = 5  # pixels; under a smaller face, a person is sought in a window 
 _MOST_WINDOWS = 6
 _LIKE_A_SURE_ONE = 2  # times its size
 _LARGEST_FACE = 1.5  # times its person's size
+_WORTH_A_TURN, _FAIR, _FAIR_ASKEW, _GOOD = 0.3, 0.5, 0.65, 0.75  # scores of a face
 _SURE_THING = _LIKELY_PERSON = 0.5
 _SURE_PERSON, _LEAST_PERSON = 0.9, 48  # a score, and the pixels under which a person has no face to speak of
 _HEAD = 0.3  # of an upright person's height
@@ -33,16 +34,16 @@ class SecondOpinion:
     _seen: dict[tuple[Box, int, int], list[Region]] = field(default_factory=dict)  # by window, turn and side
 
     def likely(self, faces: Sequence[Face]) -> list[Face]:
-        """Those that may be somebody's."""
+        """Those that may be somebody's. Where people surely are, only a box that would spoil the picture is in doubt."""
         asked, opinion = unvouched(faces, faces), self
-        if len(asked) < len(
-            faces
-        ):  # the picture is changed anyway, so only a box that would spoil it is in question
-            asked = [face for face in asked if extent(face.box) > _WORTH_ASKING * self._shorter]
-            opinion = replace(self, side=_BESIDE_SURE_ONES)
+        if len(asked) < len(faces):
+            asked, opinion = list(filter(self._is_large, asked)), replace(self, side=_BESIDE_SURE_ONES)
         if not (asked and self.model.at_hand):
             return list(faces)
-        return [face for face in faces if face not in asked or opinion._may_be_a_face(face)]
+        spared = [face for face in asked if not opinion._may_be_a_face(face)]
+        if any(_is_sure_person(one) for seen in self._seen.values() for one in seen):
+            spared = list(filter(self._is_large, spared))
+        return [face for face in faces if face not in spared]
 
     def shows_a_faceless_person(self, faces: Sequence[Face]) -> bool:
         return not self.model.at_hand or bool(self.bare_heads(faces))
@@ -65,13 +66,13 @@ class SecondOpinion:
 
     def _sure_people(self) -> list[Box]:
         seen = self._look(self._whole, 0) if self.model.at_hand else ()
-        return [one.box for one in seen if one.kind == PERSON and (one.score or 0) >= _SURE_PERSON]
+        return [one.box for one in seen if _is_sure_person(one)]
 
     def _has_room_for_a_face(self, person: Box) -> bool:
         """One whom the top edge cuts off shows legs or a hand, unless they fill the picture as a portrait does."""
         height, width = self.pixels.shape[:2]
         portrait = person[2] - person[0] > width / 2 and person[3] - person[1] > 0.9 * height
-        return extent(person) >= _LEAST_PERSON and (person[1] > 0.015 * height or portrait)
+        return person[1] > 0.015 * height or portrait
 
     def _may_be_a_face(self, face: Face) -> bool:
         hidden = not face.doubtful and is_dark(self.pixels, face.box)  # from the model of people too
@@ -80,14 +81,19 @@ class SecondOpinion:
         upright = self._look(place, 0)
         if any(_is_on(face, one) for one in upright if one.kind == PERSON):
             return True
-        # A fair score for an upright face is overruled only by knowing what else is there.
-        things = (one for one in upright if one.kind == THING and (one.score or 0) >= _SURE_THING)
-        if not (face.doubtful or face.turns or any(holds(one.box, centre(face.box)) for one in things)):
+        # A fair score is overruled only by knowing what else is there. The best of four turns is often higher by luck.
+        excuse = ANIMAL if (face.score or 0) >= _GOOD else THING
+        things = (one for one in upright if one.kind == excuse and (one.score or 0) >= _SURE_THING)
+        fair = (face.score or 0) >= (_FAIR_ASKEW if face.turns else _FAIR)
+        if fair and not any(holds(one.box, centre(face.box)) for one in things):
             return True
-        turned = self._look(place, face.turns) if face.turns and not face.doubtful else ()
-        return any(
-            _is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= _LIKELY_PERSON
-        )
+        promising = not face.doubtful or ((face.score or 0) >= _WORTH_A_TURN and not self._is_large(face))
+        turned = self._look(place, face.turns) if face.turns and promising else ()
+        least = _SURE_PERSON if face.doubtful else _LIKELY_PERSON
+        return any(_is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= least)
+
+    def _is_large(self, face: Face) -> bool:
+        return extent(face.box) > _WORTH_ASKING * self._shorter
 
     def _place_for(self, face: Face) -> Box | None:
         """The part of the picture to look at. None if too many were looked at already."""
@@ -128,6 +134,10 @@ def unvouched(faces: Sequence[Face], others: Sequence[Face]) -> list[Face]:
         for one in faces
         if (one.score or 1) < UNMISTAKABLE and extent(one.box) > _LIKE_A_SURE_ONE * largest
     ]
+
+
+def _is_sure_person(one: Region) -> bool:
+    return one.kind == PERSON and (one.score or 0) >= _SURE_PERSON and extent(one.box) >= _LEAST_PERSON
 
 
 def _is_on(face: Face, person: Region) -> bool:
