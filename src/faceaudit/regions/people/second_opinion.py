@@ -7,8 +7,8 @@ import numpy as np
 
 from faceaudit.regions.faces.dark import is_dark
 from faceaudit.regions.faces.turns import UNMISTAKABLE
-from faceaudit.regions.geometry import Box, centre, extent, grown, holds, square, window
-from faceaudit.regions.people.detect import ANIMAL, THING, PeopleModel
+from faceaudit.regions.geometry import Box, centre, extent, grown, holds, overlap, square, window
+from faceaudit.regions.people.detect import THING, PeopleModel
 from faceaudit.regions.region import PERSON, Face, Region
 
 SIDE = 256
@@ -18,9 +18,9 @@ _LEAST_SEEN = 5  # pixels; under a smaller face, a person is sought in a window 
 _MOST_WINDOWS = 6
 _LIKE_A_SURE_ONE = 2  # times its size
 _LARGEST_FACE = 1.5  # times its person's size
-_WORTH_A_TURN, _FAIR, _FAIR_ASKEW, _GOOD = 0.3, 0.5, 0.65, 0.75  # scores of a face
-_SURE_THING = _LIKELY_PERSON = 0.5
-_SURE_PERSON, _LEAST_PERSON = 0.9, 48  # a score, and the pixels under which a person has no face to speak of
+_FAINT, _WORTH_A_TURN, _FAIR, _FAIR_ASKEW, _GOOD = 0.2, 0.3, 0.5, 0.65, 0.75  # scores of a face
+_LIKELY, _SURE = 0.5, 0.9  # scores of a person or a thing
+_LEAST_PERSON = 48  # pixels, under which one has no face to speak of
 _HEAD = 0.3  # of an upright person's height
 
 
@@ -79,17 +79,16 @@ class SecondOpinion:
         if hidden or (place := self._place_for(face)) is None:
             return True
         upright = self._look(place, 0)
-        if any(_is_on(face, one) for one in upright if one.kind == PERSON):
+        least = _LIKELY if (face.score or 0) < _FAINT else 0  # two faint guesses do not make a face
+        if any(_is_on(face, one) for one in upright if one.kind == PERSON and (one.score or 0) >= least):
             return True
         # A fair score is overruled only by knowing what else is there. The best of four turns is often higher by luck.
-        excuse = ANIMAL if (face.score or 0) >= _GOOD else THING
-        things = (one for one in upright if one.kind == excuse and (one.score or 0) >= _SURE_THING)
         fair = (face.score or 0) >= (_FAIR_ASKEW if face.turns else _FAIR)
-        if fair and not any(holds(one.box, centre(face.box)) for one in things):
+        if fair and not any(_explains(one, face) for one in upright if one.kind == THING):
             return True
         promising = not face.doubtful or ((face.score or 0) >= _WORTH_A_TURN and not self._is_large(face))
         turned = self._look(place, face.turns) if face.turns and promising else ()
-        least = _SURE_PERSON if face.doubtful else _LIKELY_PERSON
+        least = _SURE if face.doubtful else _LIKELY
         return any(_is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= least)
 
     def _is_large(self, face: Face) -> bool:
@@ -137,7 +136,14 @@ def unvouched(faces: Sequence[Face], others: Sequence[Face]) -> list[Face]:
 
 
 def _is_sure_person(one: Region) -> bool:
-    return one.kind == PERSON and (one.score or 0) >= _SURE_PERSON and extent(one.box) >= _LEAST_PERSON
+    return one.kind == PERSON and (one.score or 0) >= _SURE and extent(one.box) >= _LEAST_PERSON
+
+
+def _explains(thing: Region, face: Face) -> bool:
+    """For a good face, it is not enough to lie somewhere on a table or a poster."""
+    if (face.score or 0) >= _GOOD:
+        return (thing.score or 0) >= _SURE and overlap(thing.box, face.box) > 0.3
+    return (thing.score or 0) >= _LIKELY and holds(thing.box, centre(face.box))
 
 
 def _is_on(face: Face, person: Region) -> bool:
