@@ -34,13 +34,15 @@ class SecondOpinion:
     _seen: dict[tuple[Box, int, int], list[Region]] = field(default_factory=dict)  # by window, turn and side
 
     def likely(self, faces: Sequence[Face]) -> list[Face]:
-        """Those that may be somebody's. Where people surely are, only a box that would spoil the picture is in doubt."""
+        """Those that may be somebody's. Among people, only a box that would spoil the picture is in doubt."""
         asked, opinion = unvouched(faces, faces), self
         if len(asked) < len(faces):
             asked, opinion = list(filter(self._is_large, asked)), replace(self, side=_BESIDE_SURE_ONES)
         if not (asked and self.model.at_hand):
             return list(faces)
-        spared = [face for face in asked if not opinion._may_be_a_face(face)]
+        # Two faint guesses do not make a face.
+        least = _LIKELY if all((face.score or 0) < _FAINT for face in faces) else 0
+        spared = [face for face in asked if not opinion._may_be_a_face(face, least)]
         if any(_is_sure_person(one) for seen in self._seen.values() for one in seen):
             spared = list(filter(self._is_large, spared))
         return [face for face in faces if face not in spared]
@@ -74,12 +76,12 @@ class SecondOpinion:
         portrait = person[2] - person[0] > width / 2 and person[3] - person[1] > 0.9 * height
         return person[1] > 0.015 * height or portrait
 
-    def _may_be_a_face(self, face: Face) -> bool:
+    def _may_be_a_face(self, face: Face, least: float) -> bool:
+        """`least` is the score that an upright person under it needs."""
         hidden = not face.doubtful and is_dark(self.pixels, face.box)  # from the model of people too
         if hidden or (place := self._place_for(face)) is None:
             return True
         upright = self._look(place, 0)
-        least = _LIKELY if (face.score or 0) < _FAINT else 0  # two faint guesses do not make a face
         if any(_is_on(face, one) for one in upright if one.kind == PERSON and (one.score or 0) >= least):
             return True
         # A fair score is overruled only by knowing what else is there. The best of four turns is often higher by luck.
@@ -88,8 +90,8 @@ class SecondOpinion:
             return True
         promising = not face.doubtful or ((face.score or 0) >= _WORTH_A_TURN and not self._is_large(face))
         turned = self._look(place, face.turns) if face.turns and promising else ()
-        least = _SURE if face.doubtful else _LIKELY
-        return any(_is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= least)
+        needed = _SURE if face.doubtful else _LIKELY
+        return any(_is_on(face, one) for one in turned if one.kind == PERSON and (one.score or 0) >= needed)
 
     def _is_large(self, face: Face) -> bool:
         return extent(face.box) > _WORTH_ASKING * self._shorter
