@@ -19,6 +19,7 @@ GUIDE = Path(__file__).parents[1] / "docs" / "first-gate.md"
 
 
 @pytest.mark.parametrize("skipped", ["An embedding model", "A classifier"])
+@pytest.mark.slow
 def test_the_guide_reaches_a_verdict(cli, snapshots, tmp_path, monkeypatch, skipped):
     monkeypatch.chdir(tmp_path)
     for name in ("photos", "photos.csv", "recognizer.onnx"):

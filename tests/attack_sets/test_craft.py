@@ -245,6 +245,7 @@ def test_the_kits_model_edits_what_its_filter_accepts(kit, tmp_path):
 
 
 @pytest.mark.parametrize("killed_at", [None, 2])
+@pytest.mark.slow
 def test_two_processes_make_the_set_that_one_does_even_if_one_is_killed(run, diffusion, tmp_path, killed_at):
     run(no_filter=True, out=tmp_path / "alone", count=5)
     run(no_filter=True, count=1)

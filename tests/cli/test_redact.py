@@ -31,6 +31,7 @@ def test_a_size_that_changes_nothing_is_refused(cli, tmp_path):
 
 
 @pytest.mark.parametrize("killed_at", [None, 50])
+@pytest.mark.slow
 def test_two_processes_write_what_one_does_even_if_one_is_killed(cli, tmp_path, killed_at):
     source = write_people(tmp_path / "in", 25, range(5), lambda pixels: nosed(pixels, (28, 28)))
     arguments = (

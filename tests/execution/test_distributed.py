@@ -25,6 +25,7 @@ def audit(world, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_infer_is_split_reported_once_and_equal_to_one_process(audit, world):
     run = audit()
     alone = infer(
@@ -40,11 +41,13 @@ def test_infer_is_split_reported_once_and_equal_to_one_process(audit, world):
     assert run.calls == [103, 101]
 
 
+@pytest.mark.slow
 def test_a_killed_worker_ends_the_audit_with_no_result(audit):
     run = audit(killed_at=50)
     assert (run.returncode, run.stdout) == (1, "")
 
 
+@pytest.mark.slow
 def test_training_that_loses_a_worker_resumes_to_the_weights_of_one_process(tmp_path):
     # Batches of 21 are shared unevenly. SGD, unlike Adam, does not blow rounding up.
     ids = write_people(tmp_path / "ids", 7)

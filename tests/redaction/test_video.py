@@ -184,6 +184,7 @@ def test_a_bare_face_on_no_track_is_counted_once(audit, tmp_path, monkeypatch):
     assert (found.faces, found.uncovered) == (1, 1)
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_long_video(tmp_path, detector):
     film(tmp_path / "in/a.mp4", pictures(50), 1, g="25", sc_threshold="0")
     watched = "faceaudit.redaction.video.redact_video:VideoRedactor._encode"

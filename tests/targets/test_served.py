@@ -162,6 +162,7 @@ class Runtime(MLModel):
 
 
 @pytest.mark.skipif(not os.environ.get("FACEAUDIT_MLSERVER"), reason="FACEAUDIT_MLSERVER is not set")
+@pytest.mark.slow
 def test_mlserver_gives_what_the_file_does(audit, snapshots, server, local, tmp_path):
     ports = {f"{kind}_port": free_port() for kind in ("http", "grpc", "metrics")}
     model = {"name": "m", "implementation": "runtime.Runtime", "inputs": server.inputs}

@@ -70,6 +70,7 @@ def test_a_separate_audit_of_the_written_file_agrees_and_it_can_be_loaded(world)
     assert own.repair.tried[own.repair.setting - 1].rank1 == own.repair.recognition_after[0].rank1
 
 
+@pytest.mark.slow
 def test_an_onnx_classifier_keeps_its_interface_and_loses_its_old_head(repair, scene, tmp_path):
     import onnx
 
@@ -104,6 +105,7 @@ def test_an_embedding_model_is_repaired_for_those_outside_the_fit(repair, scene,
     assert load_model(done.model, ModelOptions()).headless
 
 
+@pytest.mark.slow
 def test_embeddings_alone_give_the_map_that_the_model_gets(repair, recorded, scene, world, tmp_path):
     import onnxruntime
 

@@ -109,6 +109,7 @@ def test_a_filter_learns_a_rare_value_and_names_its_outputs(cli, world, tmp_path
     assert np.mean(Engine(model, Runtime()).run(unseen).argmax(axis=1) == 0) > 0.9
 
 
+@pytest.mark.slow
 def test_a_robust_model_keeps_more_accuracy_under_pgd(world, few, tmp_path):
     photos = [photo for own in list(read_people(world / "ids-test").values())[:20] for photo in own]
     attacked = {}

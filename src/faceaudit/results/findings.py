@@ -87,6 +87,7 @@ class Finding(Record):
         fields = handler.resolve_ref_schema(schema)["properties"]
         del fields["detail"]
         for key, kind in _detail_types().items():
+            kind.model_rebuild()  # or it is inlined only if this process has used it
             stored = handler(TypeAdapter(kind).core_schema)
             fields[key] = {"anyOf": [stored, {"type": "null"}], "default": None}
         return schema

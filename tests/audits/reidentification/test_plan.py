@@ -136,6 +136,7 @@ def test_no_probe_reaches_training_or_the_weights(audit, tmp_path, monkeypatch):
     assert one.findings != other.findings
 
 
+@pytest.mark.slow
 def test_the_recogniser_learns_to_see_through_a_redaction(audit, tmp_path, monkeypatch):
     """Inverting leaves everything, but nothing that the recogniser reads rightly as it is."""
 
