@@ -87,8 +87,8 @@ class Finding(Record):
         fields = handler.resolve_ref_schema(schema)["properties"]
         del fields["detail"]
         for key, kind in _detail_types().items():
-            kind.model_rebuild()  # or it is inlined only if this process has used it
-            stored = handler(TypeAdapter(kind).core_schema)
+            # Always inlined. Whether it comes as a reference depends on what this process has built so far.
+            stored = handler.resolve_ref_schema(handler(TypeAdapter(kind).core_schema))
             fields[key] = {"anyOf": [stored, {"type": "null"}], "default": None}
         return schema
 

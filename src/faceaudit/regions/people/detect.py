@@ -17,11 +17,12 @@ from faceaudit.regions.region import PERSON, Region
 if TYPE_CHECKING:
     from faceaudit.regions.people.detr import Detr
 
-THING = "thing"  # anything else that COCO has a class for
+ANIMAL, THING = "animal", "thing"  # a thing is anything but a person that COCO has a class for
 _HUB_FILE = ("facebook/detr-resnet-50", "model.safetensors")
 _SHA256 = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 _REMEDY = "Run `faceaudit fetch people` where there is a network."
-_PERSON_CLASS, _LEAST_SCORE = 1, 0.1
+_PERSON_CLASS, _ANIMAL_CLASSES = 1, [*range(16, 26), 88]  # the last is the teddy bear
+_LEAST_SCORE = 0.1
 _COVERING_SIDE, _LEAST_COVERED = 448, 0.25
 _MOST_STRETCHED = 4  # a panorama's long side, in short ones
 
@@ -60,10 +61,10 @@ class PeopleModel:
         assert self._network
         classes, corners = self._network(np.rot90(small, turns))
         boxes = turned_back(corners.reshape(-1, 2), (1, 1), turns).reshape(-1, 2, 2) * (width, height)
-        people = classes[:, _PERSON_CLASS]
+        people, animals = classes[:, _PERSON_CLASS], classes[:, _ANIMAL_CLASSES].sum(axis=1)
         return [
             Region(tuple(np.sort(box, axis=0).ravel().tolist()), kind=kind, score=float(score))
-            for kind, scores in ((PERSON, people), (THING, classes.sum(axis=1) - people))
+            for kind, scores in ((PERSON, people), (ANIMAL, animals), (THING, classes.sum(axis=1) - people))
             for box, score in zip(boxes, scores, strict=True)
             if score >= _LEAST_SCORE
         ]

@@ -8,7 +8,7 @@ import numpy as np
 from faceaudit.regions.faces.dark import is_dark
 from faceaudit.regions.faces.turns import UNMISTAKABLE
 from faceaudit.regions.geometry import Box, centre, extent, grown, holds, overlap, square, window
-from faceaudit.regions.people.detect import THING, PeopleModel
+from faceaudit.regions.people.detect import ANIMAL, PeopleModel
 from faceaudit.regions.region import PERSON, Face, Region
 
 SIDE = 256
@@ -18,7 +18,7 @@ _LEAST_SEEN = 5  # pixels; under a smaller face, a person is sought in a window 
 _MOST_WINDOWS = 6
 _LIKE_A_SURE_ONE = 2  # times its size
 _LARGEST_FACE = 1.5  # times its person's size
-_FAINT, _WORTH_A_TURN, _FAIR, _FAIR_ASKEW, _GOOD = 0.2, 0.3, 0.5, 0.65, 0.75  # scores of a face
+_WORTH_A_TURN, _FAIR, _FAIR_ASKEW, _GOOD = 0.3, 0.5, 0.65, 0.75  # scores of a face
 _LIKELY, _SURE = 0.5, 0.9  # scores of a person or a thing
 _LEAST_PERSON = 48  # pixels, under which one has no face to speak of
 _HEAD = 0.3  # of an upright person's height
@@ -40,9 +40,7 @@ class SecondOpinion:
             asked, opinion = list(filter(self._is_large, asked)), replace(self, side=_BESIDE_SURE_ONES)
         if not (asked and self.model.at_hand):
             return list(faces)
-        # Two faint guesses do not make a face.
-        least = _LIKELY if all((face.score or 0) < _FAINT for face in faces) else 0
-        spared = [face for face in asked if not opinion._may_be_a_face(face, least)]
+        spared = [face for face in asked if not opinion._may_be_a_face(face)]
         if any(_is_sure_person(one) for seen in self._seen.values() for one in seen):
             spared = list(filter(self._is_large, spared))
         return [face for face in faces if face not in spared]
@@ -76,17 +74,16 @@ class SecondOpinion:
         portrait = person[2] - person[0] > width / 2 and person[3] - person[1] > 0.9 * height
         return person[1] > 0.015 * height or portrait
 
-    def _may_be_a_face(self, face: Face, least: float) -> bool:
-        """`least` is the score that an upright person under it needs."""
+    def _may_be_a_face(self, face: Face) -> bool:
         hidden = not face.doubtful and is_dark(self.pixels, face.box)  # from the model of people too
         if hidden or (place := self._place_for(face)) is None:
             return True
         upright = self._look(place, 0)
-        if any(_is_on(face, one) for one in upright if one.kind == PERSON and (one.score or 0) >= least):
+        if any(_is_on(face, one) for one in upright if one.kind == PERSON):
             return True
         # A fair score is overruled only by knowing what else is there. The best of four turns is often higher by luck.
         fair = (face.score or 0) >= (_FAIR_ASKEW if face.turns else _FAIR)
-        if fair and not any(_explains(one, face) for one in upright if one.kind == THING):
+        if fair and not any(_explains(one, face) for one in upright if one.kind != PERSON):
             return True
         promising = not face.doubtful or ((face.score or 0) >= _WORTH_A_TURN and not self._is_large(face))
         turned = self._look(place, face.turns) if face.turns and promising else ()
@@ -143,9 +140,12 @@ def _is_sure_person(one: Region) -> bool:
 
 def _explains(thing: Region, face: Face) -> bool:
     """For a good face, it is not enough to lie somewhere on a table or a poster."""
-    if (face.score or 0) >= _GOOD:
-        return (thing.score or 0) >= _SURE and overlap(thing.box, face.box) > 0.3
-    return (thing.score or 0) >= _LIKELY and holds(thing.box, centre(face.box))
+    within = holds(thing.box, centre(face.box))
+    if (face.score or 0) < _GOOD:
+        return within and (thing.score or 0) >= _LIKELY
+    return (thing.score or 0) >= _SURE and (
+        overlap(thing.box, face.box) > 0.3 or (within and thing.kind == ANIMAL)
+    )
 
 
 def _is_on(face: Face, person: Region) -> bool:
