@@ -24,7 +24,7 @@ _LONG = 1.4  # times its height, from which a line may be more than one letter
 _LARGE, _HUGE = 0.15, 0.35
 _LETTERED = 45  # grey levels
 # Of a line's height and in pixels, which take in the rest of a plate or a badge.
-_AROUND, _UNSURE_EDGE = 0.1, 6
+_AROUND, _UNSURE_EDGE = 0.08, 6
 
 
 @dataclass(frozen=True)
