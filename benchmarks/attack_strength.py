@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 import faceaudit
-from faceaudit.audits.attributes.detail import UNDECIDED
-from faceaudit.audits.attributes.labels import read_labels
+from faceaudit.attack_sets.class_labels import read_labels
 from faceaudit.data.files import subfolders
 from faceaudit.data.photo_labels import read_photo_labels
 from faceaudit.data.tables import read_table
 from faceaudit.results.attack_id import NEGATED
+from faceaudit.results.inference import UNDECIDED
 
 
 def pools(kit, folder):

@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 
 import faceaudit
+from faceaudit.attack_sets.class_labels import read_labels
 from faceaudit.attack_sets.read import read_attack_sets
 from faceaudit.attack_sets.vocabulary import PHRASES
-from faceaudit.audits.attributes.labels import read_labels
 from faceaudit.audits.attributes.scoring.advantage import relative_advantage
 from faceaudit.data.people import read_people
 from faceaudit.engine.inference import Engine

@@ -16,8 +16,8 @@ import torch
 from PIL import Image
 
 import faceaudit
+from faceaudit.attack_sets.class_labels import labelled_attributes, read_labels
 from faceaudit.audits.attributes.evaluate import findings_of
-from faceaudit.audits.attributes.labels import labelled_attributes, read_labels
 from faceaudit.audits.attributes.own_photos import Folded
 from faceaudit.audits.attributes.scoring.answers import Answers
 from faceaudit.audits.attributes.scoring.trial import Trial

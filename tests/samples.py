@@ -1,6 +1,5 @@
 """Results made by hand, for testing the gate and the reports."""
 
-from faceaudit.audits.attributes.detail import Inference, ValueScore
 from faceaudit.audits.reidentification.detail import Identification
 from faceaudit.results.findings import (
     Control,
@@ -9,6 +8,7 @@ from faceaudit.results.findings import (
     Point,
 )
 from faceaudit.results.gate import Gate
+from faceaudit.results.inference import Inference, ValueScore
 from faceaudit.results.result import Audited, Input, Result
 from faceaudit.results.verdict import all_controls, judge
 

@@ -20,4 +20,5 @@ from .workflows.redact import redact as redact
 from .workflows.repair.repair import repair as repair
 from .workflows.report import Report as Report
 from .workflows.report import report as report
+from .workflows.restore import restore as restore
 from .workflows.train import train as train

@@ -22,12 +22,11 @@ def scene(height, width, seed=0):
 SHAPES = [(16, 16), (61, 37), (7, 11)]
 
 
-def test_pictures_that_differ_only_inside_the_face_give_identical_bytes(inpainter):
+def test_only_the_masked_pixels_change(inpainter):
     pictures, masks = zip(*(scene(*shape) for shape in SHAPES), strict=True)
-    others = [np.where(m[..., None], 255 - p, p) for p, m in zip(pictures, masks, strict=True)]
-    filled, filled_others = (inpainter.fill(given, masks, [1, 2, 3]) for given in (pictures, others))
-    for picture, mask, one, other in zip(pictures, masks, filled, filled_others, strict=True):
-        assert one.tobytes() == other.tobytes()
+    for picture, mask, one in zip(
+        pictures, masks, inpainter.redraw(pictures, masks, [1, 2, 3], 0.6), strict=True
+    ):
         assert one.dtype == np.uint8
         assert np.array_equal(one[~mask], picture[~mask])
         assert (one[mask] != picture[mask]).mean() > 0.9
@@ -35,16 +34,15 @@ def test_pictures_that_differ_only_inside_the_face_give_identical_bytes(inpainte
 
 def test_the_face_follows_the_seed_and_the_surroundings_but_not_the_batch(inpainter):
     (picture, mask), (elsewhere, _) = scene(32, 32), scene(32, 32, seed=1)
-    (alone,) = inpainter.fill([picture], [mask], [5])
-    reseeded, same = inpainter.fill([picture, picture], [mask] * 2, [6, 5])
+    (alone,) = inpainter.redraw([picture], [mask], [5], 0.6)
+    reseeded, same = inpainter.redraw([picture, picture], [mask] * 2, [6, 5], 0.6)
     assert np.abs(same.astype(int) - alone).max() <= 1
     assert np.abs(reseeded.astype(int) - alone).max() > 20
-    assert not np.array_equal(inpainter.fill([elsewhere], [mask], [5])[0][mask], alone[mask])
+    moved = np.where(mask[..., None], picture, elsewhere)
+    assert not np.array_equal(inpainter.redraw([moved], [mask], [5], 0.6)[0][mask], alone[mask])
 
 
-def test_masks_of_everything_and_of_nothing(inpainter):
-    (one, mask), (other, _) = scene(20, 20), scene(20, 20, seed=1)
-    whole, empty = np.ones_like(mask), np.zeros_like(mask)
-    assert np.array_equal(inpainter.fill([one], [whole], [0])[0], inpainter.fill([other], [whole], [0])[0])
-    assert np.array_equal(inpainter.fill([one], [empty], [0])[0], one)
-    assert inpainter.fill([], [], []) == []
+def test_an_empty_mask_changes_nothing(inpainter):
+    one, mask = scene(20, 20)
+    assert np.array_equal(inpainter.redraw([one], [np.zeros_like(mask)], [0], 0.6)[0], one)
+    assert inpainter.redraw([], [], [], 0.6) == []

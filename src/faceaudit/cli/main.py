@@ -33,6 +33,7 @@ COMMANDS = [
     "redact-test",
     "redact",
     "review",
+    "restore",
     "report",
     "check",
     "craft",

@@ -9,7 +9,9 @@ from typer import Argument, Option
 from faceaudit.options import REQUIRED, option
 
 OUTPUT, REDACTION, DEPLOYMENT = "Gate and output", "The redaction", "How the model is deployed"
-METHODS = "blur[:KERNEL], pixelate[:BLOCK], black-box, k-same[:K], k-same-eigen[:K] or generative"
+METHODS = (
+    "blur[:KERNEL], pixelate[:BLOCK], black-box, k-same[:K], k-same-eigen[:K], k-same-net[:K] or generative"
+)
 
 
 def argument(metavar: str, help: str, default: Any = REQUIRED) -> Any:
@@ -75,7 +77,7 @@ class RedactionOptions:
     region: str = option("face|head", "head adds the hair and ears.", "face", panel=REDACTION)
     shape: str = option("rectangle|ellipse", "The mask's shape.", "rectangle", panel=REDACTION)
     diffusion_model: str | None = option(
-        "ID|DIR", "The model that draws generative's faces.", panel=REDACTION
+        "ID|DIR", "Draws the faces of generative and k-same-net.", panel=REDACTION
     )
 
 

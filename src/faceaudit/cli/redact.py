@@ -35,6 +35,9 @@ class Options(RedactionOptions):
     keep_people: Path | None = option("DIR", "Photos of people who agreed to stay visible.", panel=_KEEPING)
     recognizer: str | None = option("MODEL", "Finds them, in place of the hub's SFace.", panel=_KEEPING)
     keep_audio: bool = option(None, "Keep the sound of videos. Voices name people.", False, panel=_KEEPING)
+    seal: str | None = option(
+        "RECIPIENT", "Encrypt the covered pixels to this age public key, for `restore`.", panel=_KEEPING
+    )
     margin: float = margin_option(0.25)
     threshold: float = option("X", "The least detector score that is redacted.", 0.12, panel=REDACTION)
 
@@ -76,6 +79,8 @@ def _tell(redaction: Redaction, folder: Path, out: Path, method: str, review: Pa
             )
         if len(held) > _LISTED:
             say(f"  and {len(held) - _LISTED} more, all listed in {redaction.boxes}")
+    for problem in redaction.left_out[:_LISTED]:
+        say(f"\nNot carried over: {problem}")
     for note in redaction.notes:
         say(f"\n{note}")
     say(f"\nDetectors miss faces. Before publishing, run `faceaudit review {review or out}` and look for:")

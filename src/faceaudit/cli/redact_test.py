@@ -26,9 +26,10 @@ _ATTACKERS = "Attackers"
 class Options(AuditOptions, RedactionOptions):
     gallery: Path | None = option("DIR", "The attacker's photos: a folder per person, or one photo each.")
     method: list[str] | None = option(
-        "NAME", f"{METHODS}. Repeats. Without it, all but generative are compared."
+        "NAME", f"{METHODS}. Repeats. Without it, all that need no model are compared."
     )
     probes: Path | None = option("DIR", "The photos to redact. Held out from the gallery if not given.")
+    labels: Path | None = option("FILE", "A table of the gallery's people, to infer their attributes too.")
     faces: str = option("WHERE", "auto, centre, whole, detect, or a table: file,x1,y1,x2,y2,person.", "auto")
     margin: float = margin_option(0.0)
     sweep: bool = option(None, "Also try a range of strengths.", False, panel=REDACTION)
@@ -42,7 +43,9 @@ class Options(AuditOptions, RedactionOptions):
         "DIR", "What redact left beside it; RELEASED-review if not given.", panel=_RELEASE
     )
     cover: str | None = option(
-        "KINDS", "What it should hide: faces,text, unless redact was told otherwise.", panel=_RELEASE
+        "KINDS",
+        "What it should hide, if not what redact was told. With --method, add people.",
+        panel=_RELEASE,
     )
     command: str | None = option("CMD", "The tool, as 'TOOL {input} -o {output}'. No shell.", panel=_RELEASE)
     quick: bool = option(

@@ -147,11 +147,17 @@ class Video:
         plane = cv2.flip(plane, 1) if self.mirrored else plane
         return cv2.rotate(plane, _ROTATIONS[self.turns]) if self.turns else plane
 
-    def rgb(self, frame: av.VideoFrame, longest: int | None = None) -> np.ndarray:
+    def rgb(self, frame: av.VideoFrame, longest: int | None = None, deep: bool = False) -> np.ndarray:
+        """Upright, in 8 bits or, if `deep`, in 16."""
         scale = min(1.0, longest / max(self.size)) if longest else 1.0
         width, height = (max(1, round(side * scale)) for side in self.stored_size)
         small = converter().reformat(
-            frame, width, height, "rgb24", interpolation="AREA" if scale < 1 else None, threads=1
+            frame,
+            width,
+            height,
+            "rgb48le" if deep else "rgb24",
+            interpolation="AREA" if scale < 1 else None,
+            threads=1,
         )
         return np.ascontiguousarray(self.upright(small.to_ndarray()))
 

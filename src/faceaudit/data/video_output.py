@@ -31,6 +31,7 @@ _X264_SEARCH = ["me=dia", "subme=1", "partitions=i8x8", "weightp=0"]  # more wou
 _X265 = {"preset": "ultrafast", "crf": "21"}
 _VP9 = {"deadline": "realtime", "cpu-used": "8", "crf": "28", "b": "0", "row-mt": "1", "auto-alt-ref": "0"}
 _AV1 = {"preset": "10", "crf": "28"}
+_LUMA = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}  # red's and blue's shares in BT.709 and BT.2020
 _LEAST_HEVC_SIDE = 32
 _HIGHEST_RATE = 240  # that the encoders are told; the timestamps stay as they are
 
@@ -44,17 +45,27 @@ class Coding:
     format: str
     bits: int
     full_range: bool
+    matrix: int
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self:
         """At an odd size, halved chroma would not lie under its luma once the frame is turned."""
         canvas = Canvas.of(frame)
         chroma = "444" if frame.width % 2 or frame.height % 2 else "420"
-        return cls(_format(chroma, canvas.bits), canvas.bits, canvas.full_range)
+        return cls(_format(chroma, canvas.bits), canvas.bits, canvas.full_range, canvas.matrix)
 
     @property
     def black(self) -> list[int]:
         return [level << (self.bits - 8) for level in (0 if self.full_range else 16, 128, 128)]
+
+    def from_rgb(self, pixels: np.ndarray) -> Planes:
+        """Of 8-bit pixels, with the chroma at full size."""
+        red, blue = _LUMA.get(self.matrix, (0.299, 0.114))
+        luma = np.array([red, 1 - red - blue, blue])
+        mix = np.array([luma, (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)])
+        spans = np.array([255] * 3 if self.full_range else [219, 224, 224]) * 2 ** (self.bits - 8)
+        levels = (pixels / 255 @ mix.T * spans + self.black).round().clip(0, 2**self.bits - 1)
+        return list(np.moveaxis(levels, 2, 0).astype(np.uint16 if self.bits > 8 else np.uint8, order="C"))
 
     def planes(self, video: Video, frame: av.VideoFrame) -> Planes:
         """Read only, since the decoder predicts later frames from them."""
@@ -82,7 +93,7 @@ def write_segment(
     change: Callable[[float, av.VideoFrame, Planes, Coding], None],
 ) -> None:
     """`change` is given each frame's time, the frame, and a copy of its planes to alter."""
-    window, coding = _window(video), None
+    window, coding = shown_window(video), None
     with _writing(path, video, "nut") as container:
         stream = _add_stream(container, video, window)
         size = stream.codec_context.width, stream.codec_context.height
@@ -104,7 +115,7 @@ def write_segment(
         container.mux(stream.encode())
 
 
-def _window(video: Video) -> tuple[int, ...]:
+def shown_window(video: Video) -> tuple[int, ...]:
     """Left, top, width and height of what players show of an upright frame."""
     top, bottom, left, right = video.crop
     margins = np.roll(
@@ -167,8 +178,7 @@ def _encoder(video: Video, shortest_side: int) -> tuple[str, dict[str, str]]:
 def _add_stream(container: Any, video: Video, window: tuple[int, ...]) -> Any:
     width, height = (side + side % 2 for side in window[2:])
     encoder, options = _encoder(video, min(width, height))
-    rate = (1 / (video.step * video.time_base)).limit_denominator(1001)
-    stream = container.add_stream(encoder, min(rate or 1, _HIGHEST_RATE), options)
+    stream = container.add_stream(encoder, _rate(video), options)
     context = stream.codec_context
     context.width, context.height, context.pix_fmt = width, height, _format("420", video.canvas.bits)
     stream.time_base = context.time_base = video.time_base
@@ -178,6 +188,10 @@ def _add_stream(container: Any, video: Video, window: tuple[int, ...]) -> Any:
         context.open()
         _leave_real_time()
     return stream
+
+
+def _rate(video: Video) -> Fraction | int:
+    return min((1 / (video.step * video.time_base)).limit_denominator(1001) or 1, _HIGHEST_RATE)
 
 
 def _leave_real_time() -> None:
@@ -218,8 +232,34 @@ def join_segments(path: Path, segments: Sequence[Path], video: Video, keep_audio
         for stream in out.streams:
             stream.metadata.clear()
         frames = _packets(segments, pictures, video, round(delay / float(video.time_base)))
-        for packet in heapq.merge(frames, *sounds, key=lambda one: one.pts * float(one.time_base)):
-            out.mux(packet)
+        _interleave(out, frames, *sounds)
+
+
+def write_lossless(path: Path, video: Video, frames: Iterable[tuple[float, np.ndarray]]) -> None:
+    """RGB frames with their times, in place of the video's own, as FFV1 in Matroska. Its sound is kept."""
+    deep = video.canvas.bits > 8
+
+    def packets() -> Iterator[Any]:
+        for seconds, pixels in frames:
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb48le" if deep else "rgb24")
+            frame.pts, frame.time_base = round(seconds / float(video.time_base)), video.time_base
+            yield from stream.encode(frame)
+        yield from stream.encode()
+
+    with ExitStack() as stack, _writing(path, video, "matroska") as out:
+        stream = out.add_stream("ffv1", _rate(video))
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = *video.size, "gbrp16le" if deep else "bgr0"
+        stream.time_base = context.time_base = video.time_base
+        context.thread_type, context.thread_count = "SLICE", 0
+        _describe(stream, video)
+        context.colorspace, context.color_range = 0, FULL_RANGE
+        _interleave(out, packets(), *add_sound(out, video, video.timing.origin + video.timing.delay, stack))
+
+
+def _interleave(out: Any, *streams: Iterable[Any]) -> None:
+    for packet in heapq.merge(*streams, key=lambda one: one.pts * float(one.time_base)):
+        out.mux(packet)
 
 
 def _add_copy(out: Any, segment: Path, display: Display) -> Any:

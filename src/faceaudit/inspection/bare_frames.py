@@ -20,7 +20,7 @@ from faceaudit.regions.geometry import Box, grown, moved, overlap, square, windo
 from faceaudit.regions.people.detect import PeopleModel
 from faceaudit.regions.people.second_opinion import SecondOpinion
 from faceaudit.regions.region import Face, Region, faces_among
-from faceaudit.regions.track import TOLERANCE, Track
+from faceaudit.regions.track import TOLERANCE, Timeline, Track
 
 EXHAUSTIVE_EVERY = 2.0  # seconds between searches each way up and at twice the scale
 _ON_A_TRACK = 0.45  # the score that is enough where the original has a face
@@ -46,15 +46,14 @@ class BareFaceSearch:
     ) -> None:
         self._people = people
         self._judged: deque[tuple[Face, bool]] = deque(maxlen=100)
-        self._tracks, self._kept, self._kept_in_release = tracks, kept, kept_in_release
+        self._timeline, self._kept, self._kept_in_release = Timeline(tracks), kept, kept_in_release
         self._detector = FaceDetector(detector.path, _ON_A_TRACK) if detector else None
-        self._spans = np.reshape([track.times[[0, -1]] for track in tracks], (-1, 2))
 
     def at(
         self, seconds: float, pixels: np.ndarray, original: np.ndarray | None, thorough: bool
     ) -> list[Face]:
         """The released pixels are always searched. An original adds faces, and excuses only what was replaced."""
-        tracks = self._showing(seconds)
+        tracks = self._timeline.at(seconds)
         found = self._detected(pixels, thorough)
         sure = [face for face in found if (face.score or 0) >= LEAST_FACE_SCORE]
 
@@ -81,15 +80,10 @@ class BareFaceSearch:
         """Of the faces that were seen both before and after this frame. Only their middles are sure to be in place."""
         seen = (
             (track, [key.seconds or 0 for key in track.keys if key.score] or track.times)
-            for track in self._showing(seconds)
+            for track in self._timeline.at(seconds)
         )
         boxes = (track.box(seconds) for track, times in seen if times[0] <= seconds <= times[-1])
         return all(is_filled(original, pixels, grown(box, *[-0.15] * 4)) for box in boxes)
-
-    def _showing(self, seconds: float) -> list[Track]:
-        starts, ends = self._spans.T
-        showing = np.flatnonzero((starts - TOLERANCE <= seconds) & (seconds <= ends + TOLERANCE))
-        return [self._tracks[index] for index in showing.tolist()]
 
     def _is_askew(self, face: Face, pixels: np.ndarray, original: np.ndarray | None) -> bool:
         """Hands and hair pass for faces that lie on their side, in a frame that is plainly upright."""

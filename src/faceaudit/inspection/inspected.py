@@ -15,6 +15,7 @@ from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import FaceSource
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import overlap
+from faceaudit.regions.people.bodies import BodyTrack
 from faceaudit.regions.people.detect import PeopleModel
 from faceaudit.regions.region import Face, Region
 
@@ -49,6 +50,7 @@ class Inspected:
     filled: bool = False  # every face that was to be hidden lies under a solid fill
     text: Sequence[Region] = ()  # that can be read, and was not kept on purpose
     text_kept: int = 0
+    bodies: Sequence[BodyTrack] | None = ()  # in a video; None if there was no model to find them
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Inspector:
     everyone: bool  # each face is to be attacked, under a name of its own for now
     files: int
     reads_text: bool
+    follows_bodies: bool
     people: PeopleModel = field(default_factory=PeopleModel)
 
     @cached_property

@@ -31,6 +31,7 @@ def inspect(
     reviewed: Reviewed,
     everyone: bool,
     reads_text: bool,
+    follows_bodies: bool,
 ) -> Release:
     """`people` holds the gallery's names, to be looked for in paths and text."""
     dataset = Dataset.read(folder, list_pictures(folder))
@@ -42,7 +43,14 @@ def inspect(
     pairs = pairing.pair_by_name(paths, folder, originals) | reviewed.originals if originals else {}
     owners = owners_in(folder) | (owners_in(originals) if originals else {})
     inspector = Inspector(
-        source.within(folder), reviewed, KnownNames(people), bool(people), everyone, len(paths), reads_text
+        source.within(folder),
+        reviewed,
+        KnownNames(people),
+        bool(people),
+        everyone,
+        len(paths),
+        reads_text,
+        follows_bodies,
     )
 
     def one(inspect_file: Callable[..., Inspected], path: Path) -> Inspected:

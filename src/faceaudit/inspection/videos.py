@@ -22,6 +22,7 @@ from faceaudit.inspection.inspected import (
     is_among,
 )
 from faceaudit.inspection.metadata.video_fields import examine_frame, examine_video
+from faceaudit.inspection.video_bodies import BodySearch, search_times
 from faceaudit.inspection.video_originals import Original, lined_up
 from faceaudit.regions.crops import resized
 from faceaudit.regions.faces.detect import FaceDetector
@@ -29,6 +30,7 @@ from faceaudit.regions.faces.locate import face_at
 from faceaudit.regions.faces.turns import TurningDetector
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import central_box
+from faceaudit.regions.people.bodies import BodyTracker, Sighting
 from faceaudit.regions.people.tracks import likely_tracks
 from faceaudit.regions.region import TEXT, Face, faces_among
 from faceaudit.regions.sampling import Sample, samples
@@ -52,23 +54,37 @@ def inspect_video(path: Path, original: Path | None, owner: str | None, inspecto
         inspector.source.detector,
         inspector.people,
     )
-    cutters = [TrackCutter(video, track, name) for track, name in _named(tracks, owner, inspector, video)]
+    names = dict(_named(tracks, owner, inspector, video))
+    cutters = [TrackCutter(video, track, name) for track, name in names.items()]
+    follows = inspector.follows_bodies and inspector.people.at_hand
+    body_times, tracker, shot_changed = search_times(video) if follows else set(), BodyTracker(), False
+    named = {track.moved(across, down): names.get(track) for track in tracks}
+    bodies = BodySearch(
+        named, [one.moved(across, down) for one in kept if one.best.keep != "dismissed"], inspector.people
+    )
     due = defaultdict(list)
     for cutter in cutters:
         for seconds in cutter.wanted:
             due[round(seconds, 3)].append((cutter, seconds))
 
-    def searched(pair: tuple[Sample, Any]) -> tuple[Sample, np.ndarray, np.ndarray | None, list[Face]]:
+    def searched(
+        pair: tuple[Sample, Any],
+    ) -> tuple[Sample, np.ndarray, np.ndarray | None, list[Face], list[Sighting] | None]:
         sample, earlier = pair
         examine_frame(sample.frame, examination)
         pixels = shown(video, sample.frame)
         clear = before.pixels(earlier) if before else None
-        return sample, pixels, clear, search.at(sample.seconds, pixels, clear, sample.thorough)
+        seen = bodies.at(sample.seconds, pixels, clear) if round(sample.seconds, 3) in body_times else None
+        return sample, pixels, clear, search.at(sample.seconds, pixels, clear, sample.thorough), seen
 
     every = samples(video, video.frames(), EXHAUSTIVE_EVERY)
     pairs = before.paired(every) if before else zip(every, repeat(None))
     bare, thumbnails, filled = [], None, before is not None
-    for sample, pixels, clear, faces in prefetch(searched, pairs, 2 * cores()):
+    for sample, pixels, clear, faces, seen in prefetch(searched, pairs, 2 * cores()):
+        shot_changed = shot_changed or sample.cut_from is not None
+        if seen is not None:
+            tracker.see(seen, shot_changed)
+            shot_changed = False
         filled = filled and clear is not None and search.is_all_filled(sample.seconds, pixels, clear)
         bare += [face.moved(1 / across, 1 / down) for face in faces]
         for cutter, wanted in due.pop(round(sample.seconds, 3), ()):
@@ -81,7 +97,8 @@ def inspect_video(path: Path, original: Path | None, owner: str | None, inspecto
     inspected = Inspected(frames, examination, bare, counts, original if before else None, None, thumbnails)
     lines = _kept_text(video, before, inspector)
     text = legible_text_in_video(video, lines) if inspector.reads_text else []
-    return replace(inspected, filled=filled, text=text, text_kept=len(lines))
+    followed = None if inspector.follows_bodies and not follows else tracker.tracks()
+    return replace(inspected, filled=filled, text=text, text_kept=len(lines), bodies=followed)
 
 
 def _kept_text(video: Video, before: Original | None, inspector: Inspector) -> list[Track]:

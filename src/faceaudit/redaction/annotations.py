@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from faceaudit.data.files import name_within
@@ -21,9 +21,9 @@ def annotated_regions(
     picture: Path, annotated: Sequence[tuple[str, Annotated]], size: tuple[int, int]
 ) -> list[Region]:
     """In pixels of the upright picture, which has this size."""
-    regions = []
+    regions, turn_for = [], cache(partial(Turn.of, picture))
     for kind, (_, box, stated) in annotated:
-        if turn := Turn.of(picture, stated):
+        if turn := turn_for(stated):
             box, stated = turn.box(box), size
         region = new_region(kind, box).moved(
             *(now / then for now, then in zip(size, stated or size, strict=True))
@@ -38,8 +38,8 @@ def annotated_regions(
 
 def carry(
     dataset: Dataset, outputs: Mapping[Path, Path], destination: Destination
-) -> tuple[list[Path], list[str]]:
-    """The files that were written, and notes. `outputs` are those of the pictures that are released."""
+) -> tuple[list[Path], list[str], list[str]]:
+    """The files that were written, why any could not be, and notes. `outputs` are the released pictures'."""
     source, out = destination.source, destination.out
     places = {path: PurePosixPath(name_within(out, output)) for path, output in outputs.items()}
     coded = cache(destination.coded) if destination.private.key.exists() else None
@@ -47,7 +47,7 @@ def carry(
     masks = {mask: photo for mask, photo in dataset.masks.items() if photo and photo in outputs}
     places |= {mask: _place(mask, photo, carrier) for mask, photo in masks.items()}
     files = [own for own in dataset.annotations if not own.of_one_picture or own.picture in outputs]
-    notes = [f"{problem} It was not carried over." for problem in dataset.unclear]
+    problems, notes = list(dataset.unclear), []
 
     def contents() -> Iterator[tuple[PurePosixPath, bytes]]:
         """In the order of their new names, so that their times of change say nothing."""
@@ -58,7 +58,7 @@ def carry(
             try:
                 yield place, own.written(carrier)
             except InputError as error:
-                notes.append(f"{error} It was not carried over.")
+                problems.append(str(error))
 
     written = []
     for place, content in contents():
@@ -79,7 +79,7 @@ def carry(
             f"{len(carrier.unsure)} photos were turned upright by their tag, such as {min(carrier.unsure)}, and their "
             "annotations were taken to be drawn that way up. Check one, if your labelling tool ignores the tag."
         )
-    return written, notes
+    return written, problems, notes
 
 
 def _place(file: Path, picture: Path | None, carrier: Carrier) -> PurePosixPath:

@@ -21,6 +21,7 @@ from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, cover, r
 from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.regions_to_cover import RegionFinder
 from faceaudit.redaction.resume import Batch, Journal, RedactedPicture
+from faceaudit.redaction.seals import Patch, Sealer
 from faceaudit.redaction.search import Located
 from faceaudit.redaction.untouched_copy import untouched_copy
 from faceaudit.regions.frames import Frame
@@ -44,6 +45,7 @@ class BatchRedactor:
     finder: RegionFinder
     method: Method
     redactor: Redactor
+    sealer: Sealer | None
     upright: bool = False  # no picture may keep a tag that turns it, which readers of annotations differ on
 
     def run(self, batches: Sequence[Batch]) -> tuple[list[RedactedPicture], list[str]]:
@@ -56,7 +58,8 @@ class BatchRedactor:
         notes: list[str] = []
         with progress("Redacting", sum(len(batch.outputs) for batch in due)) as advance:
             # Drawn faces wait in memory until they are pasted in, so they are drawn for one batch at a time.
-            for stretch in [[batch] for batch in due] if self.method.kind.draws else [due]:
+            apart = self.method.kind.draws and not self.method.kind.averages
+            for stretch in [[batch] for batch in due] if apart else [due] * bool(due):
                 found, redact_patch, notes = self._prepare(batches if self.method.kind.averages else stretch)
                 for picture in self._write(stretch, found, redact_patch):
                     pictures.append(picture)
@@ -97,13 +100,17 @@ class BatchRedactor:
         frame = found[path][1] if path in found else frame_to_cover(path, located, pixels)
         covered = [region for region in located.regions if not region.kept]
         content = None if covered else untouched_copy(path, pixels, output.suffix, self.upright)
+        mask = self.redactor.mask
+        windows = (mask.of(one.kind).pixels(one.box, pixels.shape)[0] for one in covered if self.sealer)
+        patches = [Patch.cut(0, pixels, window) for window in windows]
         if content is None:
-            mask = self.redactor.mask
             for region in sorted(covered, key=lambda one: self.method.turn_of(one.kind)):
                 if region.kind != FACE:
                     cover(pixels, region.box, mask.of(region.kind), self.method.on(region.kind).filtered)
             content = encoded(redacted(frame, pixels, redact_patch, mask), output.suffix)
         self.destination.write(output, content)
+        if self.sealer:
+            self.sealer.seal(output, patches, 1)
         faces = faces_among(located.regions)
         doubt = "only doubtful faces" if faces and all(face.doubtful for face in faces) else ""
         if faces and all(face.origin == "imported" for face in faces):

@@ -39,7 +39,7 @@ class Destination:
         self.out = out
         self.private = ReviewFolder.of(out, review)
         self.review, self.boxes = self.private.path, self.private.boxes
-        self.withdrawn = Withdrawn(self.review / "withdrawn", out)
+        self.withdrawn = Withdrawn(self.private, out)
         # One for each process, since appends from several machines can overwrite each other.
         self._ledger = self.review / f"written{f'-{rank()}' if rank() else ''}.txt"
         self._lock = threading.Lock()
@@ -226,6 +226,9 @@ class Destination:
         stale = [path for path in self._outputs() if _identity(path) not in kept and self._wrote(path)]
         for path in stale:
             self.withdrawn.take(path)
+        for seal in list(self.private.seals.rglob("*.age")):
+            if not (path := self.out / seal.relative_to(self.private.seals).with_suffix("")).exists():
+                self.withdrawn.take(path)
         self.withdrawn.clear_folders(stale, self._outputs(), renamed=self.private.key.exists())
 
     def _wrote(self, path: Path) -> bool:

@@ -18,7 +18,7 @@ from faceaudit.regions.box_entries import BoxEntry
 from faceaudit.regions.review_folder import ReviewFolder
 
 _FORMAT = 1
-_NOT_REPEATED = ("faces", "review")  # a table's boxes are in boxes.csv from then on
+_NOT_REPEATED = ("faces", "review", "seal")  # the review folder holds their boxes and keys from then on
 
 
 class Made(NamedTuple):

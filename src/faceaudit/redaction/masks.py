@@ -1,5 +1,6 @@
 """From a face's box to the pixels that a redaction covers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,13 @@ class Mask:
     def upright_box(self, face: Box, turns: int) -> Box:
         """A box whose region takes in a head that is not upright, since a table of boxes cannot say that it is not."""
         return grown(face, 0.1, 0, 0.1, 0.3) if turns and self.region == "head" else face
+
+    def holes(self, faces: Iterable[Box], shape: tuple[int, ...]) -> np.ndarray:
+        """Which of a picture's pixels these faces' masks cover."""
+        covered = np.zeros(shape[:2], bool)
+        for place, inside in (self.pixels(face, shape) for face in faces):
+            covered[place] |= inside
+        return covered
 
     def pixels(self, face: Box, shape: tuple[int, ...], erosion: float = 0.0) -> tuple[Window, np.ndarray]:
         """The window that is redacted, and which of its pixels. `erosion` is a share of each side.

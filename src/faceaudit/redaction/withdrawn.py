@@ -7,24 +7,29 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from faceaudit.data.files import fingerprint, is_notice, is_system_file
+from faceaudit.regions.review_folder import ReviewFolder
 
 
 @dataclass(frozen=True)
 class Withdrawn:
-    folder: Path  # in the review folder
+    review: ReviewFolder
     out: Path
     taken: list[Path] = field(default_factory=list)  # by this process
 
+    @property
+    def folder(self) -> Path:
+        return self.review.path / "withdrawn"
+
     def take(self, path: Path) -> None:
-        if not (path.is_file() and is_system_file(path)):
-            self.taken.append(path)
-        place = self.folder / path.relative_to(self.out)
-        place.parent.mkdir(parents=True, exist_ok=True)
-        while os.path.lexists(place):
-            if place.is_file() and path.is_file() and fingerprint([place]) == fingerprint([path]):
-                break
-            place = place.with_stem(f"{path.stem[:200]}-{os.urandom(4).hex()}")
-        shutil.move(path, place)
+        """Its seal goes with it, and also if the file itself is gone."""
+        name = path.relative_to(self.out)
+        place, seal = self.folder / name, self.review.seal_of(name)
+        if os.path.lexists(path):
+            if not (path.is_file() and is_system_file(path)):
+                self.taken.append(path)
+            place = _moved(path, place)
+        if seal.is_file():
+            _moved(seal, place.with_name(f"{place.name}.age"))
 
     def clear_folders(self, gone: Collection[Path], outputs: Collection[Path], renamed: bool) -> None:
         """Folders with no output may bear people's names, and a file manager's files list the names beside them.
@@ -47,3 +52,14 @@ class Withdrawn:
                         self.take(path)
             if folder not in live and not any(folder.iterdir()):
                 folder.rmdir()
+
+
+def _moved(path: Path, place: Path) -> Path:
+    """To that place, or beside it if another file is there."""
+    stem = place.stem[:200]
+    place.parent.mkdir(parents=True, exist_ok=True)
+    while os.path.lexists(place):
+        if place.is_file() and path.is_file() and fingerprint([place]) == fingerprint([path]):
+            break
+        place = place.with_stem(f"{stem}-{os.urandom(4).hex()}")
+    return Path(shutil.move(path, place))

@@ -1,4 +1,4 @@
-"""Cutting and scaling pixels."""
+"""Cutting, scaling and spreading pixels."""
 
 import cv2
 import numpy as np
@@ -38,3 +38,16 @@ def _span(start: int, stop: int, length: int) -> tuple[slice, int, int]:
     last = min(max(stop, 1), length)
     before = min(max(first - start, 0), stop - start - 1)
     return slice(first, last), before, stop - start - (last - first) - before
+
+
+def spread(values: np.ndarray, known: np.ndarray, cells: int) -> np.ndarray:
+    """A smooth field, shape (side, side, 3), that follows `values` near where they are `known`.
+
+    It fades to zero over about the side divided by `cells`.
+    """
+    if len(known) <= cells:
+        return np.zeros_like(values)
+    weight = cv2.pyrDown(known.astype(np.float32))
+    means = cv2.pyrDown(values * known[..., None]) / np.maximum(weight, 1e-6)[..., None]
+    trust = np.minimum(2 * weight, 1)[..., None]
+    return cv2.pyrUp(trust * means + (1 - trust) * spread(means, weight, cells), dstsize=known.shape)

@@ -55,6 +55,14 @@ class ReviewFolder:
         return self.path / "last-run.json"
 
     @property
+    def seals(self) -> Path:
+        return self.path / "seals"
+
+    def seal_of(self, name: Path) -> Path:
+        """By the file's path within the release."""
+        return self.seals / f"{name}.age"
+
+    @property
     def named(self) -> Path:
         """The regions that the last audit found bare."""
         return self.path / "named-by-audit.csv"

@@ -54,6 +54,18 @@ class Track:
         return x1, y1, x2, y2
 
 
+class Timeline:
+    """Many tracks, to be asked about frame by frame."""
+
+    def __init__(self, tracks: Sequence[Track]) -> None:
+        self._tracks = tracks
+        self._starts, self._ends = np.reshape([track.times[[0, -1]] for track in tracks], (-1, 2)).T
+
+    def at(self, seconds: float) -> list[Track]:
+        showing = (self._starts - TOLERANCE <= seconds) & (seconds <= self._ends + TOLERANCE)
+        return [self._tracks[index] for index in np.flatnonzero(showing).tolist()]
+
+
 def by_track(regions: Iterable[Region]) -> list[list[Region]]:
     """The keyframes of each track. A picture's region is by itself."""
     grouped: dict[object, list[Region]] = {}

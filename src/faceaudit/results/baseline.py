@@ -66,7 +66,8 @@ def _differences(new: Result, old: Result) -> list[str]:
     names = sorted((ours.keys() | theirs.keys()).difference(kind.additive))
     changed = [name for name in names if ours.get(name) != theirs.get(name)]
     found = [f"{name} is {ours.get(name)}, but was {theirs.get(name)}" for name in changed]
-    now, before = _gated(new), _gated(old)
+    before = _gated(old)
+    now = {key: own for key, own in _gated(new).items() if key in before or key[1] not in kind.occasional}
     if not found and now.keys() != before.keys():
         found.append(f"it gates {_subjects(now) or 'nothing'}, and the baseline {_subjects(before)}")
     if found:

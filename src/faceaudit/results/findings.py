@@ -19,6 +19,7 @@ from faceaudit.results.record import Record
 # `failed` shows a broken audit, so it counts even with no limit. `weak` and `not-run` only bar a pass.
 type ControlStatus = Literal["held", "weak", "failed", "not-run"]
 FALSE_MATCH_RATES = (1e-3, 1e-4)
+_LOST_LANDMARK = 0.2  # of a face's width
 MAX_RECOGNITION_LOSS = 0.05  # of rank-1, by a repair
 
 
@@ -127,6 +128,18 @@ class Utility(Record):
     ssim: float
     still_detected: float | None = None
     landmark_shift: float | None = None  # as a share of the face's width
+    # Between the backbone's features of the clear pictures and of the redacted ones, as rows of length 1.
+    frechet: float | None = None
+    kernel: float | None = None
+
+    @property
+    def usefulness(self) -> float:
+        """The mean of the measures that were taken, each on a scale from 0 to the unchanged picture's 1."""
+        shares = [self.ssim if self.frechet is None else max(0.0, 1 - self.frechet)]
+        if self.still_detected is not None:
+            placed = max(0.0, 1 - (self.landmark_shift or 0) / _LOST_LANDMARK)
+            shares += [self.still_detected, self.still_detected * placed]
+        return sum(shares) / len(shares)
 
 
 class Restriction(Record):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from faceaudit.reports.document import Outline
@@ -27,12 +27,16 @@ class AuditKind:
     subject: str  # what a finding is about
     function: str  # as `module:name`. It takes a `gate`, and its other keywords are its keys in the settings.
     detail: type[Detail]
-    breadth: Callable[[str], float]  # of a view: an attack in one counts in every broader one
+    breadth: Callable[
+        [str], Any
+    ]  # of a view, a number or a set: an attack in one counts in every broader one
     required: Callable[[Result], Iterable[ControlKey]]  # a control that is missing counts as not run
     outline: Outline
     asks: str | None = (
         None  # of a model, in a word or two. A report without this audit lists it as not tested.
     )
+    # Views that only some inputs have. A gate that says nothing of one holds it to the limit of the view named here.
+    occasional: Mapping[str, str] = field(default_factory=dict)
     shows_ungated: bool = False  # findings that are not gated lead its report too
     voiding: Collection[str] = ()  # controls that, if they fail, make even a leak that was found inconclusive
     protocol: Mapping[str, object] = field(default_factory=dict)  # what a result means by leaving a key out

@@ -71,14 +71,22 @@ class Assessment:
 def judge(result: Result, gate: Gate) -> Result:
     """The result under this gate."""
     gated = [finding for finding in result.findings if finding.gated]
-    if result.findings:
-        check_gate(gate, {finding.subject for finding in gated}, {finding.view for finding in gated})
+    kind = audit_kind(result.kind)
+    if result.findings and not kind.proved(result):
+        views = {finding.view for finding in gated}
+        check_gate(
+            gate, {finding.subject for finding in gated}, {*views, *kind.occasional}, optional=kind.occasional
+        )
     judged = result.model_copy(update={"gate": gate})
     return judged.model_copy(update={"verdict": assess(judged).verdict})
 
 
 def check_gate(
-    gate: Gate, subjects: Collection[str], views: Collection[str], has_baseline: bool = False
+    gate: Gate,
+    subjects: Collection[str],
+    views: Collection[str],
+    has_baseline: bool = False,
+    optional: Collection[str] = (),
 ) -> None:
     """Refuse a limit or a waiver that would never apply, and a finding that no limit covers."""
     rules: list[Limit | Waiver] = [*gate.limits, *gate.waivers]
@@ -90,7 +98,7 @@ def check_gate(
                     f"Those are: {some(sorted(known), 12) or 'none'}."
                 )
     if gate.is_set and not (gate.baseline or has_baseline):
-        pairs = product(sorted(subjects), sorted(views))
+        pairs = product(sorted(subjects), sorted(set(views).difference(optional)))
         if loose := [f"{s} ({v})" for s, v in pairs if gate.limit_for(s, v) is None]:
             raise InputError(f"No limit covers {some(loose)}. Add one for each, or a max_leakage for all.")
 
@@ -108,10 +116,11 @@ def assess(result: Result, today: date | None = None) -> Assessment:
     telling = [c for r in counted for c in r.blockers if r.counted != "fail" or c.status == "failed"]
     blockers = [control for control in controls if control in telling]
     verdicts = [ruling.counted for ruling in counted]
-    if not rulings:
+    by_proof = audit_kind(result.kind).proved(result) and not any(ruling.gated for ruling in rulings)
+    if by_proof or not rulings:
         blockers = [control for control in controls if _blocks(control, result.gate.is_set)]
         verdicts = ["inconclusive" if blockers else None]
-    if result.gate.is_set and not (rulings or blockers) and audit_kind(result.kind).proved(result):
+    if result.gate.is_set and by_proof and not blockers:
         verdicts = ["pass"]
     elif result.gate.is_set and not any(ruling.gated for ruling in rulings):
         verdicts.append("inconclusive")  # a limit that holds nothing has not been passed
@@ -172,6 +181,10 @@ def _rule(ruling: Ruling, result: Result, controls: list[Control], today: date) 
     limit = gate.limit_for(subject, view)
     worst = worst_case(ruling.findings)
     reference = next((old for old in gate.baseline if (old.subject, old.view) == (subject, view)), None)
+    if limit is None and (usual := audit_kind(result.kind).occasional.get(view)):
+        limit = gate.limit_for(subject, usual)
+        if limit is None and reference is None and gate.baseline:
+            return replace(ruling, gated=False, reason="the baseline has no figure for it")
     before, shared = (reference.leakage, reference.attacks) if reference else (None, [])
     # Against a baseline, the audit must have been able to see more than the baseline leaked.
     blockers = tuple(c for c in relevant if _blocks(c, True, limit, before.value if before else None))

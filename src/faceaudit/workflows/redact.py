@@ -25,6 +25,7 @@ from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.regions_to_cover import RegionFinder, check_sizes
 from faceaudit.redaction.resume import Journal, RedactedPicture, in_batches, settings_digest, unchanged
 from faceaudit.redaction.review_files import write_review
+from faceaudit.redaction.seals import Sealer
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.kinds import kinds_to_cover
 from faceaudit.regions.region import FACE
@@ -38,6 +39,7 @@ class Redaction:
     pictures: list[RedactedPicture]
     boxes: Path
     notes: list[str]
+    left_out: list[str]  # why some annotations were not carried over
 
     @property
     def held_back(self) -> list[RedactedPicture]:
@@ -45,7 +47,7 @@ class Redaction:
 
     @property
     def exit_code(self) -> int:
-        return 3 if self.held_back else 0
+        return 3 if self.held_back or self.left_out else 0
 
 
 @with_option_groups
@@ -65,13 +67,14 @@ def redact(
     keep_people: PathLike | None = None,
     recognizer: PathLike | None = None,
     keep_audio: bool = False,
+    seal: PathLike | None = None,
     diffusion_model: PathLike | None = None,
     runtime: Runtime,
 ) -> Redaction:
     """Write every picture and video under `folder` to `out`, redacted, with its annotations and no metadata.
 
     A file that is unreadable, or shows a person whose face was not found, is held back. `faces` is a table of boxes to
-    add, or a corrected copy of the review folder's own.
+    add, or a corrected copy of the review folder's own. `seal` is an age public key, or a file of them.
     """
     arguments = locals()
     source = Path(folder)
@@ -85,49 +88,56 @@ def redact(
     if videos := list(filter(is_video, paths)):
         _check_video_method(chosen)
     destination = Destination(source, Path(out), review)
+    sealer = Sealer.of(seal, destination)
+    keys = sealer.keys if sealer else []
     source_state = folder_state(source)
     finder = RegionFinder.of(faces, kinds, runtime.detector, threshold, destination, paths, redactor.mask)
     finder = replace(finder, annotated=dataset.to_cover())
     corrections = finder.corrections
     if keep_people:
         finder = replace(finder, consent=_consent(Path(keep_people), recognizer, paths, runtime))
-    journal = Journal(destination.review, settings_digest(chosen, redactor, finder, paths))
+    journal = Journal(destination.review, (settings_digest(chosen, redactor, finder, paths), keys))
     run = LastRun.of(redact, arguments, destination.review)
     # Detectors are loaded only if a file is to be searched.
     painting = settings_digest(
         chosen, redactor, replace(finder, corrections=Corrections(), detectors={}), paths
     )
-    run = replace(run, settings=digest((painting, run)), source_state=source_state)
+    run = replace(run, settings=digest((painting, run, keys)), source_state=source_state)
     with on_main(destination.locked(paths, corrections.fed_back)):
         if rename and is_main():
             destination.private.make_key()
+        if sealer and is_main():
+            sealer.keep_keys()
         gather([])  # the other processes wait until the first has checked the destination
         names = destination.names(paths, dataset.is_annotated)
         destination.claim(names)
         check_sizes(corrections, names, destination.boxes)
         same = {} if chosen.kind.averages else unchanged(names, finder, destination, run.settings)
+        same = {path: own for path, own in same.items() if not sealer or sealer.place(names[path]).exists()}
         names = {path: name for path, name in names.items() if path not in same}
         batches = in_batches({path: name for path, name in names.items() if not is_video(path)})
         mine = batches[rank() :: processes()]  # every nth, since neighbouring pictures are alike in size
-        done, said = BatchRedactor(destination, journal, finder, chosen, redactor, dataset.is_annotated).run(
-            mine
+        redacting = BatchRedactor(
+            destination, journal, finder, chosen, redactor, sealer, dataset.is_annotated
         )
+        done, said = redacting.run(mine)
         by_source = same | {picture.source: picture for picture in gather(done)}
         if videos:
             from faceaudit.redaction.video.redact_video import VideoRedactor
 
             due = {path: name for path, name in names.items() if is_video(path)}
-            done = VideoRedactor(destination, journal, finder, chosen, keep_audio).run(due)
+            done = VideoRedactor(destination, journal, finder, chosen, redactor, keep_audio, sealer).run(due)
             by_source |= {video.source: video for video in gather(done)}
         pictures = [by_source[path] for path in paths]
+        left_out: list[str] = []
         if is_main():
             outputs = {picture.source: picture.output for picture in pictures if picture.output}
-            carried, remarks = carry(dataset, outputs, destination)
+            carried, left_out, remarks = carry(dataset, outputs, destination)
             said += remarks
             destination.withdraw_all_but([*outputs.values(), *carried])
             write_review(destination, pictures, finder, chosen, run)
             journal.discard()
-        withdrawn = gather(destination.withdrawn.taken)
+        withdrawn, left_out = gather(destination.withdrawn.taken), gather(left_out)
     notes = [*corrections.notes, *said]
     if withdrawn:
         notes.append(
@@ -151,7 +161,12 @@ def redact(
         notes.append(
             f"The files bear code names, here and in later runs. {destination.private.names} maps them."
         )
-    return Redaction(pictures, destination.boxes, notes)
+    if sealer:
+        notes.append(
+            f"The covered pixels are sealed in {destination.private.seals}, here and in later runs. "
+            "`faceaudit restore` opens them with the private key."
+        )
+    return Redaction(pictures, destination.boxes, notes, left_out)
 
 
 def _checked(text: str) -> Method:
@@ -169,8 +184,8 @@ def _checked(text: str) -> Method:
 def _check_video_method(method: Method) -> None:
     if not method.kind.on_track:
         raise InputError(
-            f"{method.name} cannot redact a video: a new face in each frame would flicker, and many frames together "
-            "would give the old one away. Use black-box, blur or pixelate, or move the videos to another folder."
+            f"{method.name} cannot redact a video: its averages are of people, and tracks do not say who is who. Use "
+            "k-same-net, generative, black-box, blur or pixelate, or move the videos to another folder."
         )
     require_video()
 

@@ -1,8 +1,8 @@
 import pytest
 
 from faceaudit import InputError
+from faceaudit.attack_sets.class_labels import read_labels
 from faceaudit.attack_sets.read import read_attack_sets
-from faceaudit.audits.attributes.labels import read_labels
 from faceaudit.targets.recorded import RecordedOutputs
 
 GENDER = {"gender": ["female", "male"]}

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import faceaudit
+from faceaudit.attack_sets.class_labels import labelled_attributes
 from faceaudit.audits.attributes import settling
-from faceaudit.audits.attributes.labels import labelled_attributes
 from faceaudit.audits.attributes.own_photos import Folded
 from faceaudit.audits.attributes.scoring.answers import Answers
 from faceaudit.audits.attributes.scoring.trial import Trial

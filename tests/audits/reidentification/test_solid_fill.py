@@ -1,11 +1,17 @@
 """With a handful of people no rate can be bounded, but a solid fill can be proved."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 import faceaudit
+from faceaudit import Gate, Result
+from faceaudit.audits.reidentification.solid_fill import with_proof
 from faceaudit.data.pictures import list_pictures, read_picture
+from faceaudit.results.findings import Control
+from faceaudit.results.result import Audited
+from faceaudit.results.verdict import judge
 from tests.filming import film
 from tests.people import control, write_event
 
@@ -50,7 +56,25 @@ def test_the_proof_needs_originals_and_excuses_nothing_else(few, tmp_path):
     assert few().verdict == "inconclusive"
 
 
-def test_a_video_is_proved_in_every_frame(few, tmp_path):
+@pytest.mark.parametrize(
+    ("faces", "name", "status", "verdict"),
+    [
+        (3, "faces-found", "failed", "inconclusive"),
+        (300, "grouping", "weak", "inconclusive"),
+        (300, "unredacted", "failed", "inconclusive"),
+        (3, "unredacted", "failed", "pass"),
+        (300, "grouping", "held", "pass"),
+    ],
+)
+def test_few_people_must_not_be_the_attackers_own_failure(faces, name, status, verdict):
+    audited = Audited(inputs=[], settings={}, seed=0)
+    controls = [Control(name=name, status=status, summary="")]
+    result = Result(kind="redact-test", findings=[], controls=controls, audited=audited)
+    proved = with_proof(result, SimpleNamespace(filled_faces=faces, controls=list))
+    assert judge(proved, Gate(max_leakage=0.1)).verdict == verdict
+
+
+def test_a_video_is_proved_in_every_frame(few, tmp_path, people):
     pictures = list_pictures(tmp_path / "in")
     film(tmp_path / "in/a.mp4", [read_picture(pictures[0])] * 6, pixels="yuv444p", crf="0")
     for picture in pictures:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from faceaudit.attack_sets.class_labels import labelled_attributes, read_labels
 from faceaudit.attack_sets.drawn import draw_attack_sets
 from faceaudit.attack_sets.read import AttackSet, read_attack_sets
 from faceaudit.audits.attributes.evaluate import per_class_rows
-from faceaudit.audits.attributes.labels import labelled_attributes, read_labels
 from faceaudit.audits.attributes.measure import Measured, ThreatModel, measure
 from faceaudit.audits.attributes.other_outputs import with_other_outputs
 from faceaudit.audits.attributes.own_photos import measure_own_photos

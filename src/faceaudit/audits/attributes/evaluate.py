@@ -15,12 +15,12 @@ from faceaudit.audits.attributes.controls.spread import spread
 from faceaudit.audits.attributes.controls.strangers import strangers
 from faceaudit.audits.attributes.inversion import inversion_attacks
 from faceaudit.audits.attributes.perturbations import PERTURBATIONS
-from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries
 from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for
 from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.recognition.gallery import unit
 from faceaudit.recognition.pixel_classifier import PixelClassifier, held_out_readings
+from faceaudit.results import metrics
 from faceaudit.results.access import Access, read_access
 from faceaudit.results.findings import AttackSetSummary, Control, Finding
 from faceaudit.results.verdict import worst_case

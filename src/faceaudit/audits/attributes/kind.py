@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from faceaudit.audits.attributes.controls.repair_cost import repair_cost
-from faceaudit.audits.attributes.detail import Inference
 from faceaudit.audits.attributes.report.outline import OUTLINE
 from faceaudit.results.access import read_access
+from faceaudit.results.inference import Inference
 from faceaudit.results.kinds import AuditKind, ControlKey
 from faceaudit.results.result import Result
 

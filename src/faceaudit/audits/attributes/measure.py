@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
+from faceaudit.attack_sets.class_labels import Labels
 from faceaudit.attack_sets.read import AttackSet
 from faceaudit.audits.attributes.controls.replies import replies
 from faceaudit.audits.attributes.evaluate import (
@@ -17,14 +18,13 @@ from faceaudit.audits.attributes.evaluate import (
     summary_of,
     verified_controls,
 )
-from faceaudit.audits.attributes.labels import Labels
 from faceaudit.audits.attributes.restrictions import restrictions, threshold_control
-from faceaudit.audits.attributes.scoring.metrics import smallest_passable
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 from faceaudit.models.model import EMBEDDING_WIDTHS
 from faceaudit.results.access import Access, choose_views
 from faceaudit.results.gate import Gate
+from faceaudit.results.metrics import smallest_passable
 from faceaudit.results.result import Audited, Input, Result
 from faceaudit.targets.outputs import EMBEDDING_REMEDY
 from faceaudit.targets.target import Target

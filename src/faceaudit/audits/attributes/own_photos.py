@@ -7,9 +7,9 @@ from itertools import chain
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from faceaudit.attack_sets.class_labels import Labels
 from faceaudit.audits.attributes.controls import ground_truth
 from faceaudit.audits.attributes.evaluate import answers_of, findings_of
-from faceaudit.audits.attributes.labels import Labels
 from faceaudit.audits.attributes.measure import Measured, about_labels, read_truths
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries, Scorer
 from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for

@@ -18,7 +18,7 @@ MOST_MISSED, _MOST_LEFT_OUT = 0.05, 0.1
 _LEAST_RECOGNISED, _LEAST_UNALIGNED = 0.6, 0.9  # as leakage
 
 
-def unredacted(outcomes: Outcomes, split: GalleryProbeSplit, central: bool) -> list[Control]:
+def unredacted(outcomes: Outcomes, views: Sequence[str], central: bool) -> list[Control]:
     """A limit means something only if the attackers exceed it when nothing is hidden."""
     if not outcomes:
         summary = (
@@ -31,7 +31,7 @@ def unredacted(outcomes: Outcomes, split: GalleryProbeSplit, central: bool) -> l
     if central:
         remedy += f" The central box may miss the faces. {_FIND_FACES}"
     controls = []
-    for view in split.views:
+    for view in views:
         accuracy, leakage = _best(outcomes, view)
         too_few = leakage.low <= 0 and leakage.value >= _LEAST_RECOGNISED
         controls.append(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from faceaudit.execution.threads import prefetch
 from faceaudit.inspection.untouched import looks_clear
 from faceaudit.recognition.recognizer import PEOPLE, relit
 from faceaudit.redaction.masks import Mask
-from faceaudit.redaction.methods.redactor import Redactor, redacted
+from faceaudit.redaction.methods.redactor import Redactor, cover, redacted
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.crops import cropped, resized
 from faceaudit.regions.faces.align import aligned, usual_landmarks
@@ -18,7 +19,7 @@ from faceaudit.regions.faces.locate import FaceSource, face_at
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import square
 from faceaudit.regions.pictures import Crop, Pictures
-from faceaudit.regions.region import Face
+from faceaudit.regions.region import Face, Region
 
 VIEWS = ("face", "scene")
 _EROSION = 0.04
@@ -94,13 +95,24 @@ def _aligner(
     return align
 
 
-def as_redacted(frames: Sequence[Frame], method: Method, redactor: Redactor, seed: int) -> Pictures:
+def as_redacted(
+    frames: Sequence[Frame],
+    method: Method,
+    redactor: Redactor,
+    seed: int,
+    bodies: Callable[[Frame], Sequence[Region]] | None = None,
+) -> Pictures:
+    """With `bodies`, those are covered too."""
     redact_patch = method.prepare(frames, redactor, seed)
 
     def shown(frame: Frame) -> np.ndarray:
-        return redacted(frame, frame.pixels(), redact_patch, redactor.mask)
+        pixels = frame.pixels().copy() if bodies else frame.pixels()
+        for body in bodies(frame) if bodies else ():
+            change = partial(method.on(body.kind).filtered, scale=frame.scale)
+            cover(pixels, body.box, redactor.mask.of(body.kind), change)
+        return redacted(frame, pixels, redact_patch, redactor.mask)
 
-    return Pictures(frames, shown, not method.kind.replaces)
+    return Pictures(frames, shown, not (method.kind.replaces or bodies))
 
 
 def crop_pairs(gallery: Sequence[Frame], crop: Crop, side: int) -> tuple[np.ndarray, np.ndarray]:

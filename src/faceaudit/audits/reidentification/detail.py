@@ -5,6 +5,17 @@ from typing import Literal
 from faceaudit.results.findings import Detail, Point
 
 type Adversary = Literal["naive", "parrot", "restoring"]
+BODY, RELEASED = "body", "released"  # a view, and the subject that a release is
+
+
+def attribute_subject(attribute: str, method: str) -> str:
+    return f"{attribute} ({method})"
+
+
+def parts_of(subject: str) -> tuple[str | None, str]:
+    """Its attribute, unless it is about naming people, and its method."""
+    attribute, found, method = subject.rpartition(" (")
+    return (attribute, method[:-1]) if found else (None, subject)
 
 
 class Identification(Detail):

@@ -1,6 +1,6 @@
 """The last step: from the attackers' ranks to a result's findings, controls and notes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import replace
 
 import numpy as np
@@ -10,19 +10,23 @@ from faceaudit.audits.reidentification.attack import Attacked, Attempt, Experime
 from faceaudit.audits.reidentification.detail import Identification
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
 from faceaudit.audits.reidentification.utility import measure_utility
+from faceaudit.recognition.recognizer import Recognizer
 from faceaudit.results.findings import Finding, Linking
 from faceaudit.results.result import Result
 
 
-def with_context(result: Result, experiment: Experiment, subjects: Sequence[Subject]) -> Result:
+def with_context(
+    result: Result, experiment: Experiment, subjects: Sequence[Subject], backbone: Recognizer | None
+) -> Result:
     """Adds what no attack on a redaction can change."""
     split = experiment.split
     clear = experiment.clear
     source = experiment.source
-    found = controls.unredacted(experiment.unredacted, split, source.mode == "centre")
+    found = controls.unredacted(experiment.unredacted, split.views, source.mode == "centre")
     if source.mode == "centre" and clear:
         found.append(controls.box_fits(experiment.unredacted, split, experiment.mask))
-    utility = [measure_utility(s.name, clear, s.probes, source.detector) for s in subjects] if clear else []
+    shown = {subject.name: subject.probes for subject in subjects}
+    utility = measure_utility(clear, shown, source.detector, backbone) if clear else []
     said = notes.about_split(split, source.mode) + result.notes
     return replace(result, controls=result.controls + found, utility=utility, notes=said)
 
@@ -40,7 +44,13 @@ def with_attacks(
     said = result.notes + notes.about_replacements(subjects, attacked)
     if release := result.release:
         release = replace(release, linking=_linking(attacked[subjects[0]], experiment))
-    return replace(result, release=release, findings=findings, controls=result.controls + found, notes=said)
+    return replace(
+        result,
+        release=release,
+        findings=findings + result.findings,
+        controls=result.controls + found,
+        notes=said,
+    )
 
 
 def _linking(attacked: Attacked, experiment: Experiment) -> Linking | None:
@@ -91,18 +101,29 @@ def _findings(
     subject: Subject, everything: Mapping[Subject, Attacked], experiment: Experiment
 ) -> list[Finding]:
     attacked = with_surroundings(subject, everything, experiment)
-    clear = {attempt.matching: ranks.accuracy for attempt, ranks in experiment.unredacted.items()}
     outcomes = attacked.outcomes | _best_for_each(attacked.outcomes, experiment.split)
+
+    def rivals(attempt: Attempt) -> int:
+        return attacked.tried ** (1 if attempt in attacked.outcomes else 2)
+
+    return identifications(subject.name, subject.gated, outcomes, experiment.unredacted, rivals)
+
+
+def identifications(
+    subject: str, gated: bool, outcomes: Outcomes, unredacted: Outcomes, rivals: Callable[[Attempt], int]
+) -> list[Finding]:
+    """`rivals` says among how many attempts one may have been the lucky one."""
+    clear = {attempt.matching: ranks.accuracy for attempt, ranks in unredacted.items()}
     findings = [
         Finding(
-            subject=subject.name,
+            subject=subject,
             attack=attempt.id,
             view=attempt.view,
-            gated=subject.gated,
+            gated=gated,
             people=len(set(ranks.person.tolist())),
             accuracy=ranks.accuracy,
             chance=1 / ranks.people,
-            leakage=ranks.leakage(attacked.tried ** (1 if attempt in attacked.outcomes else 2)),
+            leakage=ranks.leakage(rivals(attempt)),
             detail=Identification(
                 adversary=attempt.attacker.adversary,
                 probes=len(ranks.person),

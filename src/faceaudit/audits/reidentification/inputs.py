@@ -61,7 +61,7 @@ class Inputs:
         ]
 
 
-def read_inputs(folders: Folders, source: FaceSource, cover: Sequence[str] | None) -> Inputs:
+def read_inputs(folders: Folders, source: FaceSource, cover: Sequence[str] | None, quick: bool) -> Inputs:
     """`cover` holds the kinds of region that a release is to hide, if the user says."""
     gallery = _read_gallery(folders.gallery, source) if folders.gallery else []
     if not folders.released:
@@ -72,7 +72,10 @@ def read_inputs(folders: Folders, source: FaceSource, cover: Sequence[str] | Non
     everyone = bool(folders.originals and not folders.gallery and finds_faces)
     names = {str(face.person) for frame in gallery for face in frame.named}
     reads_text = TEXT in (cover or reviewed.cover or [TEXT])
-    release = inspect(folders.released, folders.originals, source, names, reviewed, everyone, reads_text)
+    bodies = not quick and bool(everyone or gallery)
+    release = inspect(
+        folders.released, folders.originals, source, names, reviewed, everyone, reads_text, bodies
+    )
     return Inputs(folders, source, gallery, None, release, everyone)
 
 

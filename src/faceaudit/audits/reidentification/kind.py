@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from faceaudit.audits.reidentification.detail import Identification
+from faceaudit.audits.reidentification.detail import BODY, Identification, parts_of
 from faceaudit.audits.reidentification.report.outline import OUTLINE
 from faceaudit.audits.reidentification.report.scope import proof_in
 from faceaudit.results.kinds import AuditKind, ControlKey
@@ -16,23 +16,23 @@ def _required(result: Result) -> Iterator[ControlKey]:
     protocol = result.audited.protocol
     faces = protocol.get("faces")
     has_clear = "released" not in roles or "originals" in roles
+    attacked = any(Identification.of(one) and one.view != BODY for one in result.findings)
     wanted = {
         "untouched-faces": "released" in roles,
         "other-files": "released" in roles,
         "metadata": "released" in roles,
         "originals": "originals" in roles,
-        "command": result.findings and result.audited.settings.get("command"),
-        "central-box": result.findings and faces == "centre" and has_clear,
-        "recognizer": result.findings,
-        "grouping": result.findings
-        and protocol.get("gallery") == "originals"
-        and protocol.get("recognizers"),
-        "faces-found": result.findings and faces in ("detect", "table"),
+        "command": attacked and result.audited.settings.get("command"),
+        "central-box": attacked and faces == "centre" and has_clear,
+        "recognizer": attacked,
+        "grouping": attacked and protocol.get("gallery") == "originals" and protocol.get("recognizers"),
+        "faces-found": attacked and faces in ("detect", "table"),
     }
     yield from ((name, None, None) for name, applies in wanted.items() if applies)
-    for subject, view in result.by_subject_and_view():
-        yield "unredacted", None, view
-        yield "strongest-attackers", subject, None
+    for (subject, view), found in result.by_subject_and_view().items():
+        if found[0].gated or not proof_in(result):
+            yield ("attribute", subject, None) if parts_of(subject)[0] else ("unredacted", None, view)
+            yield "strongest-attackers", subject, view if view == BODY else None
 
 
 def _ran_backbone(result: Result) -> bool:
@@ -72,7 +72,8 @@ KIND = AuditKind(
     subject="Method",
     function="faceaudit.audits.reidentification.audit:redact_test",
     detail=Identification,
-    breadth=("face", "scene").index,
+    breadth={"face": {"face"}, "scene": {"face", "surroundings"}, BODY: {BODY}}.__getitem__,
+    occasional={BODY: "scene"},
     required=_required,
     outline=OUTLINE,
     shows_ungated=True,

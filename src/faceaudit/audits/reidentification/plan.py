@@ -11,6 +11,7 @@ from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subje
 from faceaudit.audits.reidentification.attackers import table
 from faceaudit.audits.reidentification.attackers.surroundings import Backbone
 from faceaudit.audits.reidentification.crops import crop_pairs
+from faceaudit.audits.reidentification.detail import parts_of
 from faceaudit.audits.reidentification.escalation import escalate
 from faceaudit.audits.reidentification.findings import with_attacks, with_context
 from faceaudit.engine.runtime import Runtime
@@ -23,6 +24,7 @@ from faceaudit.results.result import Result
 from faceaudit.results.verdict import Ruling, assess, meets_limits
 
 _STOPPED = "It had clearly failed, so the costlier attackers were left out. Without a limit, they all run."
+_QUICK = "Run again without --quick."
 _COMPARED = "Name it with --method, and it faces them all."
 
 
@@ -34,6 +36,11 @@ class Effort:
     quick: bool
     thorough: bool
     stops_early: bool
+
+    @property
+    def general(self) -> Recognizer | str:
+        """The backbone, or what keeps it from running."""
+        return _QUICK if self.quick else self.backbone.loaded
 
 
 def fitted_recognizers(experiment: Experiment, effort: Effort) -> dict[str, Recognizer]:
@@ -60,13 +67,16 @@ class AttackPlan:
         if self._gate.is_set:
             note(notes.smallest_limit(experiment.split))
         attacked = attack_all(experiment, subjects)
-        result = with_context(result, experiment, subjects)
+        # A lone gate needs no measure of how natural the pictures look.
+        compares = len(subjects) > 1 or not (self._gate.is_set or result.release)
+        general = effort.general if compares else ""
+        result = with_context(result, experiment, subjects, None if isinstance(general, str) else general)
         names = list(self._recognizers)
         aligned = bool(experiment.source.detector)
         found = controls.recognizers(experiment.unredacted, names, effort.recognizers.obstacle, aligned)
         result = replace(result, controls=result.controls + found)
         if effort.quick:
-            obstacles = dict.fromkeys(subjects, "Run again without --quick.")
+            obstacles = dict.fromkeys(subjects, _QUICK)
         else:
             attacked, obstacles = self._later_passes(result, experiment, attacked)
         return with_attacks(result, experiment, subjects, attacked, obstacles), attacked
@@ -80,7 +90,9 @@ class AttackPlan:
 
         def rulings(subject: Subject) -> list[Ruling]:
             so_far = with_attacks(result, experiment, subjects, attacked, obstacles)
-            return [ruling for ruling in assess(so_far).rulings if ruling.subject == subject.name]
+            return [
+                ruling for ruling in assess(so_far).rulings if parts_of(ruling.subject)[1] == subject.name
+            ]
 
         def has_failed(subject: Subject) -> bool:
             if not (effort.stops_early and self._gate.is_set):
@@ -90,9 +102,9 @@ class AttackPlan:
         def within_limits(subject: Subject) -> bool:
             return meets_limits(self._gate, rulings(subject))
 
-        ssim = {use.subject: use.ssim for use in result.utility}
+        useful = {use.subject: use.usefulness for use in result.utility}
         gated = [subject for subject in subjects if subject.gated]
-        for subject in gated or sorted(subjects, key=lambda subject: -ssim.get(subject.name, 0)):
+        for subject in gated or sorted(subjects, key=lambda subject: -useful.get(subject.name, 0)):
             # A comparison goes on only with the most useful method that may meet the limit, or if it is thorough.
             wanted = subject.gated or (effort.thorough and not (subject.method and subject.method.size))
             if not wanted and not (self._recognizers and within_limits(subject)):

@@ -32,6 +32,7 @@ class Selection:
     controls: list[Control]
     made_by: Method | None = None  # ours, if it would make this very release with that mask
     released: Mapping[Frame, Frame] = field(default_factory=dict)  # gallery photos that are in the release
+    groups: Mapping[str, str] = field(default_factory=dict)  # the person whom a recogniser took each face for
 
 
 def select(
@@ -103,9 +104,10 @@ def _by_originals(
     people, released = split_originals(clear, release.original_of, groups, folder, runtime.seed)
     if len(people.index) < 2:
         summary = "The faces all seem to be one person's, so there is nobody to mistake them for."
-        return _nobody(inputs, mask, summary, "Give --gallery DIR, with other people too.")
+        alone = _nobody(inputs, mask, summary, "Give --gallery DIR, with other people too.")
+        return replace(alone, controls=[*alone.controls, *evidence[1:]], groups=groups)
     method, mask = recognised_method(clear, mask) or (None, mask)
-    return Selection(people, source, mask, evidence, method, released)
+    return Selection(people, source, mask, evidence, method, released, groups)
 
 
 def _nobody(inputs: Inputs, mask: Mask, summary: str, remedy: str) -> Selection:

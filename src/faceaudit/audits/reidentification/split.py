@@ -73,13 +73,13 @@ class GalleryProbeSplit:
 
     @cached_property
     def gallery_person(self) -> np.ndarray:
-        return self._persons(self.gallery)
+        return self.persons(self.gallery)
 
     @cached_property
     def probe_person(self) -> np.ndarray:
-        return self._persons(self.probes)
+        return self.persons(self.probes)
 
-    def _persons(self, photos: Sequence[Frame]) -> np.ndarray:
+    def persons(self, photos: Sequence[Frame]) -> np.ndarray:
         return np.array([self.index[_key(face.person)] for photo in photos for face in photo.named])
 
 

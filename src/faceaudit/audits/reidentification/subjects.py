@@ -8,6 +8,7 @@ import numpy as np
 
 from faceaudit.audits.reidentification.attack import Subject
 from faceaudit.audits.reidentification.crops import as_redacted
+from faceaudit.audits.reidentification.detail import RELEASED
 from faceaudit.audits.reidentification.external_tool import stand_ins, through_command
 from faceaudit.audits.reidentification.selection import Selection
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
@@ -16,6 +17,7 @@ from faceaudit.redaction.methods.k_same import checked_k
 from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import COMPARED, Method
 from faceaudit.regions.frames import Frame
+from faceaudit.regions.people.detect import PersonDetector
 from faceaudit.regions.pictures import Pictures
 from faceaudit.results.findings import Control
 
@@ -28,13 +30,16 @@ class Subjects:
 
 
 def method_subjects(
-    people: GalleryProbeSplit, named: Sequence[Method], sweep: bool, redactor: Redactor
+    people: GalleryProbeSplit, named: Sequence[Method], sweep: bool, redactor: Redactor, covers_people: bool
 ) -> Subjects:
+    detector = PersonDetector() if covers_people else None
+    bodies = cache(lambda frame: detector.find(frame.pixels())) if detector else None
+
     @cache
     def subject(method: Method) -> Subject:
         # The attacker cannot know the release's seed, so the gallery's is another.
         sides = enumerate((people.probes, people.gallery), start=2 * redactor.runtime.seed)
-        shown, known = (as_redacted(frames, method, redactor, seed) for seed, frames in sides)
+        shown, known = (as_redacted(frames, method, redactor, seed, bodies) for seed, frames in sides)
         blanked = subject(Method.parse("black-box")) if method.kind.replaces else None
         return Subject(method.text, method in named, shown, [known], method, blanked)
 
@@ -59,7 +64,7 @@ def release_subject(people: GalleryProbeSplit, selection: Selection, command: li
         galleries, found = [by_tool, *galleries], [control]
     elif imitated and not method:
         notes.append("Our own methods stood in for the release's tool. --command runs the tool itself.")
-    released = Subject("released", True, Pictures(people.probe_frames), galleries, method)
+    released = Subject(RELEASED, True, Pictures(people.probe_frames), galleries, method)
     return Subjects([released], found, notes)
 
 

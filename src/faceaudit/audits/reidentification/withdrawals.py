@@ -1,10 +1,12 @@
 """The list of pictures to withdraw. It is personal data, so it goes only to a file that was asked for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress
 from pathlib import Path
 
 from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subject, strongest
+from faceaudit.audits.reidentification.bodies import BodyAttack
+from faceaudit.audits.reidentification.detail import BODY
 from faceaudit.audits.reidentification.findings import with_surroundings
 from faceaudit.data.output import write_table
 from faceaudit.inspection.release import Release
@@ -64,6 +66,20 @@ def named_rows(
             when = "" if frame.seconds is None else f"{frame.seconds:.3f}"
             sureness = {"margin": round(margin, 4), "seconds": when}
             yield frame.path, {"subject": subject.name, "reason": "named", **sureness, **row}
+
+
+def body_rows(attack: BodyAttack, subjects: Iterable[str]) -> Rows:
+    for subject in subjects:
+        for body, name, margin in attack.named(subject):
+            when = "" if body.seconds is None else f"{body.seconds:.3f}"
+            said = {
+                "person": body.person,
+                "view": BODY,
+                "attack": name,
+                "margin": round(margin, 4),
+                "seconds": when,
+            }
+            yield body.path, {"subject": subject, "reason": "named", **said}
 
 
 def _place(face: Region) -> dict[str, object]:

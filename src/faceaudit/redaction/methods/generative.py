@@ -1,13 +1,12 @@
-"""A new face, inpainted from the surroundings alone."""
+"""A new face that owes the old one nothing but its pose: a drawn portrait, inpainted into the surroundings."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 
 from faceaudit.execution.progress import progress
-from faceaudit.redaction.methods.filters import black_box
-from faceaudit.redaction.methods.redactor import Redactor, RedactPatch, redacted
+from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
 from faceaudit.regions.crops import resized
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import Window, square, window
@@ -17,6 +16,7 @@ _CONTEXT = 1.6  # the model sees this many times the face, which frames it as a 
 _LEAST_CONTEXT = 1.15  # times the redacted region
 _BATCH = 16
 _KEPT_SIDE = 512  # no model draws a face larger
+_NOISE = 0.45  # with more, the pose is lost
 
 
 def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed: int) -> RedactPatch:
@@ -24,34 +24,37 @@ def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed:
     everyone = [face for frame in frames for face in frame.faces]
     seeds = {face: seed * 2**32 + place for place, face in enumerate(everyone)}
     drawn = {face: np.zeros((1, 1, 3), np.uint8) for face in everyone if face.doubtful}
-    inpainter = redactor.inpainter
-    jobs = (job for job in _jobs(frames, redactor) if not job[0].doubtful)
-    with progress("Drawing faces", len(everyone) - len(drawn)) as advance:
-        while batch := list(islice(jobs, _BATCH)):
-            faces, pictures, masks, places = zip(*batch, strict=True)
-            filled = inpainter.fill(pictures, masks, [seeds[face] for face in faces])
-            for face, picture, place in zip(faces, filled, places, strict=True):
-                height, width = picture[place].shape[:2]
-                drawn[face] = resized(picture[place], (min(width, _KEPT_SIDE), min(height, _KEPT_SIDE)))
+    sure = [face for face in everyone if not face.doubtful]
+    portraits = dict(zip(sure, redactor.invented([seed + seeds[face] for face in sure]), strict=True))
+
+    def jobs() -> Iterator[tuple[Face, np.ndarray, np.ndarray, Window]]:
+        """Each face's surroundings with the portraits in them, the pixels to draw, and its own window there."""
+        for frame in frames:
+            pixels, holes, places = redactor.places(
+                frame, [face for face in frame.faces if face in portraits]
+            )
+            for face, place in reversed(places.items()):
+                own = redactor.mask.pixels(face.box, pixels.shape)[0]
+                pixels[own] = np.where(holes[own][..., None], place.filled(portraits[face]), pixels[own])
+            for face in places:
+                rows, columns = redactor.mask.pixels(face.box, pixels.shape)[0]
+                extents = np.array(
+                    [square(face.box, _CONTEXT), square(redactor.mask.box(face.box), _LEAST_CONTEXT)]
+                )
+                context = window((*extents[:, :2].min(axis=0), *extents[:, 2:].max(axis=0)), pixels.shape)
+                top, left = context[0].start, context[1].start
+                own = (
+                    slice(rows.start - top, rows.stop - top),
+                    slice(columns.start - left, columns.stop - left),
+                )
+                yield face, pixels[context].copy(), holes[context].copy(), own
+
+    with progress("Drawing faces", len(portraits)) as advance:
+        for batch in batched(jobs(), _BATCH, strict=False):
+            faces, pictures, masks, windows = zip(*batch, strict=True)
+            filled = redactor.inpainter.redraw(pictures, masks, [seeds[face] for face in faces], _NOISE)
+            for face, picture, own in zip(faces, filled, windows, strict=True):
+                height, width = picture[own].shape[:2]
+                drawn[face] = resized(picture[own], (min(width, _KEPT_SIDE), min(height, _KEPT_SIDE)))
             advance(len(batch))
     return lambda frame, face, patch: resized(drawn[face], (patch.shape[1], patch.shape[0]))
-
-
-def _jobs(
-    frames: Sequence[Frame], redactor: Redactor
-) -> Iterator[tuple[Face, np.ndarray, np.ndarray, Window]]:
-    """Each face's surroundings, the pixels to draw there, and where its own window lies among them."""
-    region = redactor.mask
-    for frame in frames:
-        # Every face goes first: a neighbour's would otherwise be part of this one's surroundings.
-        pixels = redacted(frame, frame.pixels(), lambda frame, face, patch: black_box(patch), region)
-        holes = np.zeros(pixels.shape[:2], bool)
-        masks = [region.pixels(face.box, pixels.shape) for face in frame.faces]
-        for place, mask in masks:
-            holes[place] |= mask
-        for face, ((rows, columns), _) in zip(frame.faces, masks, strict=True):
-            extents = np.array([square(face.box, _CONTEXT), square(region.box(face.box), _LEAST_CONTEXT)])
-            context = window((*extents[:, :2].min(axis=0), *extents[:, 2:].max(axis=0)), pixels.shape)
-            top, left = context[0].start, context[1].start
-            own = slice(rows.start - top, rows.stop - top), slice(columns.start - left, columns.stop - left)
-            yield face, pixels[context].copy(), holes[context].copy(), own

@@ -63,13 +63,19 @@ def prepare(
         return [cropped(pixels, redactor.mask.box(face.box), _SIDE) for face in frame.named]
 
     named = [face for frame in frames for face in frame.named]
-    names, person = np.unique([name_key(str(face.person)) for face in named], return_inverse=True)
-    k = checked_k(k, len(names))
+    person, k = people_of(frames, k)
     faces = np.stack([crop for found in prefetch(crops, frames) for crop in found])
-    averages, group_of = _averages(faces, person, k, eigen)
-    average_of = {face: averages[group] for face, group in zip(named, group_of, strict=True)}
+    means, group_of = averages(faces, person, k, eigen)
+    average_of = {face: means[group] for face, group in zip(named, group_of, strict=True)}
     black = np.zeros_like(faces[0])
     return lambda frame, face, patch: resized(average_of.get(face, black), (patch.shape[1], patch.shape[0]))
+
+
+def people_of(frames: Sequence[Frame], k: int | None) -> tuple[np.ndarray, int]:
+    """The number of each named face's person, and the k that they allow."""
+    keys = [name_key(str(face.person)) for frame in frames for face in frame.named]
+    names, person = np.unique(keys, return_inverse=True)
+    return person, checked_k(k, len(names))
 
 
 def checked_k(k: int | None, people: int) -> int:
@@ -84,7 +90,7 @@ def checked_k(k: int | None, people: int) -> int:
     return k
 
 
-def _averages(
+def averages(
     faces: np.ndarray, person: np.ndarray, k: int, eigen: bool
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Each group's average, and each face's group. With `eigen`, only the leading eigenfaces are kept."""

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from faceaudit.errors import InputError
-from faceaudit.redaction.methods import filters, generative, k_same
+from faceaudit.redaction.methods import filters, generative, k_same, k_same_net
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.kinds import REGION_KINDS
@@ -22,8 +22,9 @@ class MethodKind:
     least: int = 1
     # With none, it puts another face there, and must see all the pictures.
     filter: filters.Filter | None = None
-    # In video it is applied to each frame, or once for the whole track, or the track is filled. None refuses video.
-    on_track: Literal["each frame", "once", "fill"] | None = None
+    # In video it is applied to each frame or once for the whole track, or the track is filled, or gets one invented
+    # face throughout. None refuses video.
+    on_track: Literal["each frame", "once", "fill", "one face"] | None = None
     averages: bool = False  # its size is a number of people, whose faces it mixes
     draws: bool = False  # it needs a diffusion model
     # The sizes of a sweep, given the usual width of a redacted region and the number of people.
@@ -60,7 +61,10 @@ KINDS = {
     "black-box": _filtering(filters.black_box, on_track="fill"),
     "k-same": MethodKind(k_same.prepare, "K", 2, averages=True, ladder=_groups),
     "k-same-eigen": MethodKind(partial(k_same.prepare, eigen=True), "K", 2, averages=True, ladder=_groups),
-    "generative": MethodKind(generative.prepare, draws=True),
+    "k-same-net": MethodKind(
+        k_same_net.prepare, "K", 2, on_track="one face", averages=True, draws=True, ladder=_groups
+    ),
+    "generative": MethodKind(generative.prepare, on_track="one face", draws=True),
 }
 # What is compared when no method is named: all that need no model.
 COMPARED = [name for name, kind in KINDS.items() if not kind.draws]

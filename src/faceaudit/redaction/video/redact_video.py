@@ -16,10 +16,13 @@ from faceaudit.errors import InputError
 from faceaudit.execution.distributed import gather, is_main, processes, rank
 from faceaudit.execution.progress import progress
 from faceaudit.redaction.destination import Destination
+from faceaudit.redaction.methods.redactor import Redactor
 from faceaudit.redaction.methods.table import Method
 from faceaudit.redaction.regions_to_cover import RegionFinder
 from faceaudit.redaction.resume import Journal, RedactedPicture, file_states
+from faceaudit.redaction.seals import Sealer
 from faceaudit.redaction.video.consent import with_consent
+from faceaudit.redaction.video.patches import covered_patches
 from faceaudit.redaction.video.track_redactor import TrackRedactor
 from faceaudit.regions.box_rows import CHANGED
 from faceaudit.regions.track import TOLERANCE, Track
@@ -33,7 +36,9 @@ class VideoRedactor:
     journal: Journal
     finder: RegionFinder
     method: Method
+    redactor: Redactor
     keep_audio: bool
+    sealer: Sealer | None
 
     def run(self, outputs: Mapping[Path, Path]) -> list[RedactedPicture]:
         """This process's share. All share the chunks of a long video, and a short one goes whole to one of them."""
@@ -68,6 +73,10 @@ class VideoRedactor:
             if leads:
                 with self.destination.writing(output) as draft:
                     join_segments(draft, segments, video, self.keep_audio)
+                if self.sealer:
+                    self.sealer.seal(
+                        output, covered_patches(video, tracks, self.finder.mask), len(video.times)
+                    )
                 write_text(finished, stamp())
                 for segment in segments:
                     segment.unlink()
@@ -129,12 +138,12 @@ class VideoRedactor:
         near = [
             track for track in tracks if track.times[0] <= last + 2 * TOLERANCE and track.times[-1] >= first
         ]
-        redactor = TrackRedactor(video, near, self.method, self.finder.mask)
+        redactor = TrackRedactor(video, near, self.method, self.redactor, (first, last))
         count = 0
 
         def change(seconds: float, frame: Any, planes: Planes, coding: Coding) -> None:
             nonlocal count
-            redactor.redact(seconds, planes, coding)
+            redactor.redact(seconds, frame, planes, coding)
             count += 1
             advance()
 

@@ -6,14 +6,16 @@ from functools import partial
 
 import cv2
 import numpy as np
+from av import VideoFrame
 
 from faceaudit.data.video import Video
 from faceaudit.data.video_output import Coding, Planes
-from faceaudit.redaction.masks import Mask
-from faceaudit.redaction.methods.redactor import cover
+from faceaudit.redaction.methods.redactor import Redactor, cover
 from faceaudit.redaction.methods.table import Method
+from faceaudit.redaction.video.track_faces import TrackFaces
+from faceaudit.regions.crops import resized
 from faceaudit.regions.geometry import moved
-from faceaudit.regions.track import TOLERANCE, Track
+from faceaudit.regions.track import Timeline, Track
 
 _KEPT_SIDE = 128
 
@@ -21,14 +23,27 @@ _KEPT_SIDE = 128
 class TrackRedactor:
     """A method that is applied once for a track takes the track's best frame."""
 
-    def __init__(self, video: Video, tracks: Sequence[Track], method: Method, mask: Mask) -> None:
-        self._video, self._mask = video, mask
+    def __init__(
+        self,
+        video: Video,
+        tracks: Sequence[Track],
+        method: Method,
+        redactor: Redactor,
+        span: tuple[float, float],
+    ) -> None:
+        """`span` holds the first and last times that it is asked about."""
+        self._video, self._mask = video, redactor.mask
         self._tracks = sorted(
             (one for one in tracks if not one.kept), key=lambda one: method.turn_of(one.kind)
         )
         self._methods = {track: method.on(track.kind) for track in self._tracks}
-        spans = np.reshape([track.times[[0, -1]] for track in self._tracks], (-1, 2))
-        self._starts, self._ends = spans[:, 0] - TOLERANCE, spans[:, 1] + TOLERANCE
+        self._timeline = Timeline(self._tracks)
+        replaced = [
+            track
+            for track, own in self._methods.items()
+            if own.kind.on_track == "one face" and not track.best.doubtful
+        ]
+        self._faces = TrackFaces(video, replaced, redactor, *span) if replaced else None
         self._stills: dict[Track, Planes] = {}
         best = defaultdict(list)
         for track in self._tracks:
@@ -40,25 +55,34 @@ class TrackRedactor:
                 track: [self._still(track, plane) for plane in planes] for track in best[seconds]
             }
 
-    def redact(self, seconds: float, planes: Planes, coding: Coding) -> None:
+    def redact(self, seconds: float, frame: VideoFrame, planes: Planes, coding: Coding) -> None:
         width, height = self._video.size
-        for index in np.flatnonzero((self._starts <= seconds) & (seconds <= self._ends)).tolist():
-            track = self._tracks[index]
+        showing = self._timeline.at(seconds)
+        drawn = {}
+        if (faces := self._faces) and (replaced := [track for track in showing if track in faces]):
+            pixels = self._video.rgb(frame)
+            holes = np.any(
+                [self._mask.of(one.kind).holes([one.box(seconds)], pixels.shape) for one in showing], 0
+            )
+            drawn = {track: coding.from_rgb(faces.patch(track, seconds, pixels, holes)) for track in replaced}
+        for track in showing:
             mask, box = self._mask.of(track.kind), track.box(seconds)
             x1, y1, x2, y2 = mask.box(box)
             if x2 <= 0 or y2 <= 0 or x1 >= width or y1 >= height:
                 continue
             for number, plane in enumerate(planes):
                 scale = plane.shape[1] / width
-                change = partial(self._patch, track, number, scale, coding)
+                change = partial(self._patch, track, drawn.get(track), number, scale, coding)
                 cover(plane, moved(box, scale, scale, 0, 0), mask, change)
 
     def _patch(
-        self, track: Track, number: int, scale: float, coding: Coding, patch: np.ndarray
+        self, track: Track, drawn: Planes | None, number: int, scale: float, coding: Coding, patch: np.ndarray
     ) -> np.ndarray:
         match self._methods[track].kind.on_track:
             case "each frame":
                 return self._methods[track].filtered(np.ascontiguousarray(patch), scale)
+            case "one face" if drawn:
+                return resized(drawn[number], (patch.shape[1], patch.shape[0]))
             case "once" if track in self._stills:
                 return cv2.resize(
                     self._stills[track][number], patch.shape[::-1], interpolation=cv2.INTER_NEAREST

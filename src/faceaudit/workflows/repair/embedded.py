@@ -112,7 +112,7 @@ class EmbeddedPeople:
 def embed_enrolled(target: Target) -> EmbeddedPeople:
     assert target.enrolment and target.verification
     # The target's controls embed the --verify photos in any case.
-    known = dict(zip(target.verification.photos, target._verifying[1], strict=True))
+    known = dict(zip(target.verification.photos, target.verified_outputs, strict=True))
     return EmbeddedPeople(target, target, target.enrolment.embeddings, target.enrolment.person, known)
 
 

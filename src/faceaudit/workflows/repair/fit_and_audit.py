@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from faceaudit.attack_sets.class_labels import Labels
 from faceaudit.attack_sets.read import AttackSet
 from faceaudit.audits.attributes.controls.repair_cost import losses, repair_cost
-from faceaudit.audits.attributes.labels import Labels
 from faceaudit.audits.attributes.measure import ThreatModel, measure
 from faceaudit.defences.choice import candidates, choose, strangers_needed
 from faceaudit.defences.linking import linked

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries
 from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for
 from faceaudit.audits.attributes.scoring.projection import projected
@@ -14,6 +13,7 @@ from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.defences.strangers import ATTACK_PHOTOS, by_person
 from faceaudit.models.transport import Transport, applied
 from faceaudit.recognition.gallery import unit
+from faceaudit.results import metrics
 from faceaudit.results.findings import Point
 from faceaudit.targets.enrolment import Enrolment
 from faceaudit.workflows.repair.samples import Samples

@@ -8,8 +8,8 @@ from typing import cast
 
 import numpy as np
 
+from faceaudit.attack_sets.class_labels import read_labels
 from faceaudit.attack_sets.definitions import Attributes, Values, resolve
-from faceaudit.audits.attributes.labels import read_labels
 from faceaudit.audits.attributes.measure import ThreatModel
 from faceaudit.data.files import subfolders
 from faceaudit.data.output import atomic

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import log_softmax
 
-from faceaudit.audits.attributes.labels import Labels
+from faceaudit.attack_sets.class_labels import Labels
 from faceaudit.defences.accuracy import recognition
 from faceaudit.defences.fitting import Fit, projection
 from faceaudit.defences.strangers import Split, Strangers, split_strangers

@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from faceaudit.audits.attributes.evaluate import Queried, findings_of
-from faceaudit.audits.attributes.scoring import attacks, metrics
+from faceaudit.audits.attributes.scoring import attacks
 from faceaudit.audits.attributes.scoring.advantage import relative_advantage
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries
 from faceaudit.audits.attributes.scoring.attacks import attacks_for
 from faceaudit.audits.attributes.scoring.prior import with_prior
 from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.recognition.gallery import unit
+from faceaudit.results import metrics
 from tests.samples import result
 
 VIEWS = ("logits", "probabilities", "top-5", "label")

@@ -7,15 +7,15 @@ from functools import cache
 import numpy as np
 
 from faceaudit.audits.attributes.controls.areas import held_out_areas, pooled
-from faceaudit.audits.attributes.detail import inference_of
-from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.answers import Queries
 from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for
 from faceaudit.audits.attributes.scoring.projection import projected
 from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.recognition.pixel_classifier import held_out_readings
+from faceaudit.results import metrics
 from faceaudit.results.access import Access, read_access
 from faceaudit.results.findings import Control, Finding
+from faceaudit.results.inference import inference_of
 from faceaudit.results.intervals import rate_bounds
 from faceaudit.results.verdict import worst_case
 

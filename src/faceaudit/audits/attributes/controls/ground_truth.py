@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from faceaudit.audits.attributes.scoring.metrics import smallest_passable
 from faceaudit.results.findings import Control, Interval
 from faceaudit.results.intervals import rate_bounds
+from faceaudit.results.metrics import smallest_passable
 
 _LEAST_SEPARATION = 0.6
 

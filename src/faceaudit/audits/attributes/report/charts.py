@@ -2,9 +2,9 @@
 
 from matplotlib.axes import Axes
 
-from faceaudit.audits.attributes.detail import Inference, inference_of
 from faceaudit.reports.charts import Charts, plot_curves, short_label
 from faceaudit.results.findings import Point, RepairSummary
+from faceaudit.results.inference import Inference, inference_of
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment
 

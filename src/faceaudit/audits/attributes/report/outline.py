@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from faceaudit.audits.attributes.detail import inference_of
 from faceaudit.audits.attributes.report import repair, scope
 from faceaudit.reports.document import Block, Bullets, Outline, Status, Table, filled
 from faceaudit.reports.wording import in_ten, one_in, percent, signed, what_is_seen
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
+from faceaudit.results.inference import inference_of
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling, worst_case
 

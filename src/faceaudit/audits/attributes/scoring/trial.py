@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from faceaudit.audits.attributes.detail import UNDECIDED, Inference
-from faceaudit.audits.attributes.scoring import metrics
 from faceaudit.audits.attributes.scoring.advantage import relative_advantage
 from faceaudit.audits.attributes.scoring.answers import Answers, Queries
 from faceaudit.audits.attributes.scoring.attacks import Attack
 from faceaudit.audits.attributes.scoring.prior import with_prior
 from faceaudit.audits.attributes.scoring.projection import reliability
+from faceaudit.results import metrics
 from faceaudit.results.findings import Finding, Point
+from faceaudit.results.inference import UNDECIDED, Inference
 
 # Stability and the ablations repeat each attack many times, so they look at this many classes at most.
 _SAMPLE = 1000

@@ -74,7 +74,10 @@ def load_backbone(given: PathLike | None, runtime: Runtime) -> Recognizer:
 def by_surroundings(seen: AttackInput, backbone: Recognizer) -> np.ndarray:
     if seen.gallery.blank:
         return seen.ties()
-    layers = zip(*(crops.per_face(_features, backbone) for crops in (seen.probes, seen.gallery)), strict=True)
+    layers = zip(
+        *(crops.per_face(backbone_features, backbone, True) for crops in (seen.probes, seen.gallery)),
+        strict=True,
+    )
     return np.mean([_matched(probes, gallery, seen.person) for probes, gallery in layers], axis=0)
 
 
@@ -86,9 +89,10 @@ def _matched(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.
     return Gallery.enrol(project(gallery), person).by_both(project(probes))
 
 
-def _features(crops: Crops, backbone: Recognizer) -> list[np.ndarray]:
-    """For each of the layers that the network gives."""
-    whole = embedded(crops, replace(crops.crop, cut=_head_and_shoulders), backbone, mirrored=False)
+def backbone_features(crops: Crops, backbone: Recognizer, around: bool) -> list[np.ndarray]:
+    """For each of the layers that the network gives: of the crops themselves, or of what lies `around` their faces."""
+    crop = replace(crops.crop, cut=_head_and_shoulders) if around else crops.crop
+    whole = embedded(crops, crop, backbone, mirrored=False)
     return list(map(unit, np.split(whole, getattr(backbone.model.network, "layers_given", 1), axis=1)))
 
 

@@ -1,9 +1,10 @@
 """The charts of an audit of redacted pictures."""
 
 from collections.abc import Callable
+from itertools import cycle
 
-from faceaudit.audits.reidentification.detail import Identification
-from faceaudit.reports.charts import COLOURS, Charts, plot_curves, short_label
+from faceaudit.audits.reidentification.detail import Identification, parts_of
+from faceaudit.reports.charts import Charts, plot_curves, short_label
 from faceaudit.results.findings import Point
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment
@@ -11,7 +12,10 @@ from faceaudit.results.verdict import Assessment
 
 def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
     rulings = [ruling for ruling in assessment.shown if ruling.worst.leakage]
-    ordered = sorted((ruling.own[0] for ruling in rulings), key=lambda finding: finding.accuracy or 0)
+    ordered = sorted(
+        filter(Identification.of, (ruling.own[0] for ruling in rulings)),
+        key=lambda finding: finding.accuracy or 0,
+    )
     worst = {finding.subject: finding for finding in ordered}
     drawn = ordered if len(ordered) <= 4 else list(worst.values())[:: len(worst) // 10 + 1]
 
@@ -26,18 +30,24 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
 
     curves("Named within so many guesses", "Guesses allowed", lambda found: found.by_rank)
     curves("Named among so many candidates", "Candidates", lambda found: found.by_candidates)
-    if result.utility:
-        title = "Privacy against utility: the lower right is best"
-        with charts.drawing(title, 3.2, wide=len(result.utility) > 4) as axes:
-            for use in result.utility:
-                if use.subject in worst and (leakage := worst[use.subject].leakage):
-                    point = use.ssim, leakage.value
-                    axes.plot(*point, "o", color=COLOURS[None])
-                    label = short_label(use.subject)
-                    axes.annotate(label, point, (5, 4), textcoords="offset points", fontsize=8)
+    risks: dict[str, float] = {}
+    for ruling in rulings:
+        method, leakage = parts_of(ruling.subject)[1], ruling.worst.leakage
+        risks[method] = max(risks.get(method, -1), leakage.value if leakage else 0)
+    if uses := sorted(
+        (use for use in result.utility if use.subject in risks), key=lambda use: use.usefulness
+    ):
+        with charts.drawing(
+            "Risk against usefulness: the lower right is best", 3.2, wide=len(uses) > 4
+        ) as axes:
+            for use, marker in zip(uses, cycle("osD^vP"), strict=False):
+                axes.plot(
+                    use.usefulness, risks[use.subject], marker, label=short_label(use.subject), clip_on=False
+                )
             if result.gate.max_leakage is not None:
-                axes.axhline(result.gate.max_leakage, color="black", linestyle="--", linewidth=1)
-            axes.set(xlabel="Likeness to the original (SSIM)", ylabel="Leakage in the worse view")
-            axes.set_xlim(axes.get_xlim()[0] - 0.05, 1.02)
-            axes.set_ylim(min(0, axes.get_ylim()[0]), axes.get_ylim()[1] + 0.08)
+                axes.axhline(
+                    result.gate.max_leakage, color="grey", linestyle="--", linewidth=1, label="limit"
+                )
+            axes.set(xlabel="Usefulness", ylabel="Worst leakage", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+            axes.legend(fontsize=8, ncols=1 + len(uses) // 8)
             axes.grid(alpha=0.25)

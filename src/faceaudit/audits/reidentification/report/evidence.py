@@ -2,6 +2,7 @@
 
 import math
 
+from faceaudit.audits.reidentification.detail import BODY, parts_of
 from faceaudit.audits.reidentification.report.scope import proof_in
 from faceaudit.reports.document import Table
 from faceaudit.reports.wording import one_in, percent
@@ -25,7 +26,7 @@ def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) ->
         ["Faces", faces if searched or release.faces else "Not searched for."],
         ["Text", _text(result)],
         ["Metadata", metadata],
-        ["Can be named", "Not by the face." if proof_in(result) else _named(assessment)],
+        ["Can be named", _named(assessment, bool(proof_in(result)))],
         ["Can be linked", _linked(release)],
         ["Checked by eye", _checked(release)],
     ]
@@ -48,13 +49,14 @@ def _text(result: Result) -> str:
     )
 
 
-def _named(assessment: Assessment) -> str:
-    found = [(ruling.view, ruling.own[0]) for ruling in assessment.rulings]
-    ways = {"face": "by the face", "scene": "by the whole picture"}
+def _named(assessment: Assessment, proved: bool) -> str:
+    found = [(ruling.view, ruling.own[0]) for ruling in assessment.rulings if not parts_of(ruling.subject)[0]]
+    ways = {"face": "by the face", "scene": "by the whole picture", BODY: "by clothes and build"}
     said = [
         f"{percent(one.accuracy)} {ways[view]}, where guessing gives {one_in(one.chance)}"
         for view, one in found
     ]
+    said = ["Not by the face"] * proved + said
     return f"{'; '.join(said)}." if said else "Nobody tried."
 
 

@@ -1,6 +1,6 @@
 """What a report says about an audit of redacted pictures."""
 
-from faceaudit.audits.reidentification.detail import Identification
+from faceaudit.audits.reidentification.detail import BODY, RELEASED, Identification, parts_of
 from faceaudit.audits.reidentification.report import scope
 from faceaudit.audits.reidentification.report.evidence import evidence
 from faceaudit.errors import some
@@ -12,18 +12,31 @@ from faceaudit.results.verdict import Assessment, Ruling, meets_limits, worst_ca
 _LOWER_BOUND = (
     " That is only a lower bound: the attacker had no working face recogniser, which anyone can download."
 )
+_USING = {"face": "from the face alone", "scene": "from the whole picture", BODY: "by clothes and build"}
 
 
 def sentence(result: Result, leading: Ruling | None) -> str:
     exposed = f"{result.exposures[0].summary} " if result.exposures else ""
-    if proof := scope.proof_in(result):
+    if (proof := scope.proof_in(result)) and not (leading and leading.gated):
         return f"{exposed}{proof.summary} With so few people, that was proved by inspection, and no rate is given."
-    if leading is None or leading.worst.accuracy is None:
+    if leading is None:
         return f"{exposed}No gallery was given, so nobody tried to name the faces."
     finding = leading.worst
-    pictures = "released pictures" if finding.subject == "released" else f"pictures after {finding.subject}"
-    share = in_ten(finding.accuracy or 0)
-    using = "from the face alone" if finding.view == "face" else "from the whole picture"
+    attribute, method = parts_of(finding.subject)
+    pictures = "released pictures" if method == RELEASED else f"pictures after {method}"
+    if finding.accuracy is None:
+        return f"{exposed}Too few people are labelled to tell whether {pictures} show their {attribute}."
+    share, using = in_ten(finding.accuracy), _USING[finding.view]
+    if attribute:
+        return (
+            f"{exposed}Someone with {pictures} reads the {attribute} of {share} people, {using}; guessing gives "
+            f"{one_in(finding.chance)}."
+        )
+    if finding.view == BODY:
+        return (
+            f"{exposed}Someone with another picture of each person finds them again in {share} {pictures}, {using}; "
+            f"guessing gives {one_in(finding.chance)}."
+        )
     holding = "photos of the candidates"
     if (release := result.release) and release.seen_once is not None:
         holding = "each person's other originals" if release.seen_again else "the very originals"
@@ -36,7 +49,9 @@ def sentence(result: Result, leading: Ruling | None) -> str:
 
 
 def _held(result: Result, name: str, subject: str | None = None) -> bool:
-    return any((c.name, c.subject, c.status) == (name, subject, "held") for c in result.controls)
+    return any(
+        (c.name, c.subject, c.view, c.status) == (name, subject, None, "held") for c in result.controls
+    )
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
@@ -57,7 +72,7 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
         ]
         for ruling in gated
         for f in ruling.own
-        if (found := Identification.of(f)) and len({r.subject for r in gated}) == 1
+        if (found := Identification.of(f)) and len({parts_of(r.subject)[1] for r in gated}) == 1
     ]
     header = ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"]
     each = Table("Each attacker", header, attackers, folded=True)
@@ -65,22 +80,33 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
 
 
 def _utility(result: Result) -> Table:
-    header = ["Method", "SSIM", "Faces still detected", "Landmark shift"]
-    rows = [
-        [u.subject, f"{u.ssim:.2f}", percent(u.still_detected), percent(u.landmark_shift)]
-        for u in result.utility
-    ]
-    caption = "An SSIM of 1 is an unchanged picture."
-    if all(use.still_detected is None for use in result.utility):
-        header, rows = header[:2], [row[:2] for row in rows]
-        caption += " With --detector, this also shows the faces still detected."
-    return Table("What is left of the pictures' use", header, rows, caption)
+    uses = result.utility
+    columns = {
+        "Method": [use.subject for use in uses],
+        "Usefulness": [signed(use.usefulness) for use in uses],
+        "Face found": [percent(use.still_detected) for use in uses],
+        "Landmarks off": [percent(use.landmark_shift) for use in uses],
+        "Fréchet": ["–" if use.frechet is None else signed(use.frechet) for use in uses],
+        "Kernel": ["–" if use.kernel is None else signed(use.kernel) for use in uses],
+        "SSIM": [signed(use.ssim) for use in uses],
+    }
+    measured = {name: cells for name, cells in columns.items() if set(cells) != {"–"}}
+    caption = (
+        "Usefulness sums up the others. An unchanged picture has 1, as it has for SSIM, the pixels' likeness."
+    )
+    if "Fréchet" in measured:
+        caption += " The two distances say how unlike real photos the pictures look; 0 is not at all."
+    if "Face found" not in measured:
+        caption += " With --detector, this also shows the faces still found."
+    rows = [list(row) for row in zip(*measured.values(), strict=True)]
+    return Table("What is left of the pictures' use", list(measured), rows, caption)
 
 
 def _by_subject(assessment: Assessment) -> dict[str, list[Ruling]]:
+    """By method, with its attributes."""
     grouped: dict[str, list[Ruling]] = {}
     for ruling in assessment.rulings:
-        grouped.setdefault(ruling.subject, []).append(ruling)
+        grouped.setdefault(parts_of(ruling.subject)[1], []).append(ruling)
     return grouped
 
 
@@ -114,7 +140,7 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
 def _candidates(assessment: Assessment) -> Table:
     curves = {}
     for subject, rulings in _by_subject(assessment).items():
-        worst = max((ruling.worst for ruling in rulings), key=lambda finding: finding.accuracy or 0)
+        worst = max((r.worst for r in rulings), key=lambda f: (bool(Identification.of(f)), f.accuracy or 0))
         if (found := Identification.of(worst)) and found.by_candidates:
             curves[subject] = {point.x: point.accuracy for point in found.by_candidates}
     sizes = sorted({size for curve in curves.values() for size in curve})
@@ -142,26 +168,26 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         for subject, rulings in by_subject.items()
         if (worst := worst_case([finding for ruling in rulings for finding in ruling.findings]))
     }
-    if scope.proof_in(result):
+    if scope.proof_in(result) and not assessment.gated:
         return [*steps, "Look through the pictures for missed faces, and for what else could name somebody."]
     if not highs:
         return [*steps, "Add --gallery DIR or --originals DIR, to test whether the people can be named."]
-    ssim = {use.subject: use.ssim for use in result.utility}
+    useful = {use.subject: use.usefulness for use in result.utility}
     meeting = [subject for subject, rulings in by_subject.items() if meets_limits(result.gate, rulings)]
     least = min(highs, key=lambda subject: highs[subject].high)
     proven = [subject for subject in meeting if _held(result, "strongest-attackers", subject)]
-    if not _held(result, "recognizer"):
+    if not (_held(result, "recognizer") or scope.proof_in(result)):
         steps += [control.remedy for control in result.controls if control.name == "recognizer"]
         if not meeting and len(highs) > 1 and result.gate.is_set:
             steps.append("No method tested meets the limit.")
-    elif proven and "released" not in highs:
-        best = max(proven, key=lambda subject: ssim.get(subject, 0))
+    elif proven and RELEASED not in highs:
+        best = max(proven, key=lambda subject: useful.get(subject, 0))
         passed = all(ruling.verdict == "pass" for ruling in by_subject[best])
         steps.append(
             f"Use {best}: of the methods that faced every attacker, it is the most useful that meets the limit."
             + ("" if passed else f" Gate it with --method {best}.")
         )
-    elif meeting and "released" not in highs:
+    elif meeting and RELEASED not in highs:
         steps.append("No method within the limit has faced every attacker, so none can be recommended.")
     elif len(highs) > 1:
         limited = result.gate.max_leakage is not None or result.gate.limits
@@ -173,12 +199,13 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
 
 def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str]:
     """Only what this redaction has not done yet."""
-    leaking = {
-        ruling.view
+    leaks = {
+        (parts_of(ruling.subject)[0], ruling.view)
         for ruling in assessment.gated or assessment.rulings
         if (worst := worst_case(ruling.own))
         and (worst.low > 0 if ruling.limit is None else worst.value > ruling.limit)
     }
+    leaking = {view for attribute, view in leaks if not attribute}
     made = result.audited.settings.get("made by")
     made = made if isinstance(made, dict) else {"region": result.audited.protocol.get("region")}
     solid = made.get("method") == "black-box" or any(f.subject == "black-box" for f in result.findings)
@@ -189,6 +216,19 @@ def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str
         head = made.get("region") == "head"
         wider = "a larger --margin, or withdraw the pictures" if head else "--region head"
         steps.append(f"Hair, clothes and background name people: try {wider}.")
+    if BODY in leaking:
+        covered = "person" in str(result.audited.settings.get("cover"))
+        how = "--method black-box too" if covered else "--cover people,text"
+        steps.append(f"Clothes and build name people: use {how}, which hides whole bodies.")
+    if told := sorted({attribute for attribute, _ in leaks if attribute}):
+        how = (
+            "--method black-box"
+            if not solid and any(a and view == "face" for a, view in leaks)
+            else "--cover people,text"
+        )
+        steps.append(
+            f"The pictures still show people's {some(told)}: use {how}, or accept that with a waiver."
+        )
     if leaking:
         steps.append("--per-photo FILE lists the pictures that were named, to withdraw them.")
     return steps

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from faceaudit.audits.attributes.detail import ValueScore
 from faceaudit.results.findings import Interval
+from faceaudit.results.inference import ValueScore
 from faceaudit.results.intervals import balanced_leakage
 
 _TIE = 1e-6

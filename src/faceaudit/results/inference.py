@@ -1,4 +1,4 @@
-"""What a finding of `infer` holds beside its leakage."""
+"""What a finding about an attribute holds beside its leakage."""
 
 from collections.abc import Iterator
 

@@ -43,6 +43,23 @@ class Labels:
             truths[attribute][rows] = column
         return truths
 
+    def of_people(self, names: list[str]) -> dict[str, np.ndarray]:
+        """Per attribute, each of these people's value. The table may hold others too, and lack some."""
+        path, cells = self.table.path, self.table.column(self.key)
+        rows: dict[int, int] = {}
+        for row, person in enumerate(find_classes(cells, names)):
+            if person is not None and rows.setdefault(person, row) != row:
+                lines = self.table.lines
+                raise InputError(
+                    f"{path}, lines {lines[rows[person]]} and {lines[row]}, label one person. Keep one."
+                )
+        if not rows:
+            raise InputError(
+                f"{path} names nobody in the gallery. Give their folders' names in a first column `class`."
+            )
+        order = [rows.get(person, -1) for person in range(len(names))]
+        return {attribute: np.append(column, -1)[order] for attribute, column in self.values.items()}
+
     def _classes_of_rows(self, classes: int, names: list[str] | None, ordered: bool) -> list[int]:
         path, cells = self.table.path, self.table.column(self.key)
         if "" in cells:
