@@ -242,4 +242,5 @@ def test_annotations_that_cannot_be_trusted_are_left_out_with_the_cause(redact, 
         photo(tmp_path / "in" / name, orientation=6)
     change(given := coco(["a.jpg"]))
     text(tmp_path / "in/coco.json", json.dumps(given))
-    assert any(cause in note for note in redact().notes) and not (tmp_path / "out/coco.json").exists()
+    done = redact()
+    assert cause in done.left_out[0] and done.exit_code == 3 and not (tmp_path / "out/coco.json").exists()

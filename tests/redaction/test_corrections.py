@@ -2,7 +2,9 @@
 
 import csv
 import json
+import os
 import re
+import shutil
 from functools import partial
 
 import numpy as np
@@ -48,6 +50,16 @@ def test_new_photos_join_a_corrected_release_and_corrections_follow_a_moved_one(
     (tmp_path / "in/Jane Doe/1.png").unlink()
     assert [len(picture.faces) for picture in redact().pictures] == [1, 1, 2]
     assert not read_picture(tmp_path / "out/z.png")[90, 90].any()
+
+
+def test_an_old_copy_of_the_table_uncovers_no_box_that_was_drawn_since(redact, tmp_path):
+    boxes = redact().boxes
+    os.utime(old := shutil.copy(boxes, tmp_path / "old.csv"), (0, 0))
+    edited(boxes, add_box)
+    redact()
+    with pytest.raises(InputError, match="is older than"):
+        redact(faces=old)
+    assert not read_picture(tmp_path / "out/Jane Doe/0.png")[90, 90].any()
 
 
 def test_a_changed_photo_stays_held_back_until_it_is_checked(redact, tmp_path):

@@ -50,11 +50,17 @@ def test_letters_are_found_at_any_size_and_way_up(size, height, turns):
     assert covered[place].all() and covered.sum() < 8 * covered[place].size
 
 
-@pytest.mark.parametrize("height", [16, 50])
-def test_a_script_that_the_reader_does_not_know_is_covered_and_is_an_exposure(height):
+def test_text_is_found_in_the_dark():
+    pixels, (rows, columns) = lettered(face=False)
+    (line,) = TextDetector().find(np.uint8(pixels * 0.02))
+    assert line.box[0] <= columns.start and line.box[2] >= columns.stop and line.box[1] <= rows.start
+
+
+@pytest.mark.parametrize(("words", "height"), [("Имя и Фамилия", 16), ("Имя и Фамилия", 50), ("Юля", 16)])
+def test_a_script_that_the_reader_does_not_know_is_covered_and_is_an_exposure(words, height):
     picture = Image.fromarray(lettered((480, 240), words="", face=False)[0])
     font = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", height)
-    ImageDraw.Draw(picture).text((20, 100), "Имя и Фамилия", "white", font)
+    ImageDraw.Draw(picture).text((20, 100), words, "white", font)
     assert TextDetector().find(np.array(picture)) and LEGIBLE.find(np.array(picture))
 
 

@@ -93,6 +93,8 @@ class Corrections:
             and (one.name, one.version) not in used
             and not (one.picture and versions[one.picture] == one.version)
         }  # fmt: skip
+        if given and copy and corrected and given.stat().st_mtime < boxes.stat().st_mtime:
+            _check_not_stale(said, last, given, boxes)
         notes = _notes(said, last, extra, boxes) if given and not in_place else []
         if corrected and not (in_place or copy):
             notes.append(
@@ -177,6 +179,22 @@ def _check_current(entries: Sequence[BoxEntry], versions: set[str]) -> None:
         raise InputError(
             f"{some((entry.name for entry in stale), 3)} changed since the boxes in {stale[0].table} were drawn. "
             "Check them, and clear their `fingerprint`."
+        )
+
+
+def _check_not_stale(said: Mapping[Path, Said], last: IndexedTable, given: Path, boxes: Path) -> None:
+    """A copy that was saved before a box was drawn says nothing of that box."""
+    if uncovered := [
+        own.correction.name
+        for path, own in said.items()
+        for drawn in [
+            [one for one in last.boxes(path, own.version) if one.origin != "detected" and not one.kept]
+        ]
+        if own.correction and left_out(drawn, own.correction.regions or ())
+    ]:
+        raise InputError(
+            f"{given} is older than {boxes}, and would uncover boxes that were added to {some(uncovered, 3)}. Leave "
+            "out --faces to keep them, or delete them with `faceaudit review`."
         )
 
 

@@ -18,11 +18,13 @@ _LIKELY, _CERTAIN, _UNMISTAKABLE = 0.5, 0.85, 0.94  # probabilities
 # Heights of a line with its rim, in pixels of the copy that it is found in.
 _LOWEST, _HIGHEST_UNREAD, _LOWEST_IN_A_LATER_COPY = 5, 48, 12
 _SAME_LINE = 0.8  # of its core, within another's mask
-_LEGIBLE_HEIGHT, _LEAST_STROKES = 16, 6
+_LEGIBLE_HEIGHT, _LEAST_STROKES, _LEAST_IN_A_WORD = 16, 6, 3.5
+_WORD = 1.15  # times its height
 _LONG = 1.4  # times its height, from which a line may be more than one letter
 # Shares of the picture's height. Wheels and pets pass for large letters, and the reader guesses at them.
 _LARGE, _HUGE = 0.15, 0.35
-_LETTERED = 45  # grey levels
+_LETTERED, _DARK = 45, 24  # grey levels
+_MOSTLY = 0.7
 # Of a line's height and in pixels, which take in the rest of a plate or a badge.
 _AROUND, _UNSURE_EDGE = 0.08, 6
 
@@ -38,13 +40,18 @@ class TextDetector:
 
     def find(self, pixels: np.ndarray, turns: Collection[int] | None = None) -> list[Region]:
         found: list[Line] = []
+        self._search(pixels, found)
+        if (bright := _brightened(pixels)) is not None:
+            self._search(bright, found)
+        return [Region(_masked(line), kind=TEXT, score=max(line.probability, _LIKELY)) for line in found]
+
+    def _search(self, pixels: np.ndarray, found: list[Line]) -> None:
         unread = self._sift(pixels, self._lines(pixels), found)
         # A label or a sign may be taken for one large letter, which hides the lines in it until it is searched alone.
         for line in unread:
             like_a_sign = line.probability >= _LIKELY and _LARGE / 2 < line.height / _measure(pixels) < _HUGE
             if like_a_sign and not _is_known(line, found):
                 self._sift(pixels, _lines_within(line, pixels), found, vouched=False)
-        return [Region(_masked(line), kind=TEXT, score=max(line.probability, _LIKELY)) for line in found]
 
     def _lines(self, pixels: np.ndarray) -> Iterator[Line]:
         scale, lowest = max(self.scale, min(1, _SMALL_PICTURE / max(pixels.shape[:2]))), _LOWEST
@@ -109,6 +116,16 @@ def core_of(box: Box) -> Box:
     return box[0] + rim, box[1] + rim, box[2] - rim, box[3] - rim
 
 
+def _brightened(pixels: np.ndarray) -> np.ndarray | None:
+    """A picture that is mostly dark, as a viewer would brighten it. Black masks and bars count for nothing."""
+    step = max(pixels.shape[:2]) // 128 + 1
+    levels = pixels[::step, ::step].max(axis=2)
+    dark = levels[(levels > 0) & (levels < _DARK)]
+    if dark.size < _MOSTLY * np.count_nonzero(levels) or dark.size < levels.size / 10:
+        return None
+    return cv2.convertScaleAbs(pixels, alpha=200 / max(np.quantile(dark, 0.98), 6))
+
+
 def _lines_within(line: Line, pixels: np.ndarray) -> Iterator[Line]:
     rows, columns = window(line.box(0), pixels.shape)
     scale = min(1, _SMALL_PICTURE / 2 / line.height)
@@ -123,12 +140,13 @@ def _measure(pixels: np.ndarray) -> int:
 
 def _is_unmistakable(line: Line, pixels: np.ndarray) -> bool:
     """Such a line counts unread, since the reader knows no Cyrillic, Arabic or most other scripts."""
-    shaped = line.length >= 3 * line.height >= 3 * _LEGIBLE_HEIGHT
-    return (
-        line.probability >= _UNMISTAKABLE
-        and shaped
-        and strokes_across(pixels, line.corners) >= _LEAST_STROKES
-    )
+    if line.probability < _UNMISTAKABLE or line.height < _LEGIBLE_HEIGHT:
+        return False
+    if line.length >= 3 * line.height:
+        return strokes_across(pixels, line.corners) >= _LEAST_STROKES
+    # A short name on a badge. Anything large of that shape is a wheel or a mask.
+    word = line.length >= _WORD * line.height and line.height <= _LARGE * _measure(pixels)
+    return word and strokes_across(pixels, line.corners) >= _LEAST_IN_A_WORD
 
 
 def _masked(line: Line) -> Box:
