@@ -30,7 +30,7 @@ from faceaudit.results.inference import UNDECIDED, Inference
 from faceaudit.results.result import Input, Result
 
 _FOLDS, _LEAST_PEOPLE = 10, 4  # with a value, for it to be learnt from the others
-_MOST_LEARNT, _MOST_OF_GALLERY = 2000, 1200  # faces
+_MOST_LEARNT, _MOST_OF_GALLERY = 2000, 600  # faces
 _SHARPNESS, _RIDGE = 1.0, 0.3
 _PLAIN = 0.5  # a leakage on clear pictures, over which no stronger reader is tried on them
 
