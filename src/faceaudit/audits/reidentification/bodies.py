@@ -37,7 +37,7 @@ from faceaudit.results.findings import Control
 from faceaudit.results.result import Result
 
 _ROOM = 1.5  # heights of a face below its chin, without which a picture shows no body to speak of
-_MOST_PEOPLE, _MOST_PHOTOS = 150, 2  # in pictures, and of each in the gallery and among the probes
+_MOST_PEOPLE, _MOST_PHOTOS = 150, 2  # of pictures and again of videos; of each, in the gallery and among the probes
 _ATTACKS = 4
 _WHOLE = Crop((BODY,), (), lambda pixels, face, side: resized(pixels, (side, side)))
 _ADVERSARIES: tuple[Adversary, ...] = ("naive", "parrot")
@@ -124,7 +124,7 @@ def _in_videos(release: Release, groups: Mapping[str, str], known: set[str]) -> 
         for number, track in enumerate(item.bodies or ()):
             person = groups.get(track.person, track.person) if track.person else f"{path} body {number}"
             tracks[name_key(person)].append((path, track))
-    for person, own in tracks.items():
+    for person, own in list(tracks.items())[:: len(tracks) // _MOST_PEOPLE + 1]:
         for number, (path, track) in enumerate(own):
             sought = person in known or number > 0
             for is_probe, part in ((sought, track.early), (sought or len(own) == 1, track.late)):
