@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 from onnx.helper import make_node
-from onnx.numpy_helper import to_array
+from onnx.numpy_helper import from_array, to_array
 
 _LARGEST = 2**30  # bytes; protobuf stops at twice that
 _BROADCASTING_OPSET = 7
@@ -40,17 +41,51 @@ def _replace_prelu(model: onnx.ModelProto) -> bool:
         < _BROADCASTING_OPSET
     ):
         return False
+    weights = {tensor.name: tensor for tensor in graph.initializer if not tensor.external_data}
+    channels: dict[str, int] = {}  # of the feature maps
+    for node in graph.node:
+        if node.op_type == "Conv" and (kernel := weights.get(node.input[1])) and len(kernel.dims) == 4:
+            channels[node.output[0]] = kernel.dims[0]
+        elif node.op_type in ("Add", "BatchNormalization") and node.input[0] in channels:
+            channels[node.output[0]] = channels[node.input[0]]
     found = [
         (index, node) for index, node in enumerate(graph.node) if node.op_type == "PRelu" and not node.domain
     ]
     for index, node in reversed(found):
-        (x, slope), output = node.input, node.output[0]
-        positive, negative, scaled = (f"{output}/prelu_{part}" for part in ("positive", "negative", "scaled"))
-        node.CopyFrom(make_node("Add", [positive, scaled], [output]))
-        graph.node.insert(index, make_node("Mul", [negative, slope], [scaled]))
-        graph.node.insert(index, make_node("Sub", [x, positive], [negative]))
-        graph.node.insert(index, make_node("Relu", [x], [positive]))
+        (x, name), output = node.input, node.output[0]
+        slope = to_array(weights[name]) if name in weights else None
+        if slope is not None and slope.dtype == np.float32 and slope.shape[-3:] == (channels.get(x), 1, 1):
+            steps = _prelu_by_convolutions(graph, x, slope.reshape(-1, 1, 1, 1), output)
+        else:
+            steps = _prelu_by_arithmetic(x, name, output)
+        del graph.node[index]
+        for step in reversed(steps):
+            graph.node.insert(index, step)
     return bool(found)
+
+
+def _prelu_by_arithmetic(x: str, slope: str, output: str) -> list[onnx.NodeProto]:
+    positive, negative, scaled = (f"{output}/prelu_{part}" for part in ("positive", "negative", "scaled"))
+    return [
+        make_node("Relu", [x], [positive]),
+        make_node("Sub", [x, positive], [negative]),
+        make_node("Mul", [negative, slope], [scaled]),
+        make_node("Add", [positive, scaled], [output]),
+    ]
+
+
+def _prelu_by_convolutions(
+    graph: onnx.GraphProto, x: str, slope: np.ndarray, output: str
+) -> list[onnx.NodeProto]:
+    """x + (1 − slope) · relu(−x), in two passes that stay in the blocked layout of ONNX Runtime's convolutions."""
+    minus, rest, negated, below, scaled = (f"{output}/prelu_{part}" for part in range(5))
+    graph.initializer.extend([from_array(-np.ones_like(slope), minus), from_array(1 - slope, rest)])
+    return [
+        make_node("Conv", [x, minus], [negated], group=len(slope)),
+        make_node("Relu", [negated], [below]),
+        make_node("Conv", [below, rest], [scaled], group=len(slope)),
+        make_node("Add", [scaled, x], [output]),
+    ]
 
 
 def quantisation(model: onnx.ModelProto, name: str) -> tuple[float, int] | None:

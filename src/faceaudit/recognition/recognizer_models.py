@@ -1,9 +1,10 @@
 """The models that a `Recognizer` is made of: the hub's, or those that the user names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import cast
 
+from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.models.hub import hub_file
 from faceaudit.models.loading import load_model
@@ -20,6 +21,7 @@ _RECOGNIZER_REMEDY = f"Download {SFACE[1]} where there is a network, and give it
 class RecognizerModels:
     models: dict[str, Model]
     obstacle: str = ""  # why there is none
+    graphs: dict[str, Model] = field(default_factory=dict)  # those in ONNX, as they were before `batched`
 
     @classmethod
     def of(
@@ -49,4 +51,10 @@ class RecognizerModels:
             return self
         from faceaudit.models.onnx_module import as_torch
 
-        return replace(self, models={name: as_torch(model) for name, model in self.models.items()})
+        graphs = {name: model for name, model in self.models.items() if model.is_onnx}
+        return replace(self, models={name: as_torch(one) for name, one in self.models.items()}, graphs=graphs)
+
+    def fastest(self, runtime: Runtime) -> dict[str, Model]:
+        """In float32 on a CPU, ONNX Runtime takes about half of torch's time."""
+        plain = self.graphs and runtime.torch_device().type == "cpu" and not runtime.reduced_dtype()
+        return self.models | self.graphs if plain else self.models

@@ -92,6 +92,7 @@ class Attacked:
     tried: int  # attempts, counting those that a stronger one of the same name displaced
     gallery: Pictures  # the redacted one that served the quick attackers best
     probes: list[Crops]  # a gated subject's are kept, so that no later attacker embeds them again
+    cut: list[Crops]  # that gallery's crops, which are large, and so are kept only for a lone subject
 
 
 def strongest(outcomes: Outcomes, view: str) -> tuple[str, Ranks]:
@@ -106,24 +107,25 @@ def attack_all(experiment: Experiment, subjects: Sequence[Subject]) -> dict[Subj
     with progress("Attacking", len(due)) as advance:
         for subject in due:
             advance(0, subject.name)
-            attacked[subject] = _attack(experiment, subject)
+            attacked[subject] = _attack(experiment, subject, alone=len(due) == 1)
             advance()
     return attacked
 
 
-def _attack(experiment: Experiment, subject: Subject) -> Attacked:
+def _attack(experiment: Experiment, subject: Subject, alone: bool) -> Attacked:
     probes = experiment.cut(subject.probes)
     naive = [attacker for attacker in experiment.attackers if attacker.adversary == "naive"]
     outcomes = Matching(experiment, probes, experiment.gallery).run(naive)
     informed = [attacker for attacker in experiment.attackers if attacker not in naive]
-    galleries = map(experiment.cut, subject.galleries)
+    kept = experiment.cut(subject.galleries[0]) if alone and len(subject.galleries) == 1 else []
+    galleries = [kept] if kept else map(experiment.cut, subject.galleries)
     tries = [Matching(experiment, probes, gallery).run(informed) for gallery in galleries]
     tried = len(outcomes) + sum(map(len, tries))
     for attempt in tries[0]:
         outcomes[attempt] = max((found[attempt] for found in tries), key=lambda ranks: ranks.accuracy)
     merits = [sum(strongest(found, view)[1].accuracy for view in experiment.split.views) for found in tries]
     best = subject.galleries[merits.index(max(merits))]
-    return Attacked(outcomes, tried, best, probes if subject.gated else [])
+    return Attacked(outcomes, tried, best, probes if subject.gated else [], kept)
 
 
 class Matching:

@@ -22,7 +22,8 @@ def escalate(
         if all(any(attempt.attacker is one for attempt in attacked[target].outcomes) for one in due):
             continue  # another method shares this blanked copy
         probes = attacked[target].probes or experiment.cut(target.probes)
-        matching = Matching(experiment, probes, experiment.cut(attacked[target].gallery))
+        gallery = attacked[target].cut or experiment.cut(attacked[target].gallery)
+        matching = Matching(experiment, probes, gallery)
         for attacker in due:
             more = matching.run([attacker], views, [*experiment.attackers, *attackers])
             before = attacked[target]

@@ -9,6 +9,7 @@ from typing import cast
 from faceaudit.audits.reidentification import controls, notes
 from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subject, attack_all
 from faceaudit.audits.reidentification.attackers import table
+from faceaudit.audits.reidentification.attackers.adapted import Adaptation
 from faceaudit.audits.reidentification.attackers.surroundings import Backbone
 from faceaudit.audits.reidentification.crops import crop_pairs
 from faceaudit.audits.reidentification.detail import parts_of
@@ -44,7 +45,7 @@ class Effort:
 
 
 def fitted_recognizers(experiment: Experiment, effort: Effort) -> dict[str, Recognizer]:
-    if not (models := effort.recognizers.models):
+    if not (models := effort.recognizers.fastest(effort.runtime)):
         return {}
     crop = experiment.crops[-1 if experiment.source.detector else 0]
     pairs = crop_pairs(experiment.split.gallery, crop, LARGEST_SIDE)
@@ -128,10 +129,11 @@ class AttackPlan:
     def _costly(self) -> tuple[list[table.Attacker], str]:
         """The attackers after the first pass, and what keeps any from running."""
         effort, general = self._effort, self._effort.backbone.loaded
-        trainable = {name: own for name, own in self._recognizers.items() if own.model.has_layers}
+        trainable = {name: model for name, model in effort.recognizers.models.items() if model.has_layers}
         costly = [one for one in self._frozen if one.cost > table.Cost.PROBES]
-        for name, own in trainable.items():
-            costly += table.adapting(name, own, effort.runtime, effort.thorough)
+        for name, model in trainable.items():
+            adaptation = Adaptation(self._recognizers[name], model, effort.runtime, effort.thorough)
+            costly += table.adapting(name, adaptation)
         obstacles = [general] if isinstance(general, str) else []
         if not trainable:
             unfit = "No recogniser could be fine-tuned. Add one such as SFace."

@@ -66,11 +66,12 @@ class FaceDetector:
         for plane, channel in zip(planes[0, ::-1], cv2.split(tile), strict=True):
             plane[: tile.shape[0], : tile.shape[1]] = channel
         outputs = self._network(planes)
-        points, scores = [], []
+        points, scores = [np.empty((0, 7, 2))], [np.empty(0, np.float32)]
         for level, stride in enumerate(STRIDES):
             kind, presence, box, marks = (output[0] for output in outputs[4 * level : 4 * level + 4])
             score = np.sqrt(kind.clip(0, 1) * presence.clip(0, 1)).ravel()
-            cells = np.flatnonzero(score >= self.threshold)
+            if not len(cells := np.flatnonzero(score >= self.threshold)):
+                continue
             origin = np.stack(np.divmod(cells, width // stride)[::-1], axis=1)[:, None]
             centre = box[cells, None, :2]
             half = np.exp(box[cells, None, 2:]) / 2

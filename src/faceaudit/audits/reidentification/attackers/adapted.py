@@ -12,6 +12,7 @@ from faceaudit.data.pictures import read_fitted
 from faceaudit.engine.inference import Engine
 from faceaudit.engine.runtime import Runtime
 from faceaudit.execution.threads import prefetch
+from faceaudit.models.model import Model
 from faceaudit.recognition.gallery import Gallery, unit
 from faceaudit.recognition.recognizer import Recognizer
 from faceaudit.regions.geometry import grown
@@ -24,6 +25,7 @@ _LONGER = 4  # times, with --thorough or an accelerator
 @dataclass(frozen=True, eq=False)
 class Adaptation:
     recognizer: Recognizer
+    trainable: Model  # the same network as a torch module
     runtime: Runtime
     thorough: bool
 
@@ -54,7 +56,8 @@ def _trained(training_set: TrainingSet, adaptation: Adaptation) -> Recognizer:
     # Half of each target is the person's mean, which leaves out what belongs to one photo.
     targets = unit(clear[kept] + Gallery(clear[kept], person).templates[person])
     batches = _batches(training_set, recognizer, steps, runtime.seed)
-    return Recognizer(Engine(adapted(recognizer.model, batches, steps, targets, runtime), runtime))
+    model = replace(adaptation.trainable, known=recognizer.model.known)
+    return Recognizer(Engine(adapted(model, batches, steps, targets, runtime), runtime))
 
 
 def _batches(

@@ -14,7 +14,6 @@ from faceaudit.audits.reidentification.attackers.fusion import by_fusion
 from faceaudit.audits.reidentification.attackers.surroundings import by_surroundings
 from faceaudit.audits.reidentification.crops import VIEWS
 from faceaudit.audits.reidentification.detail import Adversary
-from faceaudit.engine.runtime import Runtime
 from faceaudit.recognition.recognizer import Recognizer
 from faceaudit.regions.pictures import Crop
 from faceaudit.results.attack_id import AttackId
@@ -83,8 +82,7 @@ def recognizing(name: str, network: Recognizer) -> list[Attacker]:
     ]
 
 
-def adapting(name: str, network: Recognizer, runtime: Runtime, thorough: bool) -> list[Attacker]:
-    adaptation = Adaptation(network, runtime, thorough)
+def adapting(name: str, adaptation: Adaptation) -> list[Attacker]:
     ways: dict[Adversary, Scores] = {
         "parrot": adaptation.by_redacted_gallery,
         "restoring": adaptation.by_both_galleries,
