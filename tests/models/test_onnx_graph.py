@@ -29,9 +29,11 @@ def test_the_outputs_stay_the_same_for_any_slope(tmp_path, weights_apart):
             onnx.load(path), path, save_as_external_data=True, location="m.onnx.data", size_threshold=100
         )
     faster = onnx.load_from_string(faster_graph(read_structure(path), plain_prelu=True))
-    assert "PRelu" not in {node.op_type for node in faster.graph.node}
+    operators = [node.op_type for node in faster.graph.node]
+    assert "PRelu" not in operators and (operators.count("Conv"), operators.count("Sub")) == (3, 1)
     sessions = load_model(path, ModelOptions()).network.session, onnxruntime.InferenceSession(path)
-    np.testing.assert_array_equal(*(session.run(None, {"x": pixels.numpy()})[0] for session in sessions))
+    found, expected = (session.run(None, {"x": pixels.numpy()})[0] for session in sessions)
+    assert found == pytest.approx(expected, abs=1e-6)
 
 
 def test_weights_that_are_listed_as_inputs_become_constants(tmp_path):

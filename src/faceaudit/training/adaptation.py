@@ -74,7 +74,9 @@ def _seeded(seed: int, device: torch.device) -> Iterator[None]:
     with torch.random.fork_rng(accelerators, device_type=device.type):
         torch.default_generator.manual_seed(seed)
         for one in accelerators:
-            torch.get_device_module(one).set_rng_state(torch.Generator(one).manual_seed(seed).get_state(), one)
+            torch.get_device_module(one).set_rng_state(
+                torch.Generator(one).manual_seed(seed).get_state(), one
+            )
         yield
 
 

@@ -156,6 +156,14 @@ def test_the_recogniser_learns_to_see_through_a_redaction(audit, tmp_path, monke
     assert trained["restoring-adapted"].accuracy > 0.7 and restored()["restoring-adapted"].accuracy < 0.2
 
 
+def test_fine_tuning_leaves_the_callers_generators_alone(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", lambda seed: pytest.fail("it reseeded the GPUs"))
+    state = torch.get_rng_state()
+    with adaptation._seeded(3, torch.device("cpu")):
+        assert torch.rand(1) == torch.rand(1, generator=torch.Generator().manual_seed(3))
+    assert torch.equal(torch.get_rng_state(), state)
+
+
 def test_the_quick_gradients_are_the_true_ones():
     plain, quick = Recogniser(), adaptation._with_quick_gradients(Recogniser())
     pixels = 255 * torch.rand(4, 3, 31, 32)

@@ -3,8 +3,7 @@
 import math
 from copy import replace
 from dataclasses import dataclass
-from functools import cached_property
-from typing import cast
+from functools import cache
 
 from faceaudit.audits.reidentification import controls, notes
 from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subject, attack_all
@@ -59,6 +58,9 @@ class AttackPlan:
         self._subjects, self._recognizers = subjects, recognizers
         self._effort, self._gate = effort, gate
         self._frozen = [one for name, own in recognizers.items() for one in table.recognizing(name, own)]
+        self._surroundings = cache(
+            table.on_surroundings
+        )  # methods that share a blanked copy share its attacker
 
     def run(self, experiment: Experiment, result: Result) -> tuple[Result, dict[Subject, Attacked]]:
         """The result with its findings, and the ranks behind them."""
@@ -113,7 +115,7 @@ class AttackPlan:
             if has_failed(subject):
                 obstacles[subject] = _STOPPED
                 continue
-            costly, obstacles[subject] = self._costly()
+            costly, obstacles[subject] = self._costly(experiment)
             self._announce(experiment, subject)
             for more in escalate(experiment, subject, attacked, costly):
                 attacked = more
@@ -126,9 +128,9 @@ class AttackPlan:
                 break
         return attacked, obstacles
 
-    def _costly(self) -> tuple[list[table.Attacker], str]:
+    def _costly(self, experiment: Experiment) -> tuple[list[table.Attacker], str]:
         """The attackers after the first pass, and what keeps any from running."""
-        effort, general = self._effort, self._effort.backbone.loaded
+        effort, general = self._effort, self._effort.backbone.for_heads(experiment.split.gallery_person)
         trainable = {name: model for name, model in effort.recognizers.models.items() if model.has_layers}
         costly = [one for one in self._frozen if one.cost > table.Cost.PROBES]
         for name, model in trainable.items():
@@ -138,11 +140,9 @@ class AttackPlan:
         if not trainable:
             unfit = "No recogniser could be fine-tuned. Add one such as SFace."
             obstacles.append(effort.recognizers.obstacle or unfit)
-        return costly if isinstance(general, str) else [*costly, self._surroundings], " ".join(obstacles)
-
-    @cached_property
-    def _surroundings(self) -> table.Attacker:
-        return table.on_surroundings(cast(Recognizer, self._effort.backbone.loaded))
+        if not isinstance(general, str):
+            costly.append(self._surroundings(general))
+        return costly, " ".join(obstacles)
 
     def _announce(self, experiment: Experiment, subject: Subject) -> None:
         faces = len(experiment.split.gallery_person) + len(experiment.split.probe_person)

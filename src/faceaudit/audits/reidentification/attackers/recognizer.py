@@ -33,10 +33,15 @@ def matched(seen: AttackInput, for_probes: Recognizer, gallery: Crops, for_galle
     return recognised(probes, known, seen.person)
 
 
+def has_repeats(person: np.ndarray) -> bool:
+    """Whether a gallery has two photos per person on average, to show how a person varies."""
+    return bool(len(person) >= 2 * (person.max() + 1))
+
+
 def recognised(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
     """Cosine scores. Where people have several photos, a discriminant fitted to the gallery has an equal say."""
     scores = Gallery.enrol(gallery, person, centred=True).by_both(probes)
-    if len(person) < 2 * (person.max() + 1) or gallery.shape[1] > WIDEST_FITTED:
+    if not has_repeats(person) or gallery.shape[1] > WIDEST_FITTED:
         return scores
     project = discriminant(gallery, person, 0.3)
     return (scores + Gallery.enrol(project(gallery), person).by_both(project(probes))) / 2

@@ -8,11 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, Crops
-from faceaudit.audits.reidentification.attackers.recognizer import WIDEST_FITTED, embedded, recognised
+from faceaudit.audits.reidentification.attackers.recognizer import (
+    WIDEST_FITTED,
+    embedded,
+    has_repeats,
+    recognised,
+)
 from faceaudit.engine.inference import Engine, ModelFailure
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
-from faceaudit.models.hub import is_hub_id
+from faceaudit.execution.threads import prefetch
+from faceaudit.models.hub import hub_folder, is_hub_id
 from faceaudit.models.loading import load_model
 from faceaudit.models.options import ModelOptions
 from faceaudit.options import PathLike
@@ -27,6 +33,7 @@ DEFAULT_BACKBONE = "facebook/dinov2-small"
 _SIDE = 112
 _REACH = 2.6  # times the face's box: the head and shoulders
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+_WHOLE = {"crop": 1.0, "align": "none"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,23 @@ class Backbone:
                 raise
             return f"{error} Offline, give --backbone a copy of that folder, or the file of an ImageNet classifier."
 
+    def for_heads(self, person: np.ndarray) -> Recognizer | str:
+        """DINOv2's bands are quicker, and stronger if a discriminant learns from the gallery how the framing varies."""
+        return (has_repeats(person) and self._by_bands) or self.loaded
+
+    @cached_property
+    def _by_bands(self) -> Recognizer | None:
+        from faceaudit.models.band_features import band_features
+
+        name = os.fspath(self.given or DEFAULT_BACKBONE)
+        try:
+            folder = hub_folder(name, "") if is_hub_id(name) else Path(name)
+            model = band_features(folder, name, quantised=self.runtime.precision == "auto")
+        except Exception:  # out of reach or damaged, which `loaded` explains
+            return None
+        runtime = replace(self.runtime, device="cpu")
+        return model and Recognizer(Engine(replace(model, known=_IMAGENET | model.known | _WHOLE), runtime))
+
 
 def load_backbone(given: PathLike | None, runtime: Runtime) -> Recognizer:
     from faceaudit.models.layer_features import with_layer_features
@@ -62,7 +86,7 @@ def load_backbone(given: PathLike | None, runtime: Runtime) -> Recognizer:
     loaded = load_model(name, ModelOptions(), features=True)
     model = with_layer_features(loaded, runtime.reduced_dtype())
     runtime = runtime if model is loaded else replace(runtime, precision="float32")
-    known = _IMAGENET | model.known | {"crop": 1.0, "align": "none"}
+    known = _IMAGENET | model.known | _WHOLE
     small = Engine(replace(model, known=known | {"size": (_SIDE, _SIDE)}), runtime)
     try:
         small.run([np.zeros((_SIDE, _SIDE, 3), np.uint8)])
@@ -78,12 +102,12 @@ def by_surroundings(seen: AttackInput, backbone: Recognizer) -> np.ndarray:
         *(crops.per_face(backbone_features, backbone, True) for crops in (seen.probes, seen.gallery)),
         strict=True,
     )
-    return np.mean([_matched(probes, gallery, seen.person) for probes, gallery in layers], axis=0)
+    return np.mean(list(prefetch(lambda layer: _matched(*layer, seen.person), list(layers))), axis=0)
 
 
 def _matched(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
     """General features are not made for naming people, so a discriminant decides wherever one can be fitted."""
-    if len(person) < 2 * (person.max() + 1) or gallery.shape[1] > WIDEST_FITTED:
+    if not has_repeats(person) or gallery.shape[1] > WIDEST_FITTED:
         return recognised(probes, gallery, person)
     project = discriminant(gallery, person, 0.03)
     return Gallery.enrol(project(gallery), person).by_both(project(probes))
