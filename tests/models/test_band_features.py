@@ -23,14 +23,16 @@ def saved(folder, **changes):
 
 
 @pytest.mark.parametrize(("precision", "least", "most"), [("float32", 0, 1e-4), ("auto", 1e-4, 0.05)])
-def test_the_graph_gives_the_means_of_the_middle_layer(tmp_path, precision, least, most):
+def test_the_graph_gives_the_means_of_the_networks_own_layers(tmp_path, precision, least, most):
     network = saved(tmp_path)
     bands = Backbone(tmp_path, Runtime(precision=precision)).for_heads(TWICE_EACH)
     pixels = normalised(torch.tensor(CROPS).permute(0, 3, 1, 2) / 255, bands.model.preprocessing)
-    tokens = functional.layer_norm(network(pixels, output_hidden_states=True).hidden_states[2], [32])
-    grid = tokens[:, 1:].unflatten(1, (8, 8))
-    parts = [*grid[:, :, 2:6].chunk(4, 1), grid, *grid.chunk(2, 1)]
-    expected = torch.cat([*(part.mean((1, 2)) for part in parts), tokens[:, 0]], 1).numpy()
+    states = functional.layer_norm(
+        torch.stack(network(pixels, output_hidden_states=True).hidden_states), [32]
+    )
+    early, grid = states[1:3, :, 1:].unflatten(2, (8, 8))
+    parts = [*early[:, :, 2:6].chunk(4, 1), *grid[:, :, 2:6].chunk(4, 1), grid, *grid.chunk(2, 1)]
+    expected = torch.cat([*(part.mean((1, 2)) for part in parts), states[2, :, 0]], 1).numpy()
     found = bands.engine.run(list(CROPS))
     assert least < np.linalg.norm(found - expected) / np.linalg.norm(expected) < most
     np.testing.assert_array_equal(found[1:2], bands.engine.run([CROPS[1]]))

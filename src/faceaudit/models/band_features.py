@@ -30,7 +30,9 @@ _PLAIN = {"model_type": "dinov2", "hidden_act": "gelu", "qkv_bias": True, "use_s
 
 
 class _BandNetwork(OnnxNetwork):
-    layers_given = 2  # the four bands, and then four means that depend less on the framing
+    # The four bands after a third of the layers and after half, and there four means that depend less on the framing.
+    layers_given = 3
+    shrinkage = 0.3  # that suits a discriminant on so many numbers
 
 
 def band_features(folder: Path, name: str, quantised: bool) -> Model | None:
@@ -67,11 +69,11 @@ class _Graph:
         self._constants: list[onnx.TensorProto] = []
 
     def model(self) -> onnx.ModelProto:
-        x = self._tokens("pixels")
-        for layer in range(-(-self._config["num_hidden_layers"] // 2)):
-            x = self._block(x, f"encoder.layer.{layer}")
-        x = self._node("LayerNormalization", x, torch.ones(self._config["hidden_size"]))
-        x = self._node("Flatten", self._node("MatMul", _pooling(), x))
+        states, layers = [self._tokens("pixels")], self._config["num_hidden_layers"]
+        for layer in range(layers // 2):
+            states.append(self._block(states[-1], f"encoder.layer.{layer}"))
+        pooled = self._pooled(states[layers // 3], _pooling()[:4]), self._pooled(states[-1], _pooling())
+        x = self._node("Concat", *pooled, axis=1)
         shapes = {"pixels": (1, 3, *[_GRID * self._config["patch_size"]] * 2), x: (1, None)}
         first, last = (
             [onnx.helper.make_tensor_value_info(end, onnx.TensorProto.FLOAT, shapes[end])] for end in shapes
@@ -107,6 +109,10 @@ class _Graph:
         x = added(x, attended, "attention.output.dense", "layer_scale1")
         hidden = self._node("Gelu", self._linear(normalised(x, "norm2"), *self._layer(f"{name}.mlp.fc1")))
         return added(x, hidden, "mlp.fc2", "layer_scale2")
+
+    def _pooled(self, x: str, weights: Tensor) -> str:
+        x = self._node("LayerNormalization", x, torch.ones(self._config["hidden_size"]))
+        return self._node("Flatten", self._node("MatMul", weights, x))
 
     def _linear(self, x: str, weight: Tensor, bias: Tensor) -> str:
         if not self._quantised:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from faceaudit.recognition.gallery import Gallery, unit
 
@@ -51,10 +52,12 @@ def discriminant(rows: np.ndarray, person: np.ndarray, shrinkage: float) -> Proj
     # Few photos say little about how a person varies, so they get more shrinkage.
     shrinkage += (width / (len(rows) - len(counts) + 1)) ** 2 / 10
     floor = min(shrinkage, 1) * np.trace(within) / width + 1e-4 * float(rows.var(axis=0).mean()) + 1e-9
-    whiten = np.linalg.inv(np.linalg.cholesky(within + floor * np.eye(width))).T
-    _, lengths, axes = np.linalg.svd(centres @ whiten, full_matrices=False)
+    root = np.linalg.cholesky(within + floor * np.eye(width))
+    whitened = solve_triangular(root, centres.T, lower=True)
+    axes, lengths, _ = np.linalg.svd(whitened, full_matrices=False)
     between = lengths**2 / len(counts)
-    return Projection(mean, (whiten @ axes.T * np.sqrt(between / (between + 0.5))).astype(np.float32))
+    matrix = solve_triangular(root.T, axes) * np.sqrt(between / (between + 0.5))
+    return Projection(mean, matrix.astype(np.float32))
 
 
 def ridge(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:

@@ -5,18 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, Crops, TrainingSet
 from faceaudit.audits.reidentification.attackers.features import SIDE
 from faceaudit.audits.reidentification.attackers.table import FUSED, QUICK, Attacker, tightest
 from faceaudit.audits.reidentification.crops import VIEWS, crops_for
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
 from faceaudit.execution.progress import progress
+from faceaudit.execution.threads import cores, on_streams
 from faceaudit.recognition.ranks import Ranks
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.faces.locate import FaceSource
 from faceaudit.regions.pictures import Crop, Pictures
 from faceaudit.results.attack_id import AttackId
+
+_FACES_AT_ONCE = 16_000  # of the gallery, over the crops that are attacked together. Each takes about 40 kB.
 
 
 class Attempt(NamedTuple):
@@ -55,8 +60,10 @@ class Experiment:
     @cached_property
     def unredacted(self) -> Outcomes:
         """The control: each matcher, with nothing redacted on either side."""
-        matchers = [attacker for attacker in self.attackers if attacker.control]
-        return Matching(self, self.cut(self.clear), self.gallery).run(matchers) if self.clear else {}
+        if not self.clear:
+            return {}
+        probes = [replace(crops, is_control=True) for crops in self.cut(self.clear)]
+        return Matching(self, probes, self.gallery).run([one for one in self.attackers if one.control])
 
     @cached_property
     def gallery(self) -> list[Crops]:
@@ -149,11 +156,20 @@ class Matching:
         """The fused attacker draws on those `beside` it: in the face view, on their crops of the face alone."""
         outcomes: Outcomes = {}
         fused = [other for other in beside if other.fused]
+
+        def scored(attacker: Attacker, crop: Crop, seen: AttackInput) -> np.ndarray:
+            usable = VIEWS if "scene" in crop.views else ["face"]
+            others = [(other.scores, given) for other in fused for _, given in self._given(other, usable)]
+            return attacker.scores(replace(seen, others=others) if attacker is FUSED else seen)
+
         for attacker in attackers:
-            for crop, seen in self._given(attacker, set(views) & set(self._split.views)):
-                usable = VIEWS if "scene" in crop.views else ["face"]
-                others = [(other.scores, given) for other in fused for _, given in self._given(other, usable)]
-                scores = attacker.scores(replace(seen, others=others) if attacker is FUSED else seen)
+            due = dict(self._given(attacker, set(views) & set(self._split.views)))
+            # A quick attacker shares nothing between its crops, and leaves cores idle on one alone.
+            streams = (
+                min(cores(), _FACES_AT_ONCE // len(self._split.gallery_person)) if attacker in QUICK else 1
+            )
+            found = on_streams(lambda job: scored(*job), [(attacker, *job) for job in due.items()], streams)
+            for crop, scores in zip(due, found, strict=True):
                 for view in (view for view in crop.views if view in self._split.views):
                     for way, ranks in self._split.ranks(scores, view).items():
                         outcomes[Attempt(view, attacker, crop.variants + way)] = ranks

@@ -34,6 +34,7 @@ class Crops(_Cached):
     pictures: Pictures
     crop: Crop
     part_of: tuple[Crops, np.ndarray] | None = None  # with the rows that these are there
+    is_control: bool = False  # they only show that an attacker works, and so get no extra effort
 
     @cached_property
     def blank(self) -> bool:

@@ -49,7 +49,8 @@ def recognised(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> n
 
 def embeddings(crops: Crops, recognizer: Recognizer) -> list[np.ndarray]:
     """One array, of shape (named faces, width)."""
-    return [embedded(crops, crops.crop, recognizer, mirrored=len(crops.pixels) <= _FEW_FACES)]
+    mirrored = len(crops.pixels) <= _FEW_FACES and not crops.is_control
+    return [embedded(crops, crops.crop, recognizer, mirrored)]
 
 
 def embedded(crops: Crops, crop: Crop, recognizer: Recognizer, mirrored: bool) -> np.ndarray:

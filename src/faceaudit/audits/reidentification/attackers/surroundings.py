@@ -102,14 +102,16 @@ def by_surroundings(seen: AttackInput, backbone: Recognizer) -> np.ndarray:
         *(crops.per_face(backbone_features, backbone, True) for crops in (seen.probes, seen.gallery)),
         strict=True,
     )
-    return np.mean(list(prefetch(lambda layer: _matched(*layer, seen.person), list(layers))), axis=0)
+    shrinkage = getattr(backbone.model.network, "shrinkage", 0.03)
+    scores = prefetch(lambda layer: _matched(*layer, seen.person, shrinkage), list(layers))
+    return np.mean(list(scores), axis=0)
 
 
-def _matched(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray) -> np.ndarray:
+def _matched(probes: np.ndarray, gallery: np.ndarray, person: np.ndarray, shrinkage: float) -> np.ndarray:
     """General features are not made for naming people, so a discriminant decides wherever one can be fitted."""
     if not has_repeats(person) or gallery.shape[1] > WIDEST_FITTED:
         return recognised(probes, gallery, person)
-    project = discriminant(gallery, person, 0.03)
+    project = discriminant(gallery, person, shrinkage)
     return Gallery.enrol(project(gallery), person).by_both(project(probes))
 
 
