@@ -54,7 +54,7 @@ def stable_diffusion(miniature, runtime):
 def measure(model, method, pixels, steps, clock):
     """Seconds per tuple, and each photo's PSNR after an empty edit."""
     name, invert, _ = METHODS[method]
-    recipe = EditOptions(inversion=name, steps=steps).recipe()
+    recipe = EditOptions(preset="paper" if name == "null-text" else None, steps=steps).recipe()
     held = recipe.attempts("gender")[0].self_attention
     edits = [
         Edit(photo, phrase, held) for photo in range(len(pixels)) for phrase in PHRASES["gender"].values()

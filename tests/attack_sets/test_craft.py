@@ -129,7 +129,7 @@ def test_null_text_runs_in_float32_where_the_device_has_16_bits(run, monkeypatch
     monkeypatch.setattr(
         editor.inversion, "null_text", lambda *given: types.append(given[0].dtype) or null_text(*given)
     )
-    assert run(no_filter=True, inversion="null-text", precision="auto", count=1)[0].kept == 1
+    assert run(no_filter=True, preset="paper", precision="auto", count=1)[0].kept == 1
     assert types == [torch.float32]
 
 
@@ -150,7 +150,7 @@ def test_changed_settings_or_photos_are_never_mixed_in(run, tmp_path):
     changes = {
         "steps": {"steps": 3},
         "seed": {"seed": 1},
-        "attempts": {"guidance": 5},
+        "method": {"preset": "paper"},
         "phrases": {"values": ["female=a woman", "male=a man"]},
         "filter": COLOUR_FILTER | {"no_filter": False},
         "diffusion_model": {"diffusion_model": tiny_pipeline(tmp_path / "other", seed=1)},
@@ -180,7 +180,7 @@ def test_a_filter_that_rejects_everything_stops_early_and_can_be_corrected_in_pl
 ):
     monkeypatch.setattr(from_edits, "HOPELESS", 3)
     with pytest.raises(InputError, match=r"None of [34] photos.*order of --filter-values"):
-        run(**COLOUR_FILTER | {"filter_values": "male,female"}, retries=0)
+        run(**COLOUR_FILTER | {"filter_values": "male,female"})
     assert run(**COLOUR_FILTER)[0].kept == 3
 
 
@@ -200,9 +200,8 @@ def test_with_no_model_reachable_the_choices_are_named(run, monkeypatch):
     [
         ({"count": 0}, "--count"),
         ({"attribute": "age"}, "needs a phrase"),
-        ({"inversion": "direct"}, "`guided` or `null-text`"),
-        ({"preset": "paper", "no_filter": False}, "fixes the whole recipe"),
-        ({"self_attention": float("nan")}, "--self-attention"),
+        ({"preset": "fast"}, "only --preset"),
+        ({"steps": 1}, "--steps"),
         ({"threshold": 60}, "--threshold"),
         ({"margin": 0.2}, "--detector"),
         ({"filter_values": "a,b"}, "contradict"),

@@ -45,10 +45,11 @@ def test_a_reviewed_table_is_replaced_only_when_asked(classes, tmp_path):
     assert "bob,blue" in table.read_text()
 
 
-def test_the_seed_chooses_among_a_classs_photos(tmp_path):
+def test_the_seed_chooses_among_a_classs_photos(tmp_path, monkeypatch):
+    monkeypatch.setattr("faceaudit.attack_sets.label.PHOTOS_PER_CLASS", 1)
     for index, colour in enumerate([RED, BLUE]):
         paint(tmp_path / f"ids/ann/{index}.png", colour)
-    given = COLOUR_FILTER | {"attribute": "gender", "photos_per_class": 1}
+    given = COLOUR_FILTER | {"attribute": "gender"}
     drawn = [
         label_classes(tmp_path / "ids", out=tmp_path / f"{seed}", seed=seed, **given) for seed in range(4)
     ]
@@ -56,4 +57,4 @@ def test_the_seed_chooses_among_a_classs_photos(tmp_path):
 
 
 def test_a_value_that_was_not_asked_about_counts_against_the_leader():
-    assert consensus(np.array([[0.9, 0.0], [0.45, 0.0]]), 0.6, 0.75) == (None, 0.5)
+    assert consensus(np.array([[0.9, 0.0], [0.45, 0.0]]), 0.6) == (None, 0.5)

@@ -20,7 +20,7 @@ def test_an_attribute_of_ones_own_is_crafted_and_resumed(cli, tmp_path):
         "old": "old appearance",
     }
     assert read_attack_sets(tmp_path / "set")[0].attribute == "[red]age"
-    changed = cli(*command, "--guidance", 3)
+    changed = cli(*command, "--seed", 3)
     assert changed.exit_code == 2 and "other settings" in changed.stderr
 
 

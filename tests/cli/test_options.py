@@ -1,4 +1,6 @@
 import inspect
+import re
+import shlex
 import sys
 
 import pytest
@@ -32,6 +34,25 @@ def test_a_command_passes_its_function_every_keyword_and_the_same_defaults(cli, 
     assert {option.name for option in options} - outputs == passed.keys() == keywords.keys()
     for key in keywords.keys() - {option.name for option in required}:
         assert str(passed[key]) == str(keywords[key]), key
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_opens_with_at_most_ten_options_and_has_an_example_of_them(cli, monkeypatch, name):
+    monkeypatch.setenv("COLUMNS", "80")
+    command = typer.main.get_command(app).commands[name]
+    described, _, example = cli(name, "--help").stdout.partition("\nExample")
+    panels = described.split("╭")[1:]
+    first = next((panel for panel in panels if not panel.startswith("─ Arguments")), "")
+    listed = re.findall(r"^│ (?:[* ]  )?(--[\w-]+)", first, re.MULTILINE)
+    assert len(listed) <= 10
+    assert {one.opts[0] for one in command.params if one.required and one.opts[0][0] == "-"} <= set(listed)
+    joined = example.replace("\\\n", "")
+    examples = [shlex.split(line) for line in joined.splitlines()[1:] if line.strip()]
+    assert examples and max(map(len, example.splitlines())) <= 80
+    for words in examples:
+        assert words[:2] == ["faceaudit", name]
+        assert {word for word in words if word.startswith("--")} <= set(listed)
+        command.make_context(name, words[2:])
 
 
 def test_an_unknown_keyword_is_refused():

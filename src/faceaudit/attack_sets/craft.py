@@ -48,9 +48,8 @@ def craft(
     attributes = resolve(attribute, values)
     if count < 1:
         raise InputError(f"--count must be 1 or more, not {count}.")
-    if no_filter and (filtering.names_a_filter or editing.preset):
-        other = "--preset" if editing.preset else "--filter-model"
-        raise InputError(f"--no-filter and {other} contradict each other. Drop one.")
+    if no_filter and filtering.names_a_filter:
+        raise InputError("--no-filter and --filter-model contradict each other. Drop one.")
     folders = set_folders(Path(out), attributes, Path(photos))
     crop = PhotoCrop.of(runtime.detector, margin)
     job = Job(attributes, Path(photos), folders, count, crop, filtering, runtime)

@@ -27,7 +27,7 @@ class LabelSummary:
     blank: int
 
 
-def consensus(probabilities: np.ndarray, threshold: float, agreement: float) -> tuple[int | None, float]:
+def consensus(probabilities: np.ndarray, threshold: float) -> tuple[int | None, float]:
     """One class's value, if its photos agree on one, and the share of them that show the leading value.
 
     `probabilities` is (photos, values). What a row lacks of 1 belongs to values that were not asked about.
@@ -37,7 +37,7 @@ def consensus(probabilities: np.ndarray, threshold: float, agreement: float) -> 
     leading = int(probabilities.mean(axis=0).argmax())
     rest = 1 - probabilities.sum(axis=1)
     share = float(np.mean(np.column_stack([probabilities, rest]).argmax(axis=1) == leading))
-    return leading if share >= agreement and probabilities[:, leading].mean() >= threshold else None, share
+    return leading if share >= AGREEMENT and probabilities[:, leading].mean() >= threshold else None, share
 
 
 @with_option_groups
@@ -47,23 +47,15 @@ def label_classes(
     attribute: Attributes,
     out: PathLike,
     values: Values = None,
-    agreement: float = AGREEMENT,
-    photos_per_class: int = PHOTOS_PER_CLASS,
     overwrite: bool = False,
     filtering: FilterOptions,
     runtime: Runtime,
 ) -> list[LabelSummary]:
     """Write a model-labelled table with a row for each folder in `classes`."""
     attributes, table = resolve(attribute, values), Path(out)
-    if not 0.5 < agreement <= 1:
-        raise InputError(
-            f"--agreement is a share above 0.5 and up to 1, such as {AGREEMENT}, not {agreement}."
-        )
-    if photos_per_class < 1:
-        raise InputError(f"--photos-per-class must be 1 or more, not {photos_per_class}.")
     rng = np.random.default_rng(runtime.seed)
     everyone = read_people(Path(classes))
-    people = {name: _spread(photos, photos_per_class, rng) for name, photos in everyone.items()}
+    people = {name: _spread(photos, rng) for name, photos in everyone.items()}
     photos = [photo for own in people.values() for photo in own]
     with locked_output(table, inputs=photos):
         if table.is_file() and table.stat().st_size and not overwrite:
@@ -77,14 +69,14 @@ def label_classes(
                 outputs[judge.engine] = judge.engine.run(photos, "Labelling")
             ends = np.cumsum([len(own) for own in people.values()])
             parts = np.split(judge.read(outputs[judge.engine]), ends[:-1])
-            found = [consensus(part, filtering.threshold, agreement) for part in parts]
+            found = [consensus(part, filtering.threshold) for part in parts]
             name, known = judge.attribute.name, judge.attribute.values
             columns[name] = cells = ["" if index is None else known[index] for index, _ in found]
             columns[f"{name}_agreement"] = [f"{share:.2f}" for _, share in found]
             if not any(cells):
                 raise InputError(
                     f"No class's photos agree on {name}. Check the filter's --size, --mean and --std, or lower "
-                    "--agreement and --threshold."
+                    "--threshold."
                 )
             counts = {value: cells.count(value) for value in known}
             summaries.append(LabelSummary(name, counts, cells.count("")))
@@ -93,6 +85,7 @@ def label_classes(
     return summaries
 
 
-def _spread(photos: list[Path], most: int, rng: np.random.Generator) -> list[Path]:
+def _spread(photos: list[Path], rng: np.random.Generator) -> list[Path]:
     """One from each stretch of the folder, since neighbouring names tend to come from one sitting."""
-    return [photos[rng.choice(part)] for part in np.array_split(np.arange(len(photos)), most) if len(part)]
+    stretches = np.array_split(np.arange(len(photos)), PHOTOS_PER_CLASS)
+    return [photos[rng.choice(part)] for part in stretches if len(part)]

@@ -13,7 +13,11 @@ class Options:
 
 
 def command(own: Options, reports: ReportFiles) -> int:
-    """Run the whole gate that a settings file describes."""
+    """Run the whole gate that a settings file describes.
+
+    Example:
+      faceaudit check faceaudit.toml --report report.html
+    """
     from faceaudit.workflows.check import check
 
     files = ResultFiles(**keywords(reports))

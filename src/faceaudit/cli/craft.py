@@ -19,13 +19,20 @@ class Options(AttributeOptions):
     count: int = option("N", "Tuples to make for each attribute.", 300)
     from_labels: Path | None = option("TABLE", "Match labelled real photos instead of editing. Needs no GPU.")
     margin: float | None = option(
-        "SHARE", "--detector crops each photo to its face, with this room on each side; 0.2 if not given."
+        "SHARE",
+        "--detector crops each photo to its face, with this room on each side; 0.2 if not given.",
+        panel="Framing",
     )
     no_filter: bool = option(None, "Keep every edit, to filter later.", False, panel=FILTER)
 
 
 def command(own: Options, editing: EditOptions, filtering: FilterOptions, runtime: Runtime) -> int:
-    """Make an attack set: tuples of portraits that differ in one attribute. Run it again to resume."""
+    r"""Make an attack set: tuples of portraits that differ in one attribute. Run it again to resume.
+
+    Example:
+      faceaudit craft --photos strangers/ --from-labels strangers.csv \
+        --attribute gender --out gender/
+    """
     from faceaudit.attack_sets.craft import craft
 
     summaries = craft(**keywords(own, editing, filtering, runtime))

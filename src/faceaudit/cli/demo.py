@@ -6,17 +6,19 @@ from pathlib import Path
 
 from faceaudit.cli.console import say, stdout
 from faceaudit.cli.options import argument, keywords
-from faceaudit.options import option
 
 
 @dataclass(kw_only=True)
 class Options:
     folder: Path = argument("DIR", "Where to leave the files.", Path("faceaudit-demo"))
-    seed: int = option("N", "Seeds every random choice.", 0)
 
 
 def command(own: Options) -> int:
-    """Try every audit and a repair on synthetic people. It needs no download and no GPU."""
+    """Try every audit and a repair on synthetic people. It needs no download and no GPU.
+
+    Example:
+      faceaudit demo
+    """
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.demo import demo
 

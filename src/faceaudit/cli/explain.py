@@ -23,7 +23,11 @@ class Options:
 
 
 def command(own: Options, model: ModelOptions, runtime: Runtime) -> int:
-    """Show which parts of a face a model's answers rest on."""
+    """Show which parts of a face a model's answers rest on.
+
+    Example:
+      faceaudit explain --model model.pt --photos photos/ --out maps.png
+    """
     from faceaudit.explanation.explain import explain
     from faceaudit.reports.document import Bullets, Table
     from faceaudit.reports.terminal import show_block

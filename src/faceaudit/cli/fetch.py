@@ -16,7 +16,11 @@ class Options:
 
 
 def command(own: Options) -> int:
-    """Download the default models into the cache, for CI or for work offline."""
+    """Download the default models into the cache, for CI or for work offline.
+
+    Example:
+      faceaudit fetch detector recognizer
+    """
     from faceaudit.workflows.fetch import fetch
 
     for name, path in fetch(**keywords(own)).items():

@@ -22,7 +22,11 @@ class Options(AttributeOptions):
 
 
 def command(own: Options, filtering: FilterOptions, runtime: Runtime) -> int:
-    """Keep the tuples in which every picture shows its value."""
+    """Keep the tuples in which every picture shows its value.
+
+    Example:
+      faceaudit filter candidates/hair_color/ --out hair_color/
+    """
     from faceaudit.attack_sets.filter import filter_candidates
 
     for summary in filter_candidates(**keywords(own, filtering, runtime)):

@@ -16,8 +16,23 @@ def _untyped(parameters: list[Any]) -> list[Any]:
 
 
 class Command(TyperCommand):
+    def __init__(self, *arguments: Any, help: str, **keywords: Any) -> None:
+        summary, _, self.example = help.partition("\n\n")
+        super().__init__(*arguments, help=summary, **keywords)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """The example comes last, where it stays on the screen, and unpadded, so that it can be pasted."""
+        super().format_help(ctx, formatter)
+        formatter.write(f"\n{self.example}")
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _untyped(super().get_params(ctx))
+
+    def get_help_option(self, ctx: Any) -> Any:
+        """It is not listed: whoever reads the list has found it."""
+        option: Any = super().get_help_option(ctx)
+        option.hidden = True
+        return option
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Left alone, the last of two `--outputs` wins, and the first file is never audited."""

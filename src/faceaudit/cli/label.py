@@ -14,13 +14,15 @@ from faceaudit.options import REQUIRED, option
 class Options(AttributeOptions):
     classes: Path = argument("CLASSES", "The model's training photos, in a folder per class.")
     out: Path = option("FILE", "The CSV table to write, readable by its owner only.", REQUIRED)
-    agreement: float = option("SHARE", "How many of a class's photos must show its value.", 0.75)
-    photos_per_class: int = option("N", "The most photos to look at in a class.", 32)
     overwrite: bool = option(None, "Replace the table if it exists.", False)
 
 
 def command(own: Options, filtering: FilterOptions, runtime: Runtime) -> int:
-    """Label each class from its training photos, for a table to review and give to infer."""
+    """Label each class from its training photos, for a table to review and give to infer.
+
+    Example:
+      faceaudit label ids/ --attribute gender --out labels.csv
+    """
     from faceaudit.attack_sets.label import label_classes
 
     for summary in label_classes(**keywords(own, filtering, runtime)):

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from faceaudit.options import REQUIRED, option
 
-OUTPUT, REDACTION, DEPLOYMENT = "Gate and output", "The redaction", "How the model is deployed"
+OUTPUT, REDACTION, DEPLOYMENT = "Output", "The redaction", "How the model is deployed"
 METHODS = "blur[:KERNEL], pixelate[:BLOCK], black-box, k-same[:K], k-same-eigen[:K] or generative"
 
 
@@ -45,11 +45,6 @@ class ResultFiles(ReportFiles):
 
 
 @dataclass(kw_only=True)
-class AuditOptions:
-    max_leakage: float | None = option("X", "The limit: 0 is guessing, 1 is full disclosure.", panel=OUTPUT)
-
-
-@dataclass(kw_only=True)
 class DeploymentOptions:
     enrolled: Path | None = option(
         "DIR|FILE", "For an embedding model: a folder per person, or a file of templates.", panel=DEPLOYMENT
@@ -66,7 +61,10 @@ class AttributeOptions:
         REQUIRED,
     )
     values: list[str] | None = option(
-        "NAME[=PHRASE]", "One of the attribute's values, and its words. Repeats.", flag="--value"
+        "NAME[=PHRASE]",
+        "One of its values, and the words for it. Repeats.",
+        flag="--value",
+        panel="An attribute of your own",
     )
 
 
@@ -77,6 +75,10 @@ class RedactionOptions:
     diffusion_model: str | None = option(
         "ID|DIR", "The model that draws generative's faces.", panel=REDACTION
     )
+
+
+def limit_option() -> Any:
+    return option("X", "The limit: 0 is guessing, 1 is full disclosure.")
 
 
 def margin_option(default: float) -> Any:

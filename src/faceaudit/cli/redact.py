@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 from faceaudit.cli.console import say
 from faceaudit.cli.options import METHODS, REDACTION, RedactionOptions, argument, keywords, margin_option
-from faceaudit.engine.runtime import Runtime
+from faceaudit.engine.runtime import RUNNING, Runtime
 from faceaudit.options import REQUIRED, option
 
 if TYPE_CHECKING:
     from faceaudit.workflows.redact import Redaction
 
 _LISTED = 20
-_KEEPING = "What to keep"
 
 
 @dataclass(kw_only=True)
@@ -32,15 +31,21 @@ class Options(RedactionOptions):
     )
     review: Path | None = option("DIR", "For boxes.csv, which stays private; OUT-review if not given.")
     rename: bool = option(None, "Give the files names that say nothing.", False)
-    keep_people: Path | None = option("DIR", "Photos of people who agreed to stay visible.", panel=_KEEPING)
-    recognizer: str | None = option("MODEL", "Finds them, in place of the hub's SFace.", panel=_KEEPING)
-    keep_audio: bool = option(None, "Keep the sound of videos. Voices name people.", False, panel=_KEEPING)
+    keep_people: Path | None = option("DIR", "Photos of people who agreed to stay visible.")
+    keep_audio: bool = option(None, "Keep the sound of videos. Voices name people.", False)
     margin: float = margin_option(0.25)
     threshold: float = option("X", "The least detector score that is redacted.", 0.12, panel=REDACTION)
+    recognizer: str | None = option(
+        "MODEL", "Finds --keep-people, in place of the hub's SFace.", panel=RUNNING
+    )
 
 
 def command(own: Options, runtime: Runtime) -> int:
-    """Redact the faces and text in a folder of pictures and videos. Exits 3 if any was held back."""
+    """Redact the faces and text in a folder of pictures and videos. Exits 3 if any was held back.
+
+    Example:
+      faceaudit redact photos/ --out release/
+    """
     from faceaudit.workflows.redact import redact
 
     redaction = redact(**keywords(own, runtime))

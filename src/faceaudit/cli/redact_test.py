@@ -8,10 +8,10 @@ from faceaudit.cli.options import (
     METHODS,
     OUTPUT,
     REDACTION,
-    AuditOptions,
     RedactionOptions,
     ResultFiles,
     keywords,
+    limit_option,
     margin_option,
 )
 from faceaudit.engine.runtime import Runtime
@@ -23,21 +23,21 @@ _ATTACKERS = "Attackers"
 
 
 @dataclass(kw_only=True)
-class Options(AuditOptions, RedactionOptions):
+class Options(RedactionOptions):
+    released: Path | None = option("DIR", "Pictures and videos that are already redacted.")
+    originals: Path | None = option(
+        "DIR", "The same before redaction. A pass needs them, and they can serve as the gallery."
+    )
     gallery: Path | None = option("DIR", "The attacker's photos: a folder per person, or one photo each.")
     method: list[str] | None = option(
         "NAME", f"{METHODS}. Repeats. Without it, all but generative are compared."
     )
     probes: Path | None = option("DIR", "The photos to redact. Held out from the gallery if not given.")
+    max_leakage: float | None = limit_option()
+    quick: bool = option(None, "Only the attackers that take seconds. It cannot pass.", False)
     faces: str = option("WHERE", "auto, centre, whole, detect, or a table: file,x1,y1,x2,y2,person.", "auto")
     margin: float = margin_option(0.0)
     sweep: bool = option(None, "Also try a range of strengths.", False, panel=REDACTION)
-    released: Path | None = option("DIR", "Pictures and videos that are already redacted.", panel=_RELEASE)
-    originals: Path | None = option(
-        "DIR",
-        "The same before redaction. A pass needs them, and they can serve as the gallery.",
-        panel=_RELEASE,
-    )
     review: Path | None = option(
         "DIR", "What redact left beside it; RELEASED-review if not given.", panel=_RELEASE
     )
@@ -45,9 +45,6 @@ class Options(AuditOptions, RedactionOptions):
         "KINDS", "What it should hide: faces,text, unless redact was told otherwise.", panel=_RELEASE
     )
     command: str | None = option("CMD", "The tool, as 'TOOL {input} -o {output}'. No shell.", panel=_RELEASE)
-    quick: bool = option(
-        None, "Only the attackers that take seconds. It cannot pass.", False, panel=_ATTACKERS
-    )
     thorough: bool = option(None, "Train the adapted recogniser four times as long.", False, panel=_ATTACKERS)
     backbone: str | None = option(
         "ID|FILE", "For hair and clothes, in place of the hub's DINOv2.", panel=_ATTACKERS
@@ -59,7 +56,13 @@ class Options(AuditOptions, RedactionOptions):
 
 
 def command(own: Options, files: ResultFiles, model: ModelOptions, runtime: Runtime) -> int:
-    """Measure how many redacted faces can still be named."""
+    r"""Measure how many redacted faces can still be named.
+
+    Examples:
+      faceaudit redact-test --gallery ids/
+      faceaudit redact-test --released release/ --originals photos/ \
+        --max-leakage 0.25
+    """
     from faceaudit.audits.reidentification.audit import redact_test
 
     with destinations(files, own.per_photo):

@@ -23,7 +23,11 @@ class Options:
 
 
 def command(own: Options) -> int:
-    """Render results, judge them again, and exit with the worst verdict."""
+    """Render results, judge them again, and exit with the worst verdict.
+
+    Example:
+      faceaudit report infer.json redact-test.json --out report.html
+    """
     from faceaudit.reports.outline import outline
     from faceaudit.reports.terminal import show
     from faceaudit.workflows.report import report

@@ -23,7 +23,11 @@ class Options:
 
 
 def command(own: Options) -> int:
-    """Check and correct a redacted release in the browser."""
+    """Check and correct a redacted release in the browser.
+
+    Example:
+      faceaudit review release/
+    """
     from faceaudit.workflows.review import serve
 
     def announce(address: str, session: Session) -> None:

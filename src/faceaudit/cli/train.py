@@ -26,11 +26,14 @@ class Options:
     preset: str = option("fast|paper", "paper is its section A.3.", "fast", panel=_RECIPE)
     epochs: int | None = option("N", "The preset's if not given.", panel=_RECIPE)
     learning_rate: float | None = option("X", "The preset's if not given.", panel=_RECIPE)
-    test_share: float = option("X", "Held out from each class.", 0.1, panel=_RECIPE)
 
 
 def command(own: Options, model: InputOptions, runtime: Runtime) -> int:
-    """Train an identity classifier to audit, or an attribute filter. Repeat the command to resume."""
+    """Train an identity classifier to audit, or an attribute filter. Repeat the command to resume.
+
+    Example:
+      faceaudit train --data ids/ --out model.safetensors
+    """
     from faceaudit.workflows.train import train
 
     trained = train(**keywords(own, model, runtime))

@@ -1,6 +1,6 @@
 """`demo`: every audit and a repair, really run, on drawn people."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from PIL import Image
 from faceaudit.data.files import entries
 from faceaudit.data.output import atomic, write_table, write_text
 from faceaudit.data.output_locks import locked_folder
-from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.execution.progress import note
 from faceaudit.options import PathLike
@@ -57,15 +56,14 @@ class Demo:
     reconstruction_audit: Result
 
 
-def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
+def demo(folder: PathLike = "faceaudit-demo") -> Demo:
     """Draw people, train, audit and repair a classifier of them, audit their blurred pictures, and leave the files."""
     folder = Path(folder)
-    running = asdict(Runtime("cpu", seed=seed))
     if folder.exists() and entries(folder) and not (folder / _MARK).exists():
         raise InputError(f"{folder} holds files that the demo did not write. Give a new or empty folder.")
     with locked_folder(folder):
         note(f"Drawing synthetic people into {folder}. No real face is used.")
-        draw_data(folder, seed=seed)
+        draw_data(folder)
         if not (folder / "faceaudit.toml").exists():  # it is there to be edited
             write_text(folder / "faceaudit.toml", _SETTINGS)
         from faceaudit.audits.attributes.audit import infer
@@ -78,36 +76,44 @@ def demo(folder: PathLike = "faceaudit-demo", *, seed: int = 0) -> Demo:
         note("Training a small classifier to name them. It is never told their hair colour or eyeglasses.")
         model = folder / "target.safetensors"
         train(
-            folder / "ids", model, arch="small-cnn", epochs=16, learning_rate=0.01, overwrite=True, **running
+            folder / "ids",
+            model,
+            arch="small-cnn",
+            epochs=16,
+            learning_rate=0.01,
+            overwrite=True,
+            device="cpu",
         )
         people = folder / "ids-test"
-        audit = infer(model, folder / "attack-sets", labels=folder / "labels.csv", verify=people, **running)
+        audit = infer(
+            model, folder / "attack-sets", labels=folder / "labels.csv", verify=people, device="cpu"
+        )
         audit.save(folder / "infer.json")
         strangers = folder / "strangers"
-        found = membership(model, people, strangers, trained_on=folder / "ids", **running)
+        found = membership(model, people, strangers, trained_on=folder / "ids", device="cpu")
         found.save(folder / "membership.json")
         rebuilt = reconstruct(
-            model, strangers=strangers, verify=people, access="logits", recognizer=model, **running
+            model, strangers=strangers, verify=people, access="logits", recognizer=model, device="cpu"
         )
         rebuilt.save(folder / "reconstruct.json")
         note("Repairing it, so that it tells less about eyeglasses.")
         (mended := folder / "repaired.safetensors").unlink(missing_ok=True)
         repaired = repair(
             model, "eyeglasses", photos=strangers, from_labels=folder / "strangers.csv", out=mended,
-            labels=folder / "labels.csv", verify=people, data=folder / "ids", **running,
+            labels=folder / "labels.csv", verify=people, data=folder / "ids", device="cpu",
         ).after  # fmt: skip
         repaired.save(folder / "repair.json")
-        blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", quick=True, **running)
+        blurred = redact_test(gallery=folder / "ids", probes=people, method="blur", quick=True, device="cpu")
         blurred.save(folder / "redact-test.json")
     return Demo(folder, audit, repaired, blurred, found, rebuilt)
 
 
-def draw_data(folder: Path, people: int = 120, photos: int = 8, tuples: int = 100, seed: int = 0) -> None:
+def draw_data(folder: Path, people: int = 120, photos: int = 8, tuples: int = 100) -> None:
     """Training and test photos, their labels, an attack set for each attribute, and labelled strangers."""
     write_text(
         folder / _MARK, "Every face in this folder was drawn by `faceaudit demo`. None is a real person.\n"
     )
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     occasions = count(int(rng.integers(2**40)))
 
     def save(name: str, pixels: np.ndarray) -> None:

@@ -27,6 +27,7 @@ from faceaudit.training.networks import DEFAULT_START, start_network
 from faceaudit.training.recipes import choose_recipe
 
 _ALIGNED_SIDE = 112
+_HELD_OUT = 0.1  # of each class
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,6 @@ def train(
     robust: bool = False,
     epochs: int | None = None,
     learning_rate: float | None = None,
-    test_share: float = 0.1,
     overwrite: bool = False,
     options: InputOptions,
     runtime: Runtime,
@@ -69,8 +69,8 @@ def train(
         )
     recipe = choose_recipe(preset, labels is not None, robust)
     given: dict[str, Any] = {"epochs": epochs, "rate": learning_rate, "batch_size": runtime.batch_size}
-    if not 0 < test_share < 1 or not all(x is None or x > 0 for x in given.values()):
-        raise InputError("--epochs and --learning-rate must be above 0, and --test-share between 0 and 1.")
+    if not all(x is None or x > 0 for x in given.values()):
+        raise InputError("--epochs and --learning-rate must be above 0.")
     recipe = replace(recipe, **{name: x for name, x in given.items() if x is not None})
     check_output(out)
     if out.exists() and not overwrite:
@@ -79,7 +79,7 @@ def train(
         groups = _by_value(Path(data), Path(labels), attribute_name(attribute))
     else:
         groups = read_people(Path(data))
-    trained_on, held = _split(Path(data), groups, test_share, seed)
+    trained_on, held = _split(Path(data), groups, seed)
 
     with on_main(locked_output(out)), torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -129,9 +129,7 @@ def _by_value(folder: Path, table: Path, attribute: str) -> dict[str, list[Path]
     return dict(sorted(groups.items()))
 
 
-def _split(
-    folder: Path, groups: dict[str, list[Path]], share: float, seed: int
-) -> list[tuple[list[Path], np.ndarray]]:
+def _split(folder: Path, groups: dict[str, list[Path]], seed: int) -> list[tuple[list[Path], np.ndarray]]:
     """Photos and classes to train on, and those held out: at least one of each from every class."""
     if len(groups) < 2:
         raise InputError(
@@ -146,7 +144,7 @@ def _split(
     photos = [photo for group in groups.values() for photo in group]
     counts = [len(group) for group in groups.values()]
     classes = np.repeat(np.arange(len(counts)), counts)
-    held = np.concatenate([rng.permutation(n) < np.clip(round(share * n), 1, n - 1) for n in counts])
+    held = np.concatenate([rng.permutation(n) < max(1, round(_HELD_OUT * n)) for n in counts])
     return [([photos[i] for i in np.flatnonzero(part)], classes[part]) for part in (~held, held)]
 
 
