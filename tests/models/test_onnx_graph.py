@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from faceaudit.engine.inference import Engine
+from faceaudit.engine.onnx_backend import OnnxBackend
 from faceaudit.engine.runtime import Runtime
 from faceaudit.errors import InputError
 from faceaudit.models import onnx_builds
@@ -79,3 +80,16 @@ def test_cuda_is_never_advised_on_top_of_the_other_build(tmp_path, monkeypatch, 
     )
     with pytest.raises(InputError, match=f"{cause}.*uninstall -y onnxruntime onnxruntime-gpu"):
         Engine(model, Runtime("cuda"))
+
+
+@pytest.mark.parametrize(("precision", "tf32"), [("float32", 0), ("auto", 1)])
+def test_float32_is_not_rounded_to_tf32_on_cuda(tmp_path, monkeypatch, precision, tf32):
+    model = load_model(
+        write_graph(tmp_path, "float[N,3,1,1] x) => (float[N,3] y) { y = Flatten(x)"), ModelOptions()
+    )
+    asked = []
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [onnx_builds.CUDA])
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
+    monkeypatch.setattr(model.network.session, "set_providers", asked.extend)
+    OnnxBackend(model, Runtime("auto", precision))
+    assert asked[0] == (onnx_builds.CUDA, {"device_id": 0, "use_tf32": tf32})

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from faceaudit import InputError, train
@@ -45,6 +46,13 @@ def interrupted(few, tmp_path):
         stop_after_epoch_1(patch)
         train(few, tmp_path / "m.safetensors", **QUICK)
     return tmp_path / "m.safetensors", tmp_path / "m.safetensors.checkpoint"
+
+
+def test_the_callers_generators_are_left_as_they_were(few, tmp_path, monkeypatch):
+    reseeded, before = [], torch.get_rng_state()
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", reseeded.append)
+    train(few, tmp_path / "m.safetensors", **QUICK | {"epochs": 1})
+    assert not reseeded and torch.equal(torch.get_rng_state(), before)
 
 
 def test_a_resumed_run_equals_a_whole_one(few, interrupted, tmp_path):

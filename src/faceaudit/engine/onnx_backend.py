@@ -33,7 +33,12 @@ class OnnxBackend:
         kind, _, index = runtime.device.partition(":")
         if kind in ("auto", "cuda") and not lacks_cuda():
             onnxruntime.preload_dlls()  # it does not find the CUDA libraries that pip installed with torch
-            network.session.set_providers([(CUDA, {"device_id": int(index or local_rank())}), _CPU])
+            # Left alone, it rounds every product to TF32's ten bits.
+            settings = {
+                "device_id": int(index or local_rank()),
+                "use_tf32": int(runtime.precision != "float32"),
+            }
+            network.session.set_providers([(CUDA, settings), _CPU])
         # A provider that cannot start, for want of a driver, is dropped with no error.
         self.device = "cuda" if CUDA in network.session.get_providers() else "cpu"
         self.streams = min(cores(), MOST_STREAMS) if self.device == "cpu" else 1

@@ -1,6 +1,8 @@
 """Where and how networks run."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -57,6 +59,26 @@ class Runtime:
         features = torch.cpu.get_capabilities()
         native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
         return torch.bfloat16 if native else None
+
+    @contextmanager
+    def seeded(self) -> Iterator[None]:
+        """torch's generators start from the seed within this block, and are the caller's again after it."""
+        import torch
+
+        device = self.torch_device()
+        with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+            seed_generators(device, self.seed)
+            yield
+
+
+def seed_generators(device: torch.device, seed: int) -> None:
+    """The CPU's and this device's. `torch.manual_seed` would also reseed every other GPU of the caller's."""
+    import torch
+
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        state = torch.Generator(device).manual_seed(seed).get_state()
+        torch.get_device_module(device).set_rng_state(state, device)
 
 
 @cache

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from faceaudit.data.pictures import Picture
 from faceaudit.engine.inputs import InputReader, tell_of_faceless
-from faceaudit.engine.runtime import Runtime
+from faceaudit.engine.runtime import Runtime, seed_generators
 from faceaudit.engine.torch_backend import normalised
 from faceaudit.errors import InputError, first_line
 from faceaudit.execution.distributed import my_share, processes, rank
@@ -63,7 +63,7 @@ class Examples:
 def train_classifier(
     model: Model, examples: Examples, recipe: Recipe, runtime: Runtime, checkpoint: Checkpoint | None = None
 ) -> None:
-    """Train `model.network` in place. Seeds torch's global generator."""
+    """Train `model.network` in place. Seeds torch's generators for the CPU and its device."""
     network = model.network
     preprocessing = model.preprocessing
     device = runtime.torch_device()
@@ -87,7 +87,7 @@ def train_classifier(
         first = int(np.random.default_rng([seed, epoch]).integers(2**62))
         # Crops are drawn for the whole batch, whoever holds it. Dropout and PGD's start must differ by process.
         generator = torch.Generator().manual_seed(first)
-        torch.manual_seed(first + 1 + rank())
+        seed_generators(device, first + 1 + rank())
         stage = len(_GROWTH) * (2 * epoch + 1) // (2 * recipe.epochs)
         sides = _scaled(size, _GROWTH[stage] if grows and epoch < recipe.epochs - 1 else 1.0)
         for batch in np.array_split(order, steps)[: schedule.steps]:

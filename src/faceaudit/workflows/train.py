@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from faceaudit.attack_sets.vocabulary import attribute_name, attribute_spellings, value_name
 from faceaudit.data.files import fingerprint, name_key
@@ -81,8 +80,7 @@ def train(
         groups = read_people(Path(data))
     trained_on, held = _split(Path(data), groups, seed)
 
-    with on_main(locked_output(out)), torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with on_main(locked_output(out)), runtime.seeded():
         model = start_network(arch, len(groups))
         if not model.is_trained and arch != "small-cnn":
             note(
