@@ -74,7 +74,7 @@ def test_a_table_means_the_same_however_it_was_saved(tmp_path, way):
         path.name: [(f.box, f.score, f.kept, f.track) for f in faces] for path, faces in table.regions.items()
     }
     assert found == {"a.png": [((1, 2, 30, 40), 0.4, False, None)]}
-    assert len(table.listed) == 2
+    assert len(table.entries) == 2
 
 
 def test_a_coco_export_finds_its_pictures_and_covers_a_turned_box(tmp_path):

@@ -58,14 +58,8 @@ def _listing(folder: Path) -> list[os.DirEntry[str]]:
 def opening(path: Path, size: int = 512) -> bytes:
     """The first bytes of a file that must exist and have real content."""
     if not path.is_file():
-        cause = (
-            "is a folder, not a file"
-            if path.is_dir()
-            else "is no plain file"
-            if path.exists()
-            else "does not exist"
-        )
-        raise InputError(f"{path} {cause}. Check the path.")
+        cause = "is a folder, not a file" if path.is_dir() else "is no plain file"
+        raise InputError(f"{path} {cause if path.exists() else 'does not exist'}. Check the path.")
     with path.open("rb") as file:
         head = file.read(size)
     if not head:

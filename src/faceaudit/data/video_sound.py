@@ -71,11 +71,9 @@ def _plays_whole(video: Video, index: int) -> bool:
         tick, rate = float(stream.time_base), stream.codec_context.sample_rate
         hidden, last, jumps = 0.0, None, list[float]()
         for packet in continuous(source, stream, jumps):
-            skipped = (
-                bytes(packet.get_sidedata("skip_samples"))
-                if packet.has_sidedata("skip_samples")
-                else bytes(8)
-            )
+            skipped = bytes(8)
+            if packet.has_sidedata("skip_samples"):
+                skipped = bytes(packet.get_sidedata("skip_samples"))
             hidden += packet.is_discard * (packet.duration or 0) * tick
             if max(hidden, max(struct.unpack_from("<2I", skipped)) / rate) > _PRIMING or jumps:
                 return False

@@ -33,11 +33,8 @@ class Turn:
     def of(cls, picture: Path, stated: tuple[float, float] | None) -> Self | None:
         """None unless annotations that state this size were plainly drawn on the picture as it lay on its side."""
         orientation, (width, height) = orientation_of(picture)
-        return (
-            cls(orientation, width, height)
-            if orientation > 4 and stated == (width, height) != (height, width)
-            else None
-        )
+        sideways = orientation > 4 and stated == (width, height) != (height, width)
+        return cls(orientation, width, height) if sideways else None
 
     def point(self, x: float, y: float) -> tuple[float, float]:
         across = round(self.height - y, 6) if self.orientation in (6, 7) else y
@@ -58,9 +55,8 @@ class Carrier:
     allows: Callable[[str, Any], bool]  # a field by its name and its single value
     coded: Callable[[str], str] | None = None  # what stands for a name, if names are to be hidden
     dropped: set[str] = field(default_factory=set)  # the names of fields
-    unsure: set[Path] = field(
-        default_factory=set
-    )  # turned pictures whose annotations were taken to be upright
+    # Turned pictures whose annotations were taken to be upright.
+    unsure: set[Path] = field(default_factory=set)
 
     def turn(self, picture: Path, stated: tuple[float, float] | None) -> Turn | None:
         orientation, (width, height) = orientation_of(picture)

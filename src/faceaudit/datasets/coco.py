@@ -19,17 +19,8 @@ type Record = dict[str, Any]
 
 _IDS = ("id", "image_id", "category_id")
 _NUMBERS = (
-    "width",
-    "height",
-    "area",
-    "iscrowd",
-    "bbox",
-    "keypoints",
-    "num_keypoints",
-    "score",
-    "skeleton",
-    "color",
-)
+    "width", "height", "area", "iscrowd", "bbox", "keypoints", "num_keypoints", "score", "skeleton", "color",
+)  # fmt: skip
 _LABELS = ("name", "supercategory", "keypoints")
 _LICENCE = re.compile(r"https?://(www\.)?(creativecommons\.org|usa\.gov|flickr\.com/commons)/[\w./-]{0,60}")
 _PLAIN_ID = re.compile(r"[\da-f-]{1,40}")

@@ -84,12 +84,8 @@ class PictureIndex:
         def fit(path: Path) -> tuple[object, ...]:
             nearness = sum(path.is_relative_to(folder) for folder in by.parents)
             photo = not suggests_a_mask(PurePosixPath(path.relative_to(self._root)))
-            return (
-                shared_end(given, path),
-                self._splits(path) == self._splits(by, named=True),
-                photo,
-                nearness,
-            )
+            same_split = self._splits(path) == self._splits(by, named=True)
+            return shared_end(given, path), same_split, photo, nearness
 
         best = max(map(fit, found))
         return [path for path in found if fit(path) == best]

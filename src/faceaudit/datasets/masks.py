@@ -36,25 +36,19 @@ def find_masks(root: Path, pictures: Sequence[Path], index: PictureIndex) -> dic
             index.beside(path) if is_named_so(path) else [one for one in lossy if one.parent == path.parent]
         )
 
+    def placed[Own](found: dict[Path, Own]) -> dict[Path, Own]:
+        folders = {path.parent for path, own in found.items() if own}
+        return {p: own for p, own in found.items() if own or (p.parent in folders and is_named_so(p))}
+
     candidates = {path: photos_of(path) for path in pictures if path.suffix.lower() in _LOSSLESS}
-    folders = {path.parent for path, photos in candidates.items() if photos}
-    judged = [
-        path
-        for path, photos in candidates.items()
-        if photos or (path.parent in folders and is_named_so(path))
-    ]
+    judged = list(placed(candidates))
     flat = {path for path, is_flat in zip(judged, prefetch(_is_flat, judged), strict=True) if is_flat}
     masks = {
         path: next((one for one in candidates[path] if one not in flat and _same_shape(path, one)), None)
         for path in judged
         if path in flat
     }
-    folders = {path.parent for path, photo in masks.items() if photo}
-    return {
-        path: photo
-        for path, photo in masks.items()
-        if photo or (path.parent in folders and is_named_so(path))
-    }
+    return placed(masks)
 
 
 def carried_mask(path: Path, photo: Path, carrier: Carrier) -> bytes:

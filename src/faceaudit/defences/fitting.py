@@ -55,11 +55,9 @@ class Fit:
         """
         weights = dict(self._projected)
         for stage, (values, groups) in enumerate(zip(self._values, self._groups, strict=True)):
-            now = (
-                _gaussians(applied(weights, self._rows).astype(np.float64), values, self._exact)
-                if stage
-                else groups
-            )
+            now = groups
+            if stage:
+                now = _gaussians(applied(weights, self._rows).astype(np.float64), values, self._exact)
             layer = _discriminant(groups) | _maps(now, dimensions, levelled and not stage)
             weights |= _stored({f"{stage}_{name}": weight for name, weight in layer.items()})
         return weights
@@ -91,10 +89,10 @@ def _covariance(centred: np.ndarray) -> np.ndarray:
     for held in (centred[fold::_FOLDS] for fold in range(_FOLDS)):
         variances += np.square(held @ np.linalg.eigh(whole - held.T @ held)[1]).sum(axis=0)
     axes = np.linalg.eigh(whole)[1]
-    return (
-        axes
-        * np.maximum(isotonic_regression(variances / len(centred)).x, 1e-9 * variances.max() / len(centred))
-    ) @ axes.T
+    ordered = np.maximum(
+        isotonic_regression(variances / len(centred)).x, 1e-9 * variances.max() / len(centred)
+    )
+    return (axes * ordered) @ axes.T
 
 
 def _discriminant(groups: list[Gaussian]) -> dict[str, np.ndarray]:

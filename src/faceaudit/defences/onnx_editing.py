@@ -58,9 +58,7 @@ def read_graph(path: Path, main: str) -> onnx.ModelProto:
 
 def _restating(graph: onnx.GraphProto, main: str) -> list[onnx.NodeProto]:
     """The nodes that see the picture only through this output, and have no weights to tell anything new of it."""
-    constant = {tensor.name for tensor in graph.initializer if math.prod(tensor.dims) <= _MOST_SETTINGS} | {
-        ""
-    }
+    constant = {"", *(one.name for one in graph.initializer if math.prod(one.dims) <= _MOST_SETTINGS)}
     reached, found = {main}, []
     for node in graph.node:
         if node.op_type == "Constant" and math.prod(node.attribute[0].t.dims) <= _MOST_SETTINGS:
@@ -110,9 +108,8 @@ def with_repair(
     inner, after = (replaces_head and _head(graph, main)) or (unrepaired, [])
     # They are made again after the repair. The first ones lose their names, and are then pruned.
     restating = copy.deepcopy(_restating(graph, main))
-    renamed = {name: f"{unrepaired}_{name}" for node in restating for name in node.output} | {
-        main: unrepaired
-    }
+    renamed = {name: f"{unrepaired}_{name}" for node in restating for name in node.output}
+    renamed[main] = unrepaired
     for names in (names for node in graph.node for names in (node.input, node.output)):
         names[:] = [renamed.get(name, name) for name in names]
     constants = {}
@@ -143,10 +140,8 @@ def _pruned(model: onnx.ModelProto) -> onnx.ModelProto:
         if needed.isdisjoint(node.output):
             del graph.node[index]
         else:
-            needed |= {
-                *node.input,
-                *(name for part in node.attribute for inner in part.g.node for name in inner.input),
-            }
+            needed.update(node.input)
+            needed.update(name for part in node.attribute for inner in part.g.node for name in inner.input)
     for entries in (graph.initializer, graph.input, graph.value_info):
         for index in reversed([index for index, entry in enumerate(entries) if entry.name not in needed]):
             del entries[index]

@@ -162,14 +162,9 @@ def _exported(model: Model, preprocessing: Preprocessing, width: int) -> onnx.Mo
     assert program
     graph = program.model_proto
     # The exporter notes where in whose source files each node came from.
-    for part in (
-        graph.graph,
-        *graph.graph.node,
-        *graph.graph.input,
-        *graph.graph.output,
-        *graph.graph.initializer,
-    ):
+    body = graph.graph
+    for part in (body, *body.node, *body.input, *body.output, *body.initializer):
         del part.metadata_props[:]
-    del graph.graph.value_info[:]
-    graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value = width
+    del body.value_info[:]
+    body.output[0].type.tensor_type.shape.dim[1].dim_value = width
     return graph

@@ -22,9 +22,8 @@ from faceaudit.targets.local import LocalTarget
 
 STEPS = 10
 _RATE, _DECAY = 0.1, 0.02
-_KEPT = (
-    0.3  # of the start, which the strangers vouch for, where gradients also find what only fools the target
-)
+# Of the start, which the strangers vouch for, where gradients also find what only fools the target.
+_KEPT = 0.3
 _STRANGER = 0.3  # of a stranger's face is mixed in at every step
 _TURN, _ZOOM, _SHIFT = 0.12, 0.1, 0.08
 _SHARPNESS = 5.0  # of a ReLU's slope, per standard deviation of its input

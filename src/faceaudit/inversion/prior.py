@@ -42,10 +42,8 @@ class Canvas:
         if isinstance(target, LocalTarget):
             reader, fed = target.engine.reader, target.found.preprocessing
         else:
-            reader, fed = (
-                InputReader(detector),
-                Preprocessing((112, 112), align="arcface" if finder else "none"),
-            )
+            reader = InputReader(detector)
+            fed = Preprocessing((112, 112), align="arcface" if finder else "none")
         plain = cls(fed.size, reader.reading(fed), None, None)
         if fed.align == "arcface":
             return replace(plain, landmarks=template(fed.size))

@@ -23,23 +23,16 @@ class GraphInput:
     size: tuple[int | None, ...]
     channels_last: bool
     grey: bool
-    quantised: tuple[float, int] | None = (
-        None  # the scale and zero point with which a graph reads its integers
-    )
+    # The scale and zero point with which a graph reads its integers.
+    quantised: tuple[float, int] | None = None
 
     @classmethod
     def of(cls, name: str, dtype: type, shape: Sequence[object]) -> Self:
         """`shape` has four sides. Anything but a positive number is a free one."""
         sides = [side if isinstance(side, int) and side > 0 else None for side in shape]
         last = sides[3] in (1, 3) and sides[1] not in (1, 3)
-        return cls(
-            name,
-            dtype,
-            sides[0],
-            tuple(sides[1:3] if last else sides[2:]),
-            last,
-            sides[3 if last else 1] == 1,
-        )
+        size, channels = (sides[1:3], sides[3]) if last else (sides[2:], sides[1])
+        return cls(name, dtype, sides[0], tuple(size), channels_last=last, grey=channels == 1)
 
     @property
     def known(self) -> dict[str, Any]:

@@ -35,10 +35,8 @@ def _fix_weights(model: onnx.ModelProto) -> bool:
 def _replace_prelu(model: onnx.ModelProto) -> bool:
     """ONNX Runtime's own PReLU branches on every number, which makes it slow."""
     graph = model.graph
-    if (
-        max((entry.version for entry in model.opset_import if not entry.domain), default=0)
-        < _BROADCASTING_OPSET
-    ):
+    opset = max((entry.version for entry in model.opset_import if not entry.domain), default=0)
+    if opset < _BROADCASTING_OPSET:
         return False
     found = [
         (index, node) for index, node in enumerate(graph.node) if node.op_type == "PRelu" and not node.domain

@@ -184,13 +184,11 @@ def _proxy_for(address: SplitResult) -> SplitResult | None:
     proxies = getproxies()
     if not (given := proxies.get(address.scheme)) or proxy_bypass(address.netloc):
         return None
-    for entry in proxies.get("no", "").split(
-        ","
-    ):  # clusters list ranges of addresses, which urllib cannot read
+    # Clusters list ranges of addresses, which urllib cannot read.
+    for entry in proxies.get("no", "").split(","):
         with suppress(ValueError):
-            if ipaddress.ip_address(address.hostname or "") in ipaddress.ip_network(
-                entry.strip(), strict=False
-            ):
+            network = ipaddress.ip_network(entry.strip(), strict=False)
+            if ipaddress.ip_address(address.hostname or "") in network:
                 return None
     with suppress(ValueError):
         proxy = urlsplit(given if "://" in given else f"http://{given}")

@@ -23,10 +23,8 @@ def _recognise(path: Path) -> tuple[str, str] | None:
         # Folders from the hub often hold a model in several formats.
         if any(any(path.glob(other)) for other in ("*.safetensors", "*.bin", "**/*.onnx")):
             return None
-        if saved := next(
-            (file for depth in ("", "*/") for file in path.glob(f"{depth}saved_model.pb*")), None
-        ):
-            return _recognise(saved)
+        if saved := [*path.glob("saved_model.pb*"), *path.glob("*/saved_model.pb*")]:
+            return _recognise(saved[0])
         return _keras(path) if (path / "model.weights.h5").is_file() else None
     if not path.is_file():
         return None
@@ -45,11 +43,8 @@ def _recognise(path: Path) -> tuple[str, str] | None:
         )
     if head.startswith(b"PK") and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            return (
-                _keras(path)
-                if any(name.startswith("model.weights.") for name in archive.namelist())
-                else None
-            )
+            if any(name.startswith("model.weights.") for name in archive.namelist()):
+                return _keras(path)
     return None
 
 

@@ -75,11 +75,8 @@ def read_entries(path: Path, folders: Sequence[Path], by_version: bool = False) 
         version = _version(own, picture, bearers)
         # An added row is often a copy of another picture's, whose `keep` is about another face.
         own = [row if row.version in ("", version) else _covering(row) for row in own]
-        own = (
-            _in_pixels(path, own, picture)
-            if picture and any(row.shares and row.regions for row in own)
-            else own
-        )
+        if picture and any(row.shares and row.regions for row in own):
+            own = _in_pixels(path, own, picture)
         stated = [row.regions for row in own if row.regions is not None]
         sizes = sorted({row.drawn_on for row in own} - {""})
         return BoxEntry(

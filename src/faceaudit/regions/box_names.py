@@ -75,12 +75,8 @@ def _within_export(name: str, in_splits: bool) -> str:
     made = next((index for index, part in enumerate(folders) if _EXPORT_FOLDER.fullmatch(part)), None)
     if made is not None:
         folders = [part for part in folders[:made] if SPLITS.fullmatch(part)] + folders[made + 1 :]
-    if (
-        folders
-        and SPLITS.fullmatch(folders[0])
-        and not in_splits
-        and (made is not None or file.endswith(".txt"))
-    ):
+    exported = made is not None or file.endswith(".txt")
+    if exported and not in_splits and folders and SPLITS.fullmatch(folders[0]):
         folders = folders[1:]
     return "/".join([*folders, file])
 

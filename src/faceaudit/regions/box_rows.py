@@ -24,14 +24,8 @@ FINGERPRINT = "fingerprint"  # the column that says which version of the file th
 CHANGED = "changed since its boxes were found, so check it again"
 UNCONFIRMED = "sha256:changed"  # the fingerprint of such a file's rows, which no pixels bear
 FILE_HEADERS = (
-    *FILE_COLUMNS[:3],
-    "image_name",
-    "image_path",
-    "file_path",
-    "filepath",
-    "img",
-    *FILE_COLUMNS[3:-1],
-)
+    *FILE_COLUMNS[:3], "image_name", "image_path", "file_path", "filepath", "img", *FILE_COLUMNS[3:-1],
+)  # fmt: skip
 _FIRST_COLUMNS = ["file", *CORNERS, "person", "score", "note"]  # all that 0.1.0 wrote
 _YES, _NO = ("yes", "y", "true", "1", "1.0", "x", "keep"), ("no", "n", "false", "0", "0.0")
 _KEEP: dict[str, Keep] = {"": "", "matched": "matched", "dismissed": "dismissed"}

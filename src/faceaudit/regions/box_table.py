@@ -9,18 +9,8 @@ from faceaudit.regions.box_entries import BoxEntry
 from faceaudit.regions.box_rows import CORNERS, FINGERPRINT
 
 COLUMNS = (
-    "file",
-    *CORNERS,
-    "person",
-    "score",
-    "note",
-    FINGERPRINT,
-    "keep",
-    "checked",
-    "track",
-    "seconds",
-    "kind",
-)
+    "file", *CORNERS, "person", "score", "note", FINGERPRINT, "keep", "checked", "track", "seconds", "kind",
+)  # fmt: skip
 
 
 def write_boxes(path: Path, entries: Iterable[BoxEntry]) -> None:

@@ -34,11 +34,6 @@ class BoxTable:
         return {path: {entry.version} for path, entry in self.entries.items() if entry.version}
 
     @cached_property
-    def listed(self) -> set[Path]:
-        """Those with any row, blank or not."""
-        return set(self.entries)
-
-    @cached_property
     def checked(self) -> set[Path]:
         return {path for path, entry in self.entries.items() if entry.checked}
 
@@ -54,9 +49,8 @@ class BoxTable:
 def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
     entries = read_entries(path, folders)
     placed = {entry.picture: entry for entry in entries if entry.picture}
-    if moved := {
-        one.version: one for one in entries if not one.picture and one.version not in ("", UNCONFIRMED)
-    }:
+    moved = {one.version: one for one in entries if not one.picture and one.version not in ("", UNCONFIRMED)}
+    if moved:
         others = [one for folder in folders for one in list_pictures_and_videos(folder) if one not in placed]
         versions = zip(others, prefetch(version_of, others), strict=True)
         placed |= {picture: moved[version] for picture, version in versions if version in moved}
@@ -65,6 +59,5 @@ def read_boxes(path: Path, folders: Sequence[Path]) -> BoxTable:
             f"No picture that {path} names, such as {entries[0].name}, is in {folders[0]}. Check the paths."
         )
     # A file with a fingerprint was moved or deleted, and its name is no slip.
-    return BoxTable(
-        path, placed, [one.name for one in entries if one.regions and not (one.picture or one.version)]
-    )
+    unmatched = [one.name for one in entries if one.regions and not (one.picture or one.version)]
+    return BoxTable(path, placed, unmatched)

@@ -77,10 +77,8 @@ def application(session: Session, token: str) -> Starlette:
     def tile(request: Request) -> Response:
         asked = _Tile.model_validate(request.query_params)
         around = asked.x1, asked.y1, asked.x1 + asked.side, asked.y1 + asked.side
-        return Response(
-            pixels.encoded(pixels.tile(path_of(request), asked.seconds, around), "png"),
-            media_type="image/png",
-        )
+        shown = pixels.tile(path_of(request), asked.seconds, around)
+        return Response(pixels.encoded(shown, "png"), media_type="image/png")
 
     def timing(request: Request) -> Response:
         video = pixels.player(path_of(request)).video

@@ -138,9 +138,8 @@ class Session:
 
     def status(self) -> dict[str, Any]:
         """`moved` says that files came, went or changed since the last run."""
-        busy = bool(
-            self._waiting
-        )  # first, so that a run which ends meanwhile is not taken for one that failed
+        # First, so that a run which ends meanwhile is not taken for one that failed.
+        busy = bool(self._waiting)
         self._refresh()
         run, files, destination = self.run, self.files, self.destination
         states = folder_state(destination.source), folder_state(destination.out)

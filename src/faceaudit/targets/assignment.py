@@ -66,9 +66,8 @@ def unknown_share(standings: Standings) -> float:
     people = len(standings.person)
     last = np.sum(standings.rank >= 2 * standings.classes / 3)
     named = np.clip(np.mean(standings.rank == 0), 0.01, 0.99)
-    lead = ndtri(1 - 1 / standings.classes) + ndtri(
-        named
-    )  # in standard deviations of the wrong classes' scores
+    # In standard deviations of the wrong classes' scores.
+    lead = ndtri(1 - 1 / standings.classes) + ndtri(named)
     usual = ndtr((ndtri(1 / 3) - lead) / _SPREAD)
     return min(1.0, 3 * last / people) if _clearly_over(last, people, usual + _TOLERATED) else 0.0
 

@@ -27,7 +27,6 @@ class EnrolledPhotos:
     input: Input
     verification: Verification | None
     notes: list[str]
-    ordered = True
     width = None
 
     @property

@@ -32,12 +32,7 @@ class LocalTarget(Target):
     # Made while a picture is read for the model, so that none is decoded twice.
     _thumbnails: dict[Path, np.ndarray] = field(default_factory=dict, repr=False)
 
-    def outputs(
-        self,
-        pictures: Sequence[Path],
-        label: str = "",
-        change: Change | None = None,
-    ) -> np.ndarray:
+    def outputs(self, pictures: Sequence[Path], label: str = "", change: Change | None = None) -> np.ndarray:
         read = self.engine.reader.reading(self.found.preprocessing, change)
         unneeded = set(self.enrolled_photos).difference(self.verification.photos if self.verification else ())
 
@@ -54,11 +49,9 @@ class LocalTarget(Target):
         read = self.engine.reader.reading(self.found.preprocessing)
 
         def thumbnail(picture: Path) -> np.ndarray:
-            return (
-                self._thumbnails[picture]
-                if picture in self._thumbnails
-                else read_fitted(read(picture), THUMBNAIL)
-            )
+            if picture in self._thumbnails:
+                return self._thumbnails[picture]
+            return read_fitted(read(picture), THUMBNAIL)
 
         return gather(list(prefetch(thumbnail, my_share(pictures), 64)))
 
@@ -88,12 +81,9 @@ class LocalTarget(Target):
         }
 
     def controls(self, asked: Mapping[str, Sequence[Path]]) -> list[Control]:
-        unaligned = (
-            bool(self.enrolment)
-            and self.found.preprocessing.align == "none"
-            and not self.found.tried_aligning
-        )
-        return [controls.recognition(self, self.found.better, unaligned), *self._faces_found(asked)]
+        found = self.found
+        unaligned = bool(self.enrolment) and found.preprocessing.align == "none" and not found.tried_aligning
+        return [controls.recognition(self, found.better, unaligned), *self._faces_found(asked)]
 
     @property
     def may_fall_back(self) -> bool:

@@ -119,9 +119,8 @@ def _examined(target: LocalTarget, sets: Sequence[Folders]) -> OtherOutputs | No
         ):
             audited[name] = own_rows.astype(np.float32)
     unknown = [name for name in names if name not in (*audited, *harmless)]
-    return OtherOutputs(
-        main, harmless, layers, {name: audited[name] for name in audited if name != main}, unknown
-    )
+    del audited[main]
+    return OtherOutputs(main, harmless, layers, audited, unknown)
 
 
 def _first_row(output: Any, batch: int) -> np.ndarray:

@@ -52,37 +52,26 @@ def prepare_target(
         refuse_folder_of_arrays(given.enrolled)
         read = read_templates if given.enrolled.is_file() else read_enrolled
         people = read(given.enrolled, given.verify, runtime.seed)
-    files = shards_of(given.head) if given.head else []
-    head = (
-        (read_head(files, options.trust_model), Input.of("head", given.head, files)) if given.head else None
-    )
+    head = None
+    if given.head:
+        files = shards_of(given.head)
+        head = read_head(files, options.trust_model), Input.of("head", given.head, files)
     if given.outputs:
         return _recorded(given, given.outputs, people, head, attack_sets, runtime)
-    model = load_source(given.model or "", options)
-    model = replace(
-        model, people=len(subfolders(given.verify)) if given.verify else people.classes if people else None
-    )
+    expected = len(subfolders(given.verify)) if given.verify else people.classes if people else None
+    model = replace(load_source(given.model or "", options), people=expected)
     head = head or ((model.head, model.input) if model.head and not people else None)
     if not (people or head):
         return classifier_target(Engine(model, runtime), given.verify, runtime)
-    engine = Engine(as_embedder(model, _width(people, head)), runtime)
+    width = head[0].weights.shape[1] if head else people.width if people else None
+    engine = Engine(as_embedder(model, width), runtime)
     if not isinstance(people, EnrolledPhotos):
         people = _fitting(people, head, usable_sizes(engine)[1], given.verify, runtime.seed)
     found = find_preprocessing(engine, runtime, people.verification, people.match, embeds=True)
     inputs = list(dict.fromkeys([model.input, people.input]))
     notes = [*assumptions(model, found), *people.notes]
-    return people.enrolled_in(
-        LocalTarget(
-            people.classes,
-            people.names,
-            inputs,
-            people.verification,
-            notes,
-            engine,
-            found,
-            ordered=people.ordered,
-        )
-    )
+    target = LocalTarget(people.classes, people.names, inputs, people.verification, notes, engine, found)
+    return people.enrolled_in(target)
 
 
 def load_source(source: ModelSource | Model, options: ModelOptions) -> Model:
@@ -93,10 +82,6 @@ def load_source(source: ModelSource | Model, options: ModelOptions) -> Model:
     from faceaudit.models.served import served_model
 
     return with_options(served_model(str(source)), options)
-
-
-def _width(people: People | None, head: tuple[ClassHead, Input] | None) -> int | None:
-    return head[0].weights.shape[1] if head else people.width if people else None
 
 
 def _fitting(
@@ -137,14 +122,8 @@ def _recorded(
         return RecordedTarget(recording.width, names, [own], verification, [], recording, runtime)
     if not isinstance(people, EnrolledPhotos):
         people = _fitting(people, head, recording.width, given.verify, runtime.seed)
+    inputs, notes = [own, people.input], people.notes
     target = RecordedTarget(
-        people.classes,
-        people.names,
-        [own, people.input],
-        people.verification,
-        people.notes,
-        recording,
-        runtime,
-        ordered=people.ordered,
+        people.classes, people.names, inputs, people.verification, notes, recording, runtime
     )
     return people.enrolled_in(target)

@@ -43,7 +43,7 @@ class StoredTemplates:
 
     def enrolled_in(self, target: Target) -> Target:
         """Templates from another model name nobody, and so would seem to hide everything."""
-        target = replace(target, enrolment=self.enrolment)
+        target = replace(target, enrolment=self.enrolment, ordered=self.ordered)
         if target.verification:
             hits = target.verified.argmax(axis=1) == target.verification.classes
             if len(hits) >= _ENOUGH_PHOTOS and hits.mean() < 1.5 / self.classes + 0.05:

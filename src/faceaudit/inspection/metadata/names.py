@@ -15,23 +15,8 @@ _FAMILY_NAME = re.compile(
 )
 _COMMON_ENDING = re.compile(r".{4,}(?:[st]ions?|ments?|ity|ness|ings?)")
 _PARTICLES = {
-    "al",
-    "bin",
-    "da",
-    "de",
-    "del",
-    "della",
-    "den",
-    "der",
-    "di",
-    "dos",
-    "du",
-    "el",
-    "la",
-    "le",
-    "van",
-    "von",
-}
+    "al", "bin", "da", "de", "del", "della", "den", "der", "di", "dos", "du", "el", "la", "le", "van", "von",
+}  # fmt: skip
 _ADDRESS = re.compile(r"\w@[\w-]+\.[a-z]{2}")
 _PEOPLE_TAG = re.compile(r"\b(?:people|persons?|personen|personnes|personas)[/|]\w", re.IGNORECASE)
 _LONG_NUMBER = re.compile(r"(?<![\d.])(?:\d[ -]?){7,}")

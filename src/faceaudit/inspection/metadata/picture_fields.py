@@ -21,19 +21,8 @@ _SETTINGS = {
     "rreq": 64,
 }  # fmt: skip
 _ITEM_SETTINGS = {
-    "av1C",
-    "auxC",
-    "clap",
-    "clli",
-    "colr",
-    "hvcC",
-    "imir",
-    "irot",
-    "ispe",
-    "mdcv",
-    "pasp",
-    "pixi",
-}
+    "av1C", "auxC", "clap", "clli", "colr", "hvcC", "imir", "irot", "ispe", "mdcv", "pasp", "pixi",
+}  # fmt: skip
 _MOST_UNPACKED = 2**28
 
 
@@ -123,18 +112,14 @@ def _item_fields(file: bytes) -> Iterator[Field]:
         else:
             pictured = any(kind == "ispe" for kind, _ in item.properties)
             yield Field(OTHER_PICTURE if pictured else f"HEIF item {item.kind}", item.body or b"?")
-    if (
-        sum(len(b.body) for b in blocks(file) if b.kind == "mdat")
-        > sum(len(item.body) for item in items) + 64
-    ):
+    stored = sum(len(block.body) for block in blocks(file) if block.kind == "mdat")
+    if stored > sum(len(item.body) for item in items) + 64:
         yield Field("HEIF (unused bytes)", b"?")
 
 
 def _profile(profile: bytes) -> Iterator[Field]:
-    yield Field(
-        "ICC (not a profile)",
-        profile[int.from_bytes(profile[:4]) :] if profile[36:40] == b"acsp" else profile,
-    )
+    length = int.from_bytes(profile[:4]) if profile[36:40] == b"acsp" else 0
+    yield Field("ICC (not a profile)", profile[length:])
 
 
 def _unpacked(content: bytes) -> bytes:

@@ -19,9 +19,8 @@ _POSITION = re.compile(
     rb"|\d{4}\.\d++,[NS],\d{5}\.\d++,[EW]"  # NMEA, as dashcams write it
     rb"|GPS ?\([+-]?\d++\.\d++, ?[+-]?\d++\.\d++"  # drones' subtitles
 )
-_GOPRO_FIX = re.compile(
-    rb"GPS[59][l?]...(?!\0{8})", re.DOTALL
-)  # GPMF: a key, a type, sizes, then the position
+# GPMF: a key, a type, sizes, then the position.
+_GOPRO_FIX = re.compile(rb"GPS[59][l?]...(?!\0{8})", re.DOTALL)
 
 
 def search_bytes(data: bytes, examination: Examination) -> None:

@@ -14,7 +14,10 @@ from faceaudit.inspection.metadata.xml_fields import xml_fields
 
 _Tag, _IFD = ExifTags.Base, ExifTags.IFD
 _POINTERS = (_IFD.Exif, _IFD.GPSInfo, _IFD.Interop)
-_INTEROP = {tag.value: tag.name for tag in ExifTags.Interop}
+_NAMES: dict[int | None, dict[int, str]] = {
+    _IFD.GPSInfo: ExifTags.GPSTAGS,
+    _IFD.Interop: {tag.value: tag.name for tag in ExifTags.Interop},
+}
 _MOST_DIRECTORIES = 64
 _TYPE_BYTES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4), start=1)) | {16: 8}
 _IPTC = {
@@ -36,13 +39,7 @@ def exif_fields(data: bytes, whole_file: bool = False) -> Iterator[Field]:
     used = 0
     try:
         for group, directory in _directories(data):
-            names = (
-                ExifTags.GPSTAGS
-                if group == _IFD.GPSInfo
-                else _INTEROP
-                if group == _IFD.Interop
-                else ExifTags.TAGS
-            )
+            names = _NAMES.get(group, ExifTags.TAGS)
             for tag, value in directory.items():
                 used += 12 + (len(value) if isinstance(value, str | bytes) else 8 * len(_listed(value)))
                 if tag in (_Tag.StripByteCounts, _Tag.TileByteCounts):
@@ -111,10 +108,8 @@ def _tag_fields(tag: int, name: str, value: object) -> Iterator[Field]:
         order = "be" if value[8::2].count(0) > value[9::2].count(0) else "le"
         yield Field(name, value[8:].decode(f"utf-16-{order}", "replace"))
     elif tag != _Tag.JPEGTables:
-        yield Field(
-            name,
-            value if role_of(name) == "unknown" else value.removeprefix(b"ASCII\0").decode(errors="replace"),
-        )
+        unknown = role_of(name) == "unknown"
+        yield Field(name, value if unknown else value.removeprefix(b"ASCII\0").decode(errors="replace"))
 
 
 def _listed(value: object) -> tuple[Any, ...]:

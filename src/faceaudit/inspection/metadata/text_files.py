@@ -49,14 +49,9 @@ def examine_text(
             continue
         # The release's own file names are judged as its paths.
         key, value = (_without(part, pictures) for part in (key, found.value))
-        if (
-            names_someone(key.replace(".", "/"))
-            or known.appear_in(key)
-            or any(
-                path_names_someone(name.replace("\\", "/"), known)
-                for name in _PICTURE_NAME.findall(value[:1000])
-            )
-        ):
+        files = (name.replace("\\", "/") for name in _PICTURE_NAME.findall(value[:1000]))
+        in_key = names_someone(key.replace(".", "/")) or known.appear_in(key)
+        if in_key or any(path_names_someone(name, known) for name in files):
             examination.exposures.add("names")
             continue
         cleaned = Field(f"{place} {key}", value)
@@ -114,13 +109,12 @@ def _json_fields(node: object, keys: tuple[str, ...]) -> Iterator[Field]:
             yield Field(f"JSON {key}", "")
             yield from _json_fields(value, (*keys, key))
     elif isinstance(node, list):
-        if not keys or keys[-1] not in _OUTLINES:
-            yield from _long_rows(sum(isinstance(item, int | float) for item in node), name)
-        # One number stands for the others, so that a large table of boxes is quick.
         numbers = [item for item in node if isinstance(item, int | float)]
-        for item in [item for item in node if not isinstance(item, int | float)] + [
-            max(numbers, key=abs, default=None)
-        ]:
+        if not keys or keys[-1] not in _OUTLINES:
+            yield from _long_rows(len(numbers), name)
+        # One number stands for the others, so that a large table of boxes is quick.
+        others = [item for item in node if not isinstance(item, int | float)]
+        for item in (*others, max(numbers, key=abs, default=None)):
             yield from _json_fields(item, keys)
     elif isinstance(node, float) or (isinstance(node, int) and abs(node) < 10**6):
         # Only whether a small number is zero matters, and equal fields are judged once.

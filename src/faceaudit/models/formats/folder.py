@@ -20,14 +20,8 @@ from faceaudit.results.result import Input
 
 
 def load(path: Path, options: ModelOptions) -> Model:
-    if adapter := next(
-        (
-            file
-            for pattern in ("adapter_*", "*/adapter_*", "*lora*.safetensors")
-            for file in path.glob(pattern)
-        ),
-        None,
-    ):
+    patterns = ("adapter_*", "*/adapter_*", "*lora*.safetensors")
+    if adapter := next((file for pattern in patterns for file in path.glob(pattern)), None):
         raise InputError(
             f"{path} holds an adapter, such as LoRA ({adapter.relative_to(path)}), and the weights beside it are not "
             "the model that is served. Merge it with peft's merge_and_unload(), and save that in a folder of its own."
@@ -104,16 +98,8 @@ def _transformers(path: Path, config: dict[str, Any], options: ModelOptions) -> 
         )
     labels = [label for _, label in sorted(network.config.id2label.items())] if classifies else None
     named = labels if labels and labels[0] != "LABEL_0" else None
-    given = Input(role="model", name=path.name, sha256=None)
-    return Model(
-        network.eval(),
-        given,
-        "transformers",
-        name,
-        known=stored_preprocessing(path),
-        class_names=named,
-        headless=not classifies,
-    )
+    model = Model(network.eval(), Input(role="model", name=path.name, sha256=None), "transformers", name)
+    return replace(model, known=stored_preprocessing(path), class_names=named, headless=not classifies)
 
 
 def stored_preprocessing(path: Path) -> dict[str, Any]:

@@ -63,26 +63,13 @@ def load(path: Path, options: ModelOptions) -> Model:
     files = [path, *filter(Path.is_file, beside)]
     check_size(path, files)
     network = OnnxNetwork(path)
+    model = Model(network, Input.of("model", path, files), "onnx", fixed_batch=network.input.batch)
     if stored := network.session.get_modelmeta().custom_metadata_map.get(DESCRIPTION):
         description = GraphDescription.model_validate_json(stored)
-        return Model(
-            network,
-            Input.of("model", path, files),
-            "onnx",
-            known=asdict(description.preprocessing),
-            class_names=description.class_names or None,
-            headless=not description.class_names,
-            fixed_batch=network.input.batch,
-        )
-    return Model(
-        network,
-        Input.of("model", path, files),
-        "onnx",
-        known=network.input.known,
-        usual=network.input.usual,
-        headless=_gives_embeddings(network, path),
-        fixed_batch=network.input.batch,
-    )
+        names = description.class_names or None
+        return replace(model, known=asdict(description.preprocessing), class_names=names, headless=not names)
+    headless = _gives_embeddings(network, path)
+    return replace(model, known=network.input.known, usual=network.input.usual, headless=headless)
 
 
 def _gives_embeddings(network: OnnxNetwork, path: Path) -> bool:
@@ -93,6 +80,5 @@ def _gives_embeddings(network: OnnxNetwork, path: Path) -> bool:
 
     nodes = onnx.load(path, "protobuf", load_external_data=False).graph.node
     last = [node.op_type for node in nodes if outputs[0].name in node.output]
-    return last in (["BatchNormalization"], ["LpNormalization"]) or bool(
-        re.search("embed|feat", outputs[0].name)
-    )
+    named_so = bool(re.search("embed|feat", outputs[0].name))
+    return named_so or last in (["BatchNormalization"], ["LpNormalization"])

@@ -39,13 +39,8 @@ class _Shape(BaseModel):
             (side or 1) / 100 if size else 0.01 for side in (self.original_width, self.original_height)
         )
         if self.points:
-            return BoxRow(
-                name,
-                line,
-                [around([(x * across, y * down) for x, y in self.points], not size)],
-                size,
-                not size,
-            )
+            points = [(x * across, y * down) for x, y in self.points]
+            return BoxRow(name, line, [around(points, not size)], size, not size)
         if self.width is not None and self.height is not None:
             xs, ys = (0.0, self.width), (0.0, self.height)
         elif self.radiusX is not None and self.radiusY is not None:

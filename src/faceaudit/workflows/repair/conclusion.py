@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from faceaudit.results.findings import Control, OtherLeak
+from faceaudit.results.findings import Control, Interval, OtherLeak
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Input, Result
 from faceaudit.results.verdict import grouped, judge, meets_limits, worst_case
@@ -15,11 +15,13 @@ _USELESS = Control(
 )
 
 
+def gated_leaks(result: Result) -> dict[str, Interval | None]:
+    return {ruling.subject: worst_case(ruling.findings) for ruling in grouped(result) if ruling.gated}
+
+
 def concluded(before: Result, after: Result, gate: Gate) -> Result:
     """A repair helps if any attribute now leaks less than the least that it may have leaked before."""
-    old, new = (
-        {r.subject: worst_case(r.findings) for r in grouped(result) if r.gated} for result in (before, after)
-    )
+    old, new = gated_leaks(before), gated_leaks(after)
     pairs = zip(old.values(), map(new.get, old), strict=True)
     helps = any(was and now and now.value < was.low for was, now in pairs)
     return judge(after if helps else after.model_copy(update={"controls": [*after.controls, _USELESS]}), gate)
@@ -27,9 +29,8 @@ def concluded(before: Result, after: Result, gate: Gate) -> Result:
 
 def is_fit_to_write(after: Result) -> bool:
     """It helps, and meets both limits. Any other control can be settled by auditing the written model."""
-    if after.verdict == "fail" or any(
-        c.name.startswith("repair") and c.status != "held" for c in after.controls
-    ):
+    unsettled = any(c.name.startswith("repair") and c.status != "held" for c in after.controls)
+    if after.verdict == "fail" or unsettled:
         return False
     if (limit := after.gate.max_leakage) is None:
         return True

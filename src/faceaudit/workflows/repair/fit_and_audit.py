@@ -91,25 +91,16 @@ def fit_and_audit(
         control.model_copy(update={"remedy": _MORE_QUERIES}) if control.name == "queries" else control
         for control in (*after.controls, repair_cost(summary))
     ]
-    return (
-        before,
-        after.model_copy(update={"findings": findings, "controls": controls, "repair": summary}),
-        weights,
-    )
+    after = after.model_copy(update={"findings": findings, "controls": controls, "repair": summary})
+    return before, after, weights
 
 
 def _attack_sets(samples: Samples) -> list[AttackSet]:
     strangers = samples.strangers
+    photos = np.array(strangers.photos)
     return [
-        AttackSet(
-            attribute.name,
-            strangers.folder,
-            attribute.values,
-            [[strangers.photos[i] for i in row] for row in drawn.T],
-            False,
-            0,
-        )
-        for attribute, drawn in zip(strangers.attributes, samples.split.attack, strict=True)
+        AttackSet(one.name, strangers.folder, one.values, photos[drawn.T].tolist(), paired=False, left_out=0)
+        for one, drawn in zip(strangers.attributes, samples.split.attack, strict=True)
     ]
 
 

@@ -82,10 +82,8 @@ def _held_out(
         drawn = np.stack([group[: min(ATTACK_PHOTOS, *map(len, groups))] for group in groups])
     else:
         people = np.concatenate([group[:_MOST_HELD] for group in groups])
-        enrolment, truth = (
-            Enrolment(applied(weights, samples.rows[people]), np.arange(len(people))),
-            values[people],
-        )
+        enrolment = Enrolment(applied(weights, samples.rows[people]), np.arange(len(people)))
+        truth = values[people]
     return _attacked(applied(weights, samples.rows[drawn.ravel()]), len(drawn), enrolment, truth)
 
 

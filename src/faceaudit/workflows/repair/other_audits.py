@@ -14,8 +14,8 @@ from faceaudit.models.transport import Transport
 from faceaudit.options import PathLike
 from faceaudit.results.findings import OtherLeak
 from faceaudit.results.result import Result
-from faceaudit.results.verdict import grouped, worst_case
 from faceaudit.targets.prepare import Deployment
+from faceaudit.workflows.repair.conclusion import gated_leaks
 from faceaudit.workflows.repair.embedded import EmbeddedPeople
 
 
@@ -40,16 +40,14 @@ class OtherAudits:
         target, enrolled = embedded.target(weights), self.given.enrolled
         if enrolled and enrolled.is_file() and target.enrolment:
             names = np.array(target.class_names)[embedded.person]
-            np.savez(
-                enrolled := self.scratch / "templates.npz", names=names, templates=target.enrolment.embeddings
-            )
+            enrolled = self.scratch / "templates.npz"
+            np.savez(enrolled, names=names, templates=target.enrolment.embeddings)
         folders = (self.strangers, self.given.verify, self.members, self.members and self.trained_on)
         listed = [photo for folder in folders if folder for photo in list_pictures(Path(folder))]
         photos = {str(photo.absolute()): photo for photo in (*listed, *target.enrolled_photos)}
-        np.savez(
-            self.scratch / "outputs.npz", files=list(photos), outputs=target.outputs(list(photos.values()))
-        )
-        return list(self._run(outputs=self.scratch / "outputs.npz", enrolled=enrolled))
+        recorded = self.scratch / "outputs.npz"
+        np.savez(recorded, files=list(photos), outputs=target.outputs(list(photos.values())))
+        return list(self._run(outputs=recorded, enrolled=enrolled))
 
     def _run(self, **audited: Any) -> Iterator[Result]:
         shared = {"strangers": self.strangers, "verify": self.given.verify, "access": self.access}
@@ -67,9 +65,7 @@ class OtherAudits:
 def compared(before: list[Result], after: list[Result]) -> list[OtherLeak]:
     leaks = []
     for pair in zip(before, after, strict=True):
-        old, new = (
-            {r.subject: worst_case(r.findings) for r in grouped(result) if r.gated} for result in pair
-        )
+        old, new = map(gated_leaks, pair)
         for subject, was in old.items():
             controls = [c for result in pair for c in result.controls if c.subject in (None, subject)]
             failed = sorted({control.name for control in controls if control.status == "failed"})

@@ -203,11 +203,10 @@ def _whole(model: Model | None, out: Path) -> Model | None:
 
 
 def _write_templates(out: Path, stored: Path | None, embedded: EmbeddedPeople, done: Repair) -> None:
-    names, rows = (
-        read_template_arrays(stored)
-        if stored
-        else (np.array(embedded.original.class_names)[embedded.person], embedded.members)
-    )
+    if stored:
+        names, rows = read_template_arrays(stored)
+    else:
+        names, rows = np.array(embedded.original.class_names)[embedded.person], embedded.members
     with atomic(out, private=True) as draft:
         np.savez(draft, names=names, templates=done.convert(rows))
 
