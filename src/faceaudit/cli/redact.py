@@ -33,6 +33,9 @@ class Options(RedactionOptions):
     rename: bool = option(None, "Give the files names that say nothing.", False)
     keep_people: Path | None = option("DIR", "Photos of people who agreed to stay visible.")
     keep_audio: bool = option(None, "Keep the sound of videos. Voices name people.", False)
+    seal: str | None = option(
+        "RECIPIENT", "Encrypt the covered pixels to this age public key, for `restore`."
+    )
     margin: float = margin_option(0.25)
     threshold: float = option("X", "The least detector score that is redacted.", 0.12, panel=REDACTION)
     recognizer: str | None = option(
@@ -81,6 +84,8 @@ def _tell(redaction: Redaction, folder: Path, out: Path, method: str, review: Pa
             )
         if len(held) > _LISTED:
             say(f"  and {len(held) - _LISTED} more, all listed in {redaction.boxes}")
+    for problem in redaction.left_out[:_LISTED]:
+        say(f"\nNot carried over: {problem}")
     for note in redaction.notes:
         say(f"\n{note}")
     say(f"\nDetectors miss faces. Before publishing, run `faceaudit review {review or out}` and look for:")
