@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pyrage
+from PIL import Image
 
 import faceaudit
 from faceaudit.audits.reidentification import attributes as reading
@@ -77,8 +78,12 @@ def k_same_net():
 def pose(other=None):
     """By the detector's landmarks alone: the eyes' slope, and how far the nose lies from between them."""
     source, detector = WORK / "portraits", FaceDetector(DETECTOR["detector"])
-    for person in sorted((KIT / "wild/probes").iterdir())[100:140]:
-        shutil.copytree(person, source / person.name, dirs_exist_ok=True)
+    source.mkdir(exist_ok=True)
+    tilts = np.random.default_rng(0).uniform(-25, 25, 40)  # the photos come with the eyes level
+    for number, (path, tilt) in enumerate(
+        zip(list_pictures(KIT / "wild/probes")[100:140], tilts, strict=True)
+    ):
+        Image.open(path).rotate(tilt, Image.Resampling.BICUBIC).save(source / f"{number}.jpg", quality=95)
 
     def angles(face):
         left, right, nose = face.landmarks[:3] @ (1, 1j)

@@ -16,7 +16,7 @@ _CONTEXT = 1.6  # the model sees this many times the face, which frames it as a 
 _LEAST_CONTEXT = 1.15  # times the redacted region
 _BATCH = 16
 _KEPT_SIDE = 512  # no model draws a face larger
-_NOISE = 0.45  # with more, the pose is lost
+_NOISE = 0.35  # with more, the pose is lost
 
 
 def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed: int) -> RedactPatch:

@@ -23,7 +23,7 @@ _SIDE, _CONTEXT = 128, 1.6
 def depth(points: np.ndarray) -> np.ndarray:
     """Towards the camera: a rounded head, and its nose."""
     head = np.exp(-((points.real / 0.42) ** 2) - (points.imag / 0.7) ** 2)
-    return 0.4 * (head - 1) + 0.12 * np.exp(-(np.abs(points - _LANDMARKS[2]) ** 2) / 0.12**2)
+    return 0.55 * (head - 1) + 0.04 * np.exp(-(np.abs(points - _LANDMARKS[2]) ** 2) / 0.12**2)
 
 
 class Pose(NamedTuple):
