@@ -20,7 +20,8 @@ class Options:
 def command(own: Options) -> int:
     """Put the sealed pixels back into a release's pictures and videos.
 
-    faceaudit restore release/ --key key.txt --out restored/
+    Example:
+      faceaudit restore release/ --key key.txt --out restored/
     """
     from faceaudit.workflows.restore import restore
 
