@@ -4,6 +4,7 @@ python benchmarks/what_is_left.py KIT WORK attributes   on `ids`, and how often 
 python benchmarks/what_is_left.py KIT WORK bodies       on the clips, before and after --cover people
 python benchmarks/what_is_left.py KIT WORK k-same-net   on `wild`, against every attacker
 python benchmarks/what_is_left.py KIT WORK pose [DIR]   of 40 faces; DIR is WORK/portraits after any other tool
+python benchmarks/what_is_left.py KIT WORK restoring    with a diffusion model, and without
 python benchmarks/what_is_left.py KIT WORK seal
 """
 
@@ -22,6 +23,7 @@ from faceaudit.audits.reidentification import attributes as reading
 from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at, main_face
+from faceaudit.regions.faces.pose import Pose
 from faceaudit.results import metrics
 from faceaudit.results.verdict import grouped
 
@@ -75,8 +77,22 @@ def k_same_net():
     show(faceaudit.redact_test(**given, method="k-same-net:5", **MODELS, **DRAWING), "k-same-net")
 
 
+def restoring():
+    """The miniature model was trained on the collection that these photos are from, which favours it."""
+    for side, folder, most in (("known", "ids", 5), ("sought", "ids-test", 1)):
+        for person in sorted((KIT / folder).iterdir())[:100]:
+            (WORK / side / person.name).mkdir(parents=True, exist_ok=True)
+            for photo in list_pictures(person)[:most]:
+                shutil.copy(photo, WORK / side / person.name)
+    given = {"gallery": WORK / "known", "probes": WORK / "sought", "method": "pixelate:16"}
+    for drawing in ({}, DRAWING):
+        result = faceaudit.redact_test(**given, **MODELS, **drawing)
+        show(result, "restoring")
+        print({str(one.attack): round(one.accuracy, 2) for one in result.findings if one.view == "scene"})
+
+
 def pose(other=None):
-    """By the detector's landmarks alone: the eyes' slope, and how far the nose lies from between them."""
+    """Roll is by the detector's score over several turns, and yaw by how far the nose lies from between the eyes."""
     source, detector = WORK / "portraits", FaceDetector(DETECTOR["detector"])
     source.mkdir(exist_ok=True)
     tilts = np.random.default_rng(0).uniform(-25, 25, 40)  # the photos come with the eyes level
@@ -85,21 +101,21 @@ def pose(other=None):
     ):
         Image.open(path).rotate(tilt, Image.Resampling.BICUBIC).save(source / f"{number}.jpg", quality=95)
 
-    def angles(face):
+    def angles(pixels, face):
         left, right, nose = face.landmarks[:3] @ (1, 1j)
-        aside = ((nose - (left + right) / 2) / (right - left)).real
-        return np.degrees(
-            [np.angle(right - left), np.arctan(2 * aside)]
-        )  # a nose is half as deep as the eyes are apart
+        aside = (
+            (nose - (left + right) / 2) / (right - left)
+        ).real  # a nose is half as deep as the eyes are apart
+        return np.degrees([np.angle(Pose.seen(pixels, face.box, detector).axis), np.arctan(2 * aside)])
 
     for method in [other] if other else ("generative", "k-same-net"):
         out, pairs = Path(other or WORK / method), []
         if not other:
             faceaudit.redact(source, out=out, method=method, cover="faces", **DETECTOR, **DRAWING)
         for path in (photos := list_pictures(source)):
-            old = main_face(read_picture(path), detector)
-            if new := face_at(read_picture(out / path.relative_to(source)), old.box, detector):
-                pairs.append((angles(old), angles(new)))
+            clear, shown = read_picture(path), read_picture(out / path.relative_to(source))
+            if new := face_at(shown, (old := main_face(clear, detector)).box, detector):
+                pairs.append((angles(clear, old), angles(shown, new)))
         before, after = np.transpose(pairs, (1, 2, 0))
         for name, was, now in zip(("roll", "yaw"), before, after, strict=True):
             print(
@@ -122,5 +138,12 @@ def seal():
 
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
-    parts = {"attributes": attributes, "bodies": bodies, "k-same-net": k_same_net, "pose": pose, "seal": seal}
+    parts = {
+        "attributes": attributes,
+        "bodies": bodies,
+        "k-same-net": k_same_net,
+        "pose": pose,
+        "restoring": restoring,
+        "seal": seal,
+    }
     parts[sys.argv[3]](*sys.argv[4:])

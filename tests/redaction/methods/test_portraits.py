@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import faceaudit
 from faceaudit.data.pictures import read_picture
 from faceaudit.redaction.methods.portraits import Place, Portrait, framing
+from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.pose import _LANDMARKS, Pose
 from tests.diffusion.tiny import tiny_pipeline
 from tests.filming import film, watch
@@ -38,6 +40,13 @@ def test_a_portrait_lands_on_the_landmarks_and_meets_its_surroundings(pose):
     patch = Place.of(pixels, holes, window, pose).filled(Portrait(marked, own))
     assert all(patch[y - 10, x - 10].min() > 200 for x, y in points(pose.project(_LANDMARKS)).astype(int))
     assert np.abs(patch[[0, -1]] - pixels[0, 0].astype(int)).mean() < 12
+
+
+@pytest.mark.parametrize("degrees", [30, 200])
+def test_a_head_is_found_at_its_angle(kit, degrees):
+    picture = Image.open(sorted(kit.glob("wild/probes/*/*"))[1]).rotate(-degrees)
+    pose = Pose.seen(np.array(picture), (70, 70, 180, 180), FaceDetector(kit / "models/yunet_2023mar.onnx"))
+    assert abs(np.angle(pose.axis / np.exp(1j * np.radians(degrees)), deg=True)) < 10
 
 
 def test_a_group_shares_a_face_that_owes_nothing_to_which_of_them_is_where(tmp_path):

@@ -6,10 +6,11 @@ from itertools import batched
 import numpy as np
 
 from faceaudit.execution.progress import progress
+from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
 from faceaudit.regions.crops import resized
 from faceaudit.regions.frames import Frame
-from faceaudit.regions.geometry import Window, square, window
+from faceaudit.regions.geometry import Box, Window, square, window
 from faceaudit.regions.region import Face
 
 _CONTEXT = 1.6  # the model sees this many times the face, which frames it as a portrait
@@ -38,10 +39,7 @@ def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed:
                 pixels[own] = np.where(holes[own][..., None], place.filled(portraits[face]), pixels[own])
             for face in places:
                 rows, columns = redactor.mask.pixels(face.box, pixels.shape)[0]
-                extents = np.array(
-                    [square(face.box, _CONTEXT), square(redactor.mask.box(face.box), _LEAST_CONTEXT)]
-                )
-                context = window((*extents[:, :2].min(axis=0), *extents[:, 2:].max(axis=0)), pixels.shape)
+                context = context_of(face.box, redactor.mask, pixels.shape)
                 top, left = context[0].start, context[1].start
                 own = (
                     slice(rows.start - top, rows.stop - top),
@@ -58,3 +56,9 @@ def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed:
                 drawn[face] = resized(picture[own], (min(width, _KEPT_SIDE), min(height, _KEPT_SIDE)))
             advance(len(batch))
     return lambda frame, face, patch: resized(drawn[face], (patch.shape[1], patch.shape[0]))
+
+
+def context_of(face: Box, mask: Mask, shape: tuple[int, ...]) -> Window:
+    """What the model is shown of a picture, to draw this face."""
+    extents = np.array([square(face, _CONTEXT), square(mask.box(face), _LEAST_CONTEXT)])
+    return window((*extents[:, :2].min(axis=0), *extents[:, 2:].max(axis=0)), shape)

@@ -58,7 +58,7 @@ class TrackFaces:
         pose = Pose.facing(box)
         if (rows := self._measured.get(track)) is not None:
             gaps = ((rows[:, 0].real - seconds) / _SMOOTHING) ** 2
-            pose = Pose(*np.average(rows[:, 1:], axis=0, weights=np.exp((gaps.min() - gaps) / 2)).tolist())
+            pose = Pose.mean(rows[:, 1:], np.exp((gaps.min() - gaps) / 2))
         return Place.of(pixels, holes, self._mask.pixels(box, pixels.shape)[0], pose).filled(
             self._portraits[track]
         )

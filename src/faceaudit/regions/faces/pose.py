@@ -4,20 +4,23 @@ Points are complex numbers, x + iy. A generic head is a surface over ArcFace's c
 `q` is seen at `centre + axis × (q + depth(q) × turn)`.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from faceaudit.regions.crops import cropped
 from faceaudit.regions.faces.align import template, usual_landmarks
 from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.regions.faces.turns import detect_turned
+from faceaudit.regions.faces.turns import UNMISTAKABLE
 from faceaudit.regions.geometry import Box, holds, square
-from faceaudit.regions.pyramid import Pyramid
 
 _LANDMARKS = (template((1, 1)) - (0.5, 0.6)) @ (1, 1j)
 _MOST_YAW, _MOST_PITCH = 0.8, 0.35  # a flat portrait cannot be turned further
 _SIDE, _CONTEXT = 128, 1.6
+_TURNS, _USUAL_TURNS = (-15, 15, -45, 45, *range(75, 300, 30)), 4  # degrees
+_SHARPNESS = 30
 
 
 def depth(points: np.ndarray) -> np.ndarray:
@@ -50,16 +53,35 @@ class Pose(NamedTuple):
 
     @classmethod
     def seen(cls, pixels: np.ndarray, box: Box, detector: FaceDetector | None) -> Self | None:
-        """Of the face in this box, whichever way up, if one is found."""
+        """Of the face in this box, whichever way up, if one is found.
+
+        The detector's landmarks show a third of a head's roll. So it is shown several turns, and the surest count most.
+        """
         left, top, right, _ = around = square(box, _CONTEXT)
-        pyramid, scale, found = Pyramid.of(cropped(pixels, around, _SIDE)), (right - left) / _SIDE, []
-        for turns in range(4) if detector else ():
-            assert detector
-            faces = (face.moved(scale, scale, left, top) for face in detect_turned(detector, pyramid, turns))
-            found += [face for face in faces if holds(box, np.mean(np.asarray(face.landmarks), axis=0))]
-            if any((face.score or 0) >= 0.8 for face in found):
+        crop, scale, middle = cropped(pixels, around, _SIDE), (right - left) / _SIDE, _SIDE / 2
+        scores, poses = [], []
+        for count, degrees in enumerate(_TURNS):
+            if not detector or (count == _USUAL_TURNS and max(scores, default=0) >= UNMISTAKABLE):
                 break
-        return cls.of(np.asarray(max(found, key=lambda face: face.score or 0).landmarks)) if found else None
+            warp = cv2.getRotationMatrix2D((middle, middle), degrees, 1)
+            for face in detector.detect(
+                cv2.warpAffine(crop, warp, (_SIDE, _SIDE), borderMode=cv2.BORDER_REPLICATE)
+            ):
+                landmarks = (np.asarray(face.landmarks) - warp[:, 2]) @ warp[:, :2] * scale + (left, top)
+                if holds(box, landmarks.mean(axis=0)):
+                    scores.append(face.score or 0)
+                    poses.append(cls.of(landmarks))
+        return cls.mean(poses, np.power(scores, _SHARPNESS)) if poses else None
+
+    @classmethod
+    def mean(cls, poses: Sequence[Pose], weights: np.ndarray) -> Self:
+        rows = np.array(poses)
+        centre, axis, turn = np.average(rows, axis=0, weights=weights).tolist()
+        return cls(
+            centre,
+            complex(np.average(np.abs(rows[:, 1]), weights=weights) * np.exp(1j * np.angle(axis))),
+            turn,
+        )
 
     def moved(self, scale: float, left: float, top: float) -> Self:
         """In a picture that is scaled, and then shifted."""
