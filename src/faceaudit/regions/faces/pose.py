@@ -13,7 +13,6 @@ import numpy as np
 from faceaudit.regions.crops import cropped
 from faceaudit.regions.faces.align import template, usual_landmarks
 from faceaudit.regions.faces.detect import FaceDetector
-from faceaudit.regions.faces.turns import UNMISTAKABLE
 from faceaudit.regions.geometry import Box, holds, square
 
 _LANDMARKS = (template((1, 1)) - (0.5, 0.6)) @ (1, 1j)
@@ -21,6 +20,7 @@ _MOST_YAW, _MOST_PITCH = 0.8, 0.35  # a flat portrait cannot be turned further
 _SIDE, _CONTEXT = 128, 1.6
 _TURNS, _USUAL_TURNS = (-15, 15, -45, 45, *range(75, 300, 30)), 4  # degrees
 _SHARPNESS = 30
+_UPRIGHT, _UNUSUAL = 0.88, 0.05  # a score that ends the search, and what is taken off one in an unusual turn
 
 
 def depth(points: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ class Pose(NamedTuple):
         crop, scale, middle = cropped(pixels, around, _SIDE), (right - left) / _SIDE, _SIDE / 2
         scores, poses = [], []
         for count, degrees in enumerate(_TURNS):
-            if not detector or (count == _USUAL_TURNS and max(scores, default=0) >= UNMISTAKABLE):
+            if not detector or (count == _USUAL_TURNS and max(scores, default=0) >= _UPRIGHT):
                 break
             warp = cv2.getRotationMatrix2D((middle, middle), degrees, 1)
             for face in detector.detect(
@@ -69,9 +69,12 @@ class Pose(NamedTuple):
             ):
                 landmarks = (np.asarray(face.landmarks) - warp[:, 2]) @ warp[:, :2] * scale + (left, top)
                 if holds(box, landmarks.mean(axis=0)):
-                    scores.append(face.score or 0)
+                    scores.append((face.score or 0) - _UNUSUAL * (count >= _USUAL_TURNS))
                     poses.append(cls.of(landmarks))
-        return cls.mean(poses, np.power(scores, _SHARPNESS)) if poses else None
+        if not poses:
+            return None
+        alike = [abs(np.angle(one.axis / poses[np.argmax(scores)].axis)) < np.pi / 3 for one in poses]
+        return cls.mean(poses, np.power(scores, _SHARPNESS) * alike)
 
     @classmethod
     def mean(cls, poses: Sequence[Pose], weights: np.ndarray) -> Self:
