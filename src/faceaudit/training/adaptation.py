@@ -2,8 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -60,24 +59,11 @@ def adapted(
         (torch.from_numpy(pictures).permute(0, 3, 1, 2), torch.from_numpy(rows)) for pictures, rows in batches
     )
     schedule = Schedule(1, steps, _RATE if convolutional else _TRANSFORMER_RATE)
-    with _seeded(runtime.seed, device):
+    with runtime.seeded():
         fit(trained, lambda _: tensors, schedule, runtime, loss, None)
     for layer in network.modules():
         vars(layer).pop("forward", None)
     return replace(model, network=network.cpu())
-
-
-@contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """The caller's generators are left as they were. `torch.manual_seed` would reseed those of every GPU."""
-    accelerators = [] if device.type == "cpu" else [device]
-    with torch.random.fork_rng(accelerators, device_type=device.type):
-        torch.default_generator.manual_seed(seed)
-        for one in accelerators:
-            torch.get_device_module(one).set_rng_state(
-                torch.Generator(one).manual_seed(seed).get_state(), one
-            )
-        yield
 
 
 @torch.no_grad()

@@ -125,6 +125,9 @@ def test_no_probe_reaches_training_or_the_weights(audit, tmp_path, monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(adaptation, "adapted", spy)
+            patch.setattr(
+                torch.cuda, "manual_seed_all", lambda _: pytest.fail("the caller's GPUs were reseeded")
+            )
             patch.setattr(fusion, "_weights", lambda evidence: seen.append(weights(evidence)) or seen[-1])
             result = audit(method="pixelate:8", probes=probes)
         return seen, result
@@ -154,14 +157,6 @@ def test_the_recogniser_learns_to_see_through_a_redaction(audit, tmp_path, monke
     trained = restored()
     monkeypatch.setattr(adaptation, "fit", lambda network, *_: network.eval())
     assert trained["restoring-adapted"].accuracy > 0.7 and restored()["restoring-adapted"].accuracy < 0.2
-
-
-def test_fine_tuning_leaves_the_callers_generators_alone(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "manual_seed_all", lambda seed: pytest.fail("it reseeded the GPUs"))
-    state = torch.get_rng_state()
-    with adaptation._seeded(3, torch.device("cpu")):
-        assert torch.rand(1) == torch.rand(1, generator=torch.Generator().manual_seed(3))
-    assert torch.equal(torch.get_rng_state(), state)
 
 
 def test_the_quick_gradients_are_the_true_ones():

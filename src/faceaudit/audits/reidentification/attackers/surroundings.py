@@ -71,8 +71,10 @@ class Backbone:
             model = band_features(folder, name, quantised=self.runtime.precision == "auto")
         except Exception:  # out of reach or damaged, which `loaded` explains
             return None
-        runtime = replace(self.runtime, device="cpu")
-        return model and Recognizer(Engine(replace(model, known=_IMAGENET | model.known | _WHOLE), runtime))
+        if model is None:
+            return None
+        fed = replace(model, known=_IMAGENET | model.known | _WHOLE)
+        return Recognizer(Engine(fed, replace(self.runtime, device="cpu")))
 
 
 def load_backbone(given: PathLike | None, runtime: Runtime) -> Recognizer:
@@ -98,12 +100,11 @@ def load_backbone(given: PathLike | None, runtime: Runtime) -> Recognizer:
 def by_surroundings(seen: AttackInput, backbone: Recognizer) -> np.ndarray:
     if seen.gallery.blank:
         return seen.ties()
-    layers = zip(
-        *(crops.per_face(backbone_features, backbone, True) for crops in (seen.probes, seen.gallery)),
-        strict=True,
+    probes, gallery = (
+        crops.per_face(backbone_features, backbone, True) for crops in (seen.probes, seen.gallery)
     )
     shrinkage = getattr(backbone.model.network, "shrinkage", 0.03)
-    scores = prefetch(lambda layer: _matched(*layer, seen.person, shrinkage), list(layers))
+    scores = prefetch(lambda n: _matched(probes[n], gallery[n], seen.person, shrinkage), range(len(probes)))
     return np.mean(list(scores), axis=0)
 
 
