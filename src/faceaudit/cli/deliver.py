@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from faceaudit.cli.console import say, stdout
+from faceaudit.cli.console import stdout
 from faceaudit.cli.options import ResultFiles
 from faceaudit.data.output_locks import locked_output
 from faceaudit.errors import InputError
@@ -53,12 +53,11 @@ def deliver(results: list[Result], files: ResultFiles) -> int:
             if files.json == STANDARD_OUTPUT:
                 sys.stdout.write(results[0].to_json())
             else:
-                show(stdout(), results, ["summary", "advice"])
-                say(f"For the detail, {_way_to_detail(files)}.")
+                show(stdout(), results, ["summary", "advice"], _way_to_detail(files))
     return report.exit_code
 
 
 def _way_to_detail(files: ResultFiles) -> str:
     if files.reports:
         return f"see {files.reports[0]}"
-    return f"run `faceaudit report {files.json}`" if files.json else "add --report FILE.html"
+    return f"run `faceaudit report {files.json} --out FILE.html`" if files.json else "add --report FILE.html"

@@ -19,28 +19,32 @@ from faceaudit.inspection.reviewed import Reviewed
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.pictures import Pictures
+from faceaudit.reports.wording import counted
 from faceaudit.results.findings import Control, Exposure, ReleaseSummary
 
 _STRIP = "Save the pictures again without metadata; `faceaudit redact` does."
-# What the pictures do, and the remedy.
+# What is found in the pictures, and the remedy.
 _EXPOSURES = {
     "untouched-face": (
-        "show a face that was not redacted",
-        "Redact or withdraw them; --per-photo FILE lists each face and where it is.",
+        "A face that was not redacted is",
+        "Cover each bare face, or withdraw its file. --per-photo FILE lists where they are.",
     ),
     "text": (
-        "show text that can be read",
-        "Cover it with `faceaudit redact`, or in `faceaudit review` if that made the release. --per-photo FILE lists "
-        "where it is. If all text is meant to stay, give --cover faces.",
+        "Text that can be read is",
+        "Cover the text with `faceaudit redact`, or in `faceaudit review` if that made the release. --per-photo FILE "
+        "lists where it is. If all text is meant to stay, give --cover faces.",
     ),
-    "preview": ("embed a thumbnail, frame, copy or video that does not match the redacted picture", _STRIP),
+    "preview": (
+        "A thumbnail, frame, copy or video that does not match the redacted picture is embedded",
+        _STRIP,
+    ),
     "transparency": (
-        "keep pixels under their transparent parts",
-        "Paint over the faces instead of erasing them.",
+        "Pixels are kept under transparent parts",
+        "Paint over the faces in the originals instead of erasing them; `faceaudit redact` does.",
     ),
-    "gps": ("record where they were taken", _STRIP),
+    "gps": ("The place of capture is recorded", _STRIP),
     "names": (
-        "carry a name in their path, metadata or text",
+        "A name is part of the path, metadata or text",
         f"Put codes in place of names, as `redact --rename` does. {_STRIP}",
     ),
 }
@@ -121,35 +125,22 @@ class Release:
 
     def exposures(self) -> list[Exposure]:
         counts = Counter(kind for _, kind in self.faults())
-        texts = dict(_EXPOSURES)
-        noun = "files" if self.others.texts or any(map(is_video, self.items)) else "pictures"
+        noun = "file" if self.others.texts or any(map(is_video, self.items)) else "picture"
+        among = counted(len(self.examined), noun)
+        remedies = {kind: remedy for kind, (_, remedy) in _EXPOSURES.items()}
         if self.reviewed.record:
-            texts["untouched-face"] = (
-                texts["untouched-face"][0],
-                "Run `faceaudit review` on the release, which shows each of them first. Cover it, or mark it as not "
-                "a face.",
+            remedies["untouched-face"] = (
+                "Run `faceaudit review` on the release, which shows each bare face first. Cover it, or mark it as not "
+                "a face."
             )
         if self.obstacle:
-            effect, remedy = texts["untouched-face"]
-            texts["untouched-face"] = (
-                effect,
-                f"{remedy} Pets and patterns may be among them: {self.obstacle}",
-            )
+            remedies["untouched-face"] += f" Pets and patterns may be among them: {self.obstacle}"
         if not self.has_originals:
-            effect, remedy = texts["untouched-face"]
-            texts["untouched-face"] = (
-                effect,
-                f"{remedy} If the faces were replaced, give --originals to show it.",
-            )
+            remedies["untouched-face"] += " If the faces were replaced, give --originals to show it."
         return [
-            Exposure(
-                kind=kind,
-                pictures=counts[kind],
-                summary=f"{counts[kind]} of {len(self.examined)} {noun} {effect}.",
-                remedy=remedy,
-            )
-            for kind, (effect, remedy) in texts.items()
-            if counts[kind]
+            Exposure(kind=kind, pictures=n, summary=f"{found} in {n:,} of {among}.", remedy=remedies[kind])
+            for kind, (found, _) in _EXPOSURES.items()
+            if (n := counts[kind])
         ]
 
     def controls(self) -> list[Control]:
@@ -169,7 +160,7 @@ class Release:
             summary = "With no face detector, nothing looked for bystanders left untouched."
             remedy = "Give --detector FILE."
         elif doubtful:
-            summary = f"{doubtful} pictures with no face found were changed, but not in the centre."
+            summary = f"In {counted(doubtful, 'picture')} with no face found, something was changed, but not the centre."
             remedy = "Show where the faces are, with --faces FILE."
         return Control(
             name="untouched-faces", status="not-run" if remedy else "held", summary=summary, remedy=remedy
@@ -188,7 +179,7 @@ class Release:
         ]
         summary = "Every field of metadata and text was examined."
         if files:
-            summary = f"{len(files)} files have fields not known to be harmless: {some(names)}."
+            summary = f"Fields that are not known to be harmless are in {counted(len(files), 'file')}: {some(names)}."
         remedy = f"{_STRIP} Give them plain names, and check text files yourself."
         if any(SOUND in names for names in files):
             remedy += " Nothing examines sound, so redact without --keep-audio, or judge the voices yourself."
@@ -216,11 +207,13 @@ class Release:
         """Under the wrong names, a release would read as safe while its originals passed the control."""
         missing = sum(not item.thumbnails for item in self.items.values())
         unlike = len(self.unpaired) - missing
+        faults = {"No original has the same name": missing, "The original looks different": unlike}
+        among = counted(len(self.items), "released file")
+        summary = " ".join(f"{fault} for {count:,} of {among}." for fault, count in faults.items() if count)
         return Control(
             name="originals",
             status="failed" if self.unpaired else "held",
-            summary=f"Of {len(self.items)} released pictures, {missing} have no original of the same name, and "
-            f"{unlike} do not resemble the one that they have.",
+            summary=summary if self.unpaired else "Every released file resembles its original.",
             remedy="Give --originals the folder that the release was made from, with the same paths inside it. "
             "If faces were replaced, give --review too. --per-photo FILE lists those to withdraw.",
             figures={"missing": missing, "unlike": unlike, "pictures": len(self.items)},

@@ -1,6 +1,7 @@
 """The HTML report's charts, as inline SVG."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,25 +10,31 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
+from faceaudit.reports.document import status_of
 from faceaudit.reports.text import one_line
+from faceaudit.reports.wording import view_name
 from faceaudit.results.findings import Point, RepairSummary
-from faceaudit.results.gate import Gate
 from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Ruling, assess, worst_case
 
 COLOURS = {"pass": "#1a7f37", "fail": "#c62828", "inconclusive": "#9a6700", None: "#35608f"}
+# The page sets these colours, so that they follow its dark mode.
+_THEMED = {colour: f"var(--{name or 'plain'})" for name, colour in COLOURS.items()} | {
+    "#000000": "currentColor"
+}
+_WIDTH = 3.7  # inches. A phone shows that at its natural size.
 _STYLE: dict[Any, object] = {
     "svg.fonttype": "none",
     "text.parse_math": False,  # a name with dollar signs stays text
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "legend.frameon": False,
 }
 
 
@@ -35,21 +42,30 @@ _STYLE: dict[Any, object] = {
 class Chart:
     title: str
     svg: str
-    wide: bool
+    legend: list[tuple[str, str]]  # each label with its line as a CSS border. The page can wrap those.
 
 
 class Charts(list[Chart]):
     @contextmanager
-    def drawing(self, title: str, height: float = 2.8, wide: bool = False) -> Iterator[Axes]:
+    def drawing(self, title: str, height: float = 2.6) -> Iterator[Axes]:
+        """Lines that have a label make up the legend."""
         with matplotlib.rc_context(_STYLE):
-            figure = Figure((8.4 if wide else 4.1, height))
-            yield figure.add_subplot()
-            TightLayoutEngine(pad=0.3).execute(figure)  # given to the figure, it would have it drawn twice
+            figure = Figure((_WIDTH, height))
+            yield (axes := figure.add_subplot())
+            TightLayoutEngine(pad=0.6).execute(figure)  # given to the figure, it would have it drawn twice
             buffer = io.StringIO()
             no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            figure.savefig(buffer, format="svg", metadata=no_metadata)
-        svg = buffer.getvalue()
-        self.append(Chart(title, svg[svg.index("<svg") :], wide))
+            figure.savefig(buffer, format="svg", metadata=no_metadata, transparent=True)
+        legend = []
+        for line in (line for line in axes.lines if not str(line.get_label()).startswith("_child")):
+            dashes = {":": "dotted", "--": "dashed"}.get(str(line.get_linestyle()), "solid")
+            legend.append((str(line.get_label()), f"{dashes} {_themed(to_hex(line.get_color()))}"))
+        svg = re.sub(r"<[^>]*>", lambda tag: _themed(tag[0]), buffer.getvalue())
+        self.append(Chart(title, svg[svg.index("<svg") :], legend))
+
+
+def _themed(style: str) -> str:
+    return re.sub(r"#[0-9a-f]{6}\b", lambda colour: _THEMED.get(colour[0], colour[0]), style)
 
 
 def draw_charts(result: Result) -> list[Chart]:
@@ -58,34 +74,36 @@ def draw_charts(result: Result) -> list[Chart]:
     shown = [ruling for ruling in assessment.shown if ruling.worst.leakage]
     if not shown:
         return charts
-    title = "Leakage and its 95% interval, against the limit"
-    with charts.drawing(title, 0.8 + 0.3 * len(shown), wide=True) as axes:
-        _leakages(axes, shown, result.gate)
+    with charts.drawing("Leakage and its 95% interval", 0.7 + 0.42 * len(shown)) as axes:
+        _leakages(axes, shown, result)
     if result.repair and result.repair.setting:
-        with charts.drawing("Settings tried: the lower right is best", 3.2, wide=True) as axes:
+        with charts.drawing("Settings tried: the lower right is best", 3.2) as axes:
             _trade_off(axes, result.repair, result.gate.max_leakage)
     if own := audit_kind(result.kind).outline.charts:
         resolve_name(own)(charts, result, assessment)
     return charts
 
 
-def short_label(text: str) -> str:
-    line = one_line(text).lstrip("_")  # matplotlib leaves a label that starts with _ out of the legend
-    return line if len(line) <= 32 else f"{line[:31]}…"
+def short_label(text: str, most: int = 32) -> str:
+    line = one_line(text)
+    return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
-def _leakages(axes: Axes, rulings: list[Ruling], gate: Gate) -> None:
-    limits = [gate.limit_for(ruling.subject, ruling.view) for ruling in rulings]
-    for row, (ruling, limit) in enumerate(zip(rulings, limits, strict=True)):
+def _leakages(axes: Axes, rulings: list[Ruling], result: Result) -> None:
+    label = "the limit"
+    for row, ruling in enumerate(rulings):
+        name = f"{short_label(ruling.subject, 24)} ({view_name(result, ruling.view)})"
+        axes.text(0, row - 0.25, name, transform=axes.get_yaxis_transform())
         if worst := worst_case(ruling.findings):
-            axes.plot([worst.low, worst.high], [row, row], color=COLOURS[ruling.verdict], linewidth=3)
-            axes.plot(worst.value, row, "o", color=COLOURS[ruling.verdict], markersize=7)
-        if limit is not None:
-            axes.plot([limit] * 2, [row - 0.5, row + 0.5], color="black", linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(rulings)), [short_label(f"{r.subject}, {r.view}") for r in rulings])
-    axes.set(ylim=(len(rulings) - 0.5, -0.5), xlim=(min(-0.02, axes.get_xlim()[0]), 1.02))
-    dashes = "; the dashed line is the limit" if any(limit is not None for limit in limits) else ""
-    axes.set_xlabel(f"0 is guessing, 1 is full disclosure{dashes}")
+            colour = COLOURS[status_of(ruling, bool(result.exposures)).tone]
+            axes.plot([worst.low, worst.high], [row, row], color=colour, linewidth=3)
+            axes.plot(worst.value, row, "o", color=colour, markersize=7)
+        if (limit := result.gate.limit_for(ruling.subject, ruling.view)) is not None:
+            axes.plot([limit] * 2, [row - 0.2, row + 0.3], "k--", linewidth=1, label=label)
+            label = ""
+    axes.set(yticks=[], ylim=(len(rulings) - 0.6, -0.6), xlim=(min(-0.02, axes.get_xlim()[0]), 1.03))
+    axes.set_xlabel("0 is guessing, 1 is full disclosure")
+    axes.spines.left.set_visible(False)
     axes.grid(axis="x", alpha=0.25)
 
 
@@ -113,7 +131,7 @@ def _trade_off(axes: Axes, repair: RepairSummary, limit: float | None) -> None:
     axes.axvline(least, color="black", linestyle=":", linewidth=1, label="limit on recognition lost")
     axes.set(xlabel="Named first; the star was chosen", ylabel="Leakage", ylim=(0, None))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(fontsize=8)
+    axes.locator_params(axis="x", nbins=4)
     axes.grid(alpha=0.25)
 
 
@@ -122,8 +140,7 @@ def plot_curves(axes: Axes, curves: dict[str, list[Point]], across: str, up: str
     for name, points in curves.items():
         alike.setdefault(tuple(points), []).append(name)
     for line, names in alike.items():
-        label = short_label(" = ".join(names))
-        axes.plot([p.x for p in line], [p.accuracy for p in line], marker=".", label=label)
+        axes.plot([p.x for p in line], [p.accuracy for p in line], marker=".", label=" = ".join(names))
     axes.set(xscale="log", xlabel=across, ylabel=up, ylim=(0, 1.02))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.minorticks_off()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from faceaudit.results.findings import Control
 from faceaudit.results.result import Result, Verdict
 from faceaudit.results.verdict import Assessment, Ruling
 
@@ -39,6 +40,12 @@ class Table:
         cells = (str(row[column]) for row in self.rows)
         return column > 0 and all(re.fullmatch(r"([-+–\d.%()→± ]|to)*", cell) for cell in cells)
 
+    @property
+    def narrowest(self) -> int:
+        """About how many characters it needs across, if it wraps only between words."""
+        columns = zip(self.header, *self.rows, strict=True)
+        return sum(2 + max(len(word) for cell in cells for word in str(cell).split(" ")) for cells in columns)
+
 
 @dataclass(frozen=True)
 class Bullets:
@@ -51,11 +58,12 @@ type Block = Table | Bullets
 
 @dataclass(frozen=True)
 class Section:
-    """One result. `summary` is enough to decide, `detail` supports it, and `background` is for the record."""
+    """One result. `decision` is enough to act on, `summary` and `detail` support it, and `background` is for the record."""
 
     name: str
     verdict: Verdict | None
     sentence: str
+    decision: list[Block]
     summary: list[Block]
     detail: list[Block] = field(default_factory=list)
     advice: list[Block] = field(default_factory=list)
@@ -88,6 +96,9 @@ class Outline:
     notes: Callable[[Result], list[str]] = lambda result: []
     background: Callable[[Result], list[Block]] = lambda result: []
     charts: str | None = None  # `module:function` that draws them, imported only for HTML
+    # Its controls on something other than the audit's power to find a leak, as they should read.
+    conditions: Callable[[Result], list[Control]] = lambda result: []
+    subjects: Mapping[str, str] = field(default_factory=dict)  # their plain names, for beside other audits'
     # For the glossary: words that it always explains, and those for the views and attacks that occur.
     terms: Mapping[str, str] = field(default_factory=dict)
     views: Mapping[str, str] = field(default_factory=dict)
@@ -96,7 +107,10 @@ class Outline:
     untested: Callable[[Result], list[str]] = lambda result: ["attacks other than those listed"]
 
 
-def status_of(ruling: Ruling) -> Status:
+def status_of(ruling: Ruling, exposed: bool = False) -> Status:
+    """An exposure fails the gate by itself, so beside one only another failure is a verdict."""
+    if exposed and ruling.counted != "fail":
+        return Status("", None)
     if ruling.waiver:
         return Status(f"waived ({ruling.verdict})", "inconclusive")
     return Status(ruling.verdict or "not gated", ruling.verdict)

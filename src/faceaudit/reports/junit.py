@@ -6,7 +6,7 @@ from xml.etree import ElementTree as xml
 from faceaudit.reports import terminal
 from faceaudit.reports.outline import outline
 from faceaudit.reports.text import one_line, printable
-from faceaudit.reports.wording import audited_name
+from faceaudit.reports.wording import audited_name, view_name
 from faceaudit.results.result import Result, Verdict
 from faceaudit.results.verdict import assess
 
@@ -39,7 +39,9 @@ def _cases(result: Result) -> Iterator[tuple[str, Verdict | None, str]]:
     for exposure in result.exposures:
         yield f"exposure: {exposure.kind}", "fail", f"{exposure.summary} {exposure.remedy}"
     for ruling in assessment.gated or assessment.rulings:
-        title = f"{ruling.subject}, {ruling.view}"
+        if result.exposures and ruling.counted != "fail":
+            continue  # the exposure decided, and the attacks may have stopped early
+        title = f"{ruling.subject}, {view_name(result, ruling.view)}"
         message = " ".join([f"{ruling.reason}.", *(f"{c.summary} {c.remedy}" for c in ruling.blockers)])
         if ruling.waiver and ruling.counted == "pass":
             yield title, None, f"Waived until {ruling.waiver.until}: {ruling.waiver.reason} ({message})"

@@ -20,7 +20,7 @@ def render(results: Sequence[Result]) -> str:
     for section in outline(results):
         parts += [f"## {section.headline}: {_text(section.name)}"]
         parts += map(_text, (section.sentence, section.not_tested))
-        parts += map(_block, (*section.summary, *section.advice))
+        parts += map(_block, (*section.decision, *section.advice, *section.summary))
         for title, blocks in (("Details", section.detail), ("Scope and record", section.background)):
             if blocks:
                 parts += [f"<details><summary>{title}</summary>", *map(_block, blocks), "</details>"]
@@ -37,7 +37,7 @@ def _block(block: Block) -> str:
         return "\n".join([*lines, *(f"- {_text(item)}" for item in block.items)])
     rule = ["--:" if block.is_numeric(index) else "---" for index in range(len(block.header))]
     rows = [
-        [f"**{_text(c)}**" if isinstance(c, Status) else _text(c) for c in row]
+        [f"**{_text(c)}**" if isinstance(c, Status) and c.text else _text(c) for c in row]
         for row in (block.header, *block.rows)
     ]
     lines += [f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:])]

@@ -3,7 +3,7 @@
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from faceaudit.audits.membership.detail import membership_of
-from faceaudit.reports.charts import Charts, short_label
+from faceaudit.reports.charts import Charts
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment
 
@@ -15,16 +15,10 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
             continue
         with charts.drawing(f"{ruling.subject}: found against false positives") as axes:
             for attack, curve in curves.items():
-                axes.plot(
-                    [one.rate for one in curve],
-                    [one.share.value for one in curve],
-                    ".-",
-                    label=short_label(attack),
-                )
+                axes.plot([one.rate for one in curve], [one.share.value for one in curve], ".-", label=attack)
             axes.plot(rates, rates, color="grey", linestyle=":", label="guessing")
             axes.set(xscale="log", xticks=rates, xlabel="False positives", ylabel="Found", ylim=(0, 1.02))
             axes.minorticks_off()
             axes.xaxis.set_major_formatter(FuncFormatter(lambda rate, _: f"{100 * rate:g}%"))
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.grid(alpha=0.25)
-            axes.legend(fontsize=8)

@@ -143,6 +143,9 @@ def queries(subject: str, gated: str, findings: list[Finding]) -> Control:
         status="weak" if hidden and scored is None else "held",
         summary=f"Each photo was asked about {'once' if asked == 1 else f'{asked} times'}."
         + " With many more queries, labels reveal as much as scores." * hidden,
-        remedy="Audit the scores from which the labels are taken, and set a limit that covers those.",
+        remedy="Names alone cannot pass a limit that the scores behind them do not. Make the model leak less, or "
+        "raise the limit."
+        if scored
+        else "Give the model, or record every class's score, so that the scores behind the names are audited too.",
         floor=scored.high if hidden and scored else None,
     )

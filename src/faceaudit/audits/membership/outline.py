@@ -10,8 +10,9 @@ from faceaudit.audits.membership.detail import (
     membership_of,
     strangers_needed,
 )
+from faceaudit.reports.decision import leaks_too_much
 from faceaudit.reports.document import Block, Bullets, Outline, Table, filled, scope_blocks
-from faceaudit.reports.wording import in_ten, interval, percent, what_is_seen
+from faceaudit.reports.wording import counted, in_ten, interval, is_enrolled, percent, view_name, what_is_seen
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling
 
@@ -36,28 +37,23 @@ def _best(details: list[Membership], rate: float) -> Found | None:
     )
 
 
-def _photos(count: int) -> str:
-    return "one photo" if count == 1 else f"{count} photos"
-
-
 def sentence(result: Result, leading: Ruling | None) -> str:
     if leading is None:
         return "Nothing was attacked."
     if any((control.name, control.status) == ("blind", "failed") for control in leading.blockers):
-        return (
-            "The two sets of photos can be told apart without the model, so the figures say nothing about it."
-        )
+        return "The two sets of photos can be told apart without the model."
     finding, photos = leading.worst, membership_of(leading.worst).photos
     who = "someone who can query this model"
     if leading.view not in ("logits", "embedding"):
-        who = f"someone who sees only this model's {what_is_seen(leading.view)}"
-    who = f"With {_photos(photos)} of a person, {who}"
-    enrolled = any(given.role == "enrolled" for given in result.audited.inputs)
-    fact = "that person is enrolled in it" if enrolled else "it was trained on that person"
+        who = f"someone who sees only this model's {what_is_seen(result, leading.view)}"
+    who = f"With {counted(photos, 'photo')} of a person, {who}"
+    fact = "that person is enrolled in it" if is_enrolled(result) else "it was trained on that person"
     fact = fact if leading.subject == PERSON else "it was trained on that very photo"
     if not finding.leakage or finding.leakage.low <= 0:
         return f"{who} cannot clearly tell whether {fact}."
-    return f"{who} can tell whether {fact}, in {in_ten(finding.accuracy or 0)} cases; guessing gives 1 in 2."
+    return (
+        f"{who} can tell whether {fact}, in {in_ten(finding.accuracy or 0, 'cases')}; guessing gives 1 in 2."
+    )
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
@@ -69,9 +65,9 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
                 rate: _best([one for one in details if one.photos == photos], rate) for rate in LEADING_RATES
             }
             lacking |= {rate for rate in best if not best[rate]}
-            rows.append([ruling.subject, _photos(photos), *map(_share, best.values())])
+            rows.append([ruling.subject, counted(photos, "photo"), *map(_share, best.values())])
         exposed += [
-            f"{ruling.subject}: {group.found:.0%} found at 1% false positives, of {group.name} ({group.people})."
+            f"{ruling.subject}: of the {group.people} {group.name}, {group.found:.0%} are found at 1% false positives."
             for group in _groups(ruling)[:1]
             if group.leakage.low > 0
         ]
@@ -84,7 +80,7 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
         "Share found, by the rate of false positives",
         header,
         rows,
-        f"Thresholds were set on other people.{needs}",
+        f"A false positive is a non-member who is taken for a member.{needs}",
     )
     return filled(table, Bullets("The most exposed group", exposed))
 
@@ -92,7 +88,8 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
 def _share(found: Found | None) -> str:
     if found is None:
         return "too few people"
-    return f"{percent(found.share.value)} ({found.share.low:.0%} to {found.share.high:.0%})"
+    low, high = f"{found.share.low:.0%}", f"{found.share.high:.0%}"
+    return percent(found.share.value) + f" ({low} to {high})" * (low != high)
 
 
 def _groups(ruling: Ruling) -> list[Group]:
@@ -107,7 +104,9 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
     for finding in sorted(result.findings, key=lambda finding: finding.subject):
         own = membership_of(finding)
         shares = [percent(found.share.value if (found := own.at(rate)) else None) for rate in LEADING_RATES]
-        attacks.append([finding.subject, finding.view, finding.attack, f"{own.auc:.2f}", *shares])
+        attacks.append(
+            [finding.subject, view_name(result, finding.view), finding.attack, f"{own.auc:.2f}", *shares]
+        )
     groups = [
         [ruling.subject, group.name, str(group.people), percent(group.found), interval(group.leakage)]
         for ruling in assessment.gated
@@ -124,19 +123,16 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
 
 
 def advice(result: Result, assessment: Assessment) -> list[str]:
-    failed = {ruling.subject for ruling in assessment.gated if ruling.counted == "fail"}
+    failed = {ruling.subject for ruling in assessment.gated if leaks_too_much(ruling)}
     steps = []
-    if PERSON in failed and result.audited.settings.get("classes"):
+    if PERSON in failed and any(finding.view != "embedding" for finding in result.findings):
+        without = "with no --enrolled" if is_enrolled(result) else "cut off before its last layer"
         steps.append(
-            "A model that names its people shows who they are, and returning less only slows the attacker. Limit who "
-            "can query it, or release it without its people, and audit that."
+            "A model that names its people shows who they are, and returning less only slows the attacker. Release "
+            f"it without them, as an embedding model, and audit that: {without}."
         )
     if PHOTO in failed or (failed and not steps):
         steps.append("Train with more people, more augmentation or differential privacy, and audit again.")
-    if failed:
-        steps.append(
-            "To gate on getting no worse, use `faceaudit report --baseline`. To accept the risk, add a waiver."
-        )
     return steps
 
 
@@ -146,7 +142,7 @@ def untested(result: Result) -> list[str]:
         "several photos of a person": protocol.get("photos") == 1,
         "mirrored or cropped queries": protocol.get("queries") == 1,
         "whether a photo was trained on": "trained-on" not in roles,
-        "whom the model was trained on": "enrolled" in roles,
+        "whom the model was trained on": is_enrolled(result),
         "any class head that it was trained with": not result.audited.settings.get("classes"),
         "an attacker who has the weights": True,
     }
@@ -178,6 +174,6 @@ def background(result: Result) -> list[Block]:
 
 
 OUTLINE = Outline(
-    sentence, summary, detail, advice, notes, background, "faceaudit.audits.membership.charts:draw", _TERMS,
-    attacks=_ATTACKS, untested=untested,
+    sentence, summary, detail, advice, notes, background, "faceaudit.audits.membership.charts:draw", terms=_TERMS,
+    attacks=_ATTACKS, untested=untested, subjects={PERSON: "who is in the model", PHOTO: "which photos trained it"},
 )  # fmt: skip

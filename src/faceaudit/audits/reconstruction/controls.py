@@ -87,7 +87,7 @@ def strangers(judge: Judge, inverter: Inverter, photos: Sequence[Path]) -> Contr
     return Control(
         name="strangers",
         status=status,
-        summary=f"Among {len(photos)} photos of strangers, {found} of the {len(cosines)} people seem to appear.",
+        summary=f"The {len(photos)} photos of strangers seem to show {found or 'none'} of the {len(cosines)} people.",
         remedy=remedy,
         figures={"photos": len(photos), "suspect": found},
     )

@@ -1,8 +1,9 @@
 """What a report says about a reconstruction audit."""
 
 from faceaudit.audits.reconstruction.detail import ACCEPTED, NAMED, Reconstruction
+from faceaudit.reports.decision import leaks_too_much
 from faceaudit.reports.document import Block, Bullets, Outline, Table, filled, scope_blocks
-from faceaudit.reports.wording import in_ten, one_in, percent, what_is_seen
+from faceaudit.reports.wording import counted, in_ten, is_enrolled, one_in, percent, view_name, what_is_seen
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
@@ -16,7 +17,7 @@ _TERMS = {
 _VIEWS = {
     "weights": "The model's file itself, with any templates.",
     "embedding": "The stored templates, and the numbers that the model gives for any picture.",
-    "logits": "The model's raw score for every person.",
+    "logits": "The model's score for every person.",
 }
 _ATTACKS = {
     "blend": "Averages the strangers whom the model finds most like the person.",
@@ -44,15 +45,18 @@ def sentence(result: Result, leading: Ruling | None) -> str:
         return "Nothing was attacked."
     access = str(result.audited.protocol.get("access", named.view))
     has = {"weights": "has this model's weights", "embedding": "holds this model's templates"}
-    who = f"Someone who {has.get(access, f"sees this model's {what_is_seen(access)}")}"
+    who = f"Someone who {has.get(access, f"sees this model's {what_is_seen(result, access)}")}"
     judge = "the model itself" if _judges_itself(result) else "another recogniser"
-    said = f"{who} can rebuild faces from which {judge} names {in_ten(named.accuracy or 0)} people"
+    said = f"{who} can rebuild faces from which {judge} names {in_ten(named.accuracy or 0, 'people')}"
     clear = named.leakage and named.leakage.low > 0
+    chance = one_in(named.chance)
     said += (
-        f"{'; guessing gives' if clear else ', not clearly more than the guess of'} {one_in(named.chance)}."
+        f"; guessing gives {chance}."
+        if clear
+        else f", which is not clearly more than the {chance} of blind guessing."
     )
     if accepted := _worst(result, ACCEPTED):
-        said += f" The system accepts {in_ten(accepted.accuracy or 0)} faces as their person."
+        said += f" The system accepts {in_ten(accepted.accuracy or 0, 'faces')} as their person."
     return f"{said} A stronger attacker may recover more."
 
 
@@ -67,11 +71,12 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
         said.append(
             "The judge is the audited model, which overstates likeness. Give another with --recognizer."
         )
+    said.append("To see the faces, add --pictures DIR. They are personal data.")
     named = [one for one in result.findings if one.subject == NAMED]
     accepts = {(one.attack, one.view): one.accuracy for one in result.findings if one.subject == ACCEPTED}
     rows = [
         [
-            one.view,
+            view_name(result, one.view),
             one.attack,
             percent(one.accuracy),
             percent(next((point.accuracy for point in _detail(one).by_rank if point.x == 5), None)),
@@ -87,41 +92,43 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
 
 def advice(result: Result, assessment: Assessment) -> list[str]:
     steps = []
-    by_scores = [one for one in result.findings if one.view in ("logits", "probabilities")]
-    for ruling in assessment.gated:
-        if ruling.counted == "fail":
-            if ruling.view in ("weights", "embedding"):
-                steps.append("Guard the weights and any templates as you would the people's photos.")
-            if worst := worst_case(by_scores):
-                # Only what could meet the limit is worth advising.
-                narrower = ruling.view in ("weights", "embedding") and worst.high <= (ruling.limit or 0)
-                returned, level = ("scores", "logits") if narrower else ("the best match", "label")
-                steps.append(f"Give callers only {returned}, and audit that with --access {level}.")
-        elif ruling.counted == "pass" and read_access(ruling.view).classes:
+    scored = worst_case([one for one in result.findings if one.view in ("logits", "probabilities")])
+    for ruling in filter(leaks_too_much, assessment.gated):
+        holds_files = ruling.view in ("weights", "embedding")
+        guard = "Guard the weights and any templates as you would the people's photos. " * holds_files
+        if holds_files and scored and scored.high <= (ruling.limit or 0):
             steps.append(
-                "Cap each caller's queries: this pass holds for one query with each photo of a stranger."
+                f"{guard}Give callers only scores, and audit that with --access {view_name(result, 'logits')}."
             )
-    if assessment.verdict == "fail":
-        steps.append("To gate on getting no worse, use `faceaudit report --baseline`.")
-    return [*steps, "To see the faces, add --pictures DIR. They are personal data."]
+        elif read_access(ruling.view).breadth > 1:
+            steps.append(f"{guard}Give callers only the best match, and audit that with --access label.")
+        else:
+            steps.append(
+                "Even names alone give these faces away, so let only trusted callers query the model."
+            )
+    if assessment.verdict == "pass" and read_access(assessment.gated[0].view).classes:
+        steps.append(
+            "Cap each caller's queries: this pass holds for one query with each photo of a stranger."
+        )
+    return steps
 
 
 def untested(result: Result) -> list[str]:
     left = ["attackers who train a face generator or decoder"]
     if result.audited.protocol.get("access") != "weights":
         left.append("an attacker who has the weights")
-    if any(given.role == "enrolled" for given in result.audited.inputs) and not _worst(result, ACCEPTED):
+    if is_enrolled(result) and not _worst(result, ACCEPTED):
         left.append("whether the system accepts the faces")
     people = max((finding.people for finding in result.findings), default=0)
     if isinstance(classes := result.audited.settings.get("classes"), int) and classes > people:
-        left.append(f"the other {classes - people} people")
+        left.append(counted(classes - people, "other person", "other people"))
     return left
 
 
 def background(result: Result) -> list[Block]:
     view = str(result.audited.protocol.get("access", "logits"))
     attacker = [
-        f"They have the model's {what_is_seen(view)} and photos of strangers, and no photo of the people in it.",
+        f"They have the model's {what_is_seen(result, view)} and photos of strangers, and no photo of the people in it.",
         "The judge picks among all the people who have --verify photos.",
     ]
     left_out = [
@@ -138,4 +145,5 @@ def background(result: Result) -> list[Block]:
 OUTLINE = Outline(
     sentence, summary, advice=advice, background=background, terms=_TERMS, views=_VIEWS, attacks=_ATTACKS,
     untested=untested, charts="faceaudit.audits.reconstruction.charts:draw",
+    subjects={NAMED: "rebuilt faces, named", ACCEPTED: "rebuilt faces, accepted"},
 )  # fmt: skip

@@ -14,6 +14,7 @@ from faceaudit.audits.attributes.scoring.attacks import Attack, attacks_for
 from faceaudit.audits.attributes.scoring.projection import projected
 from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.recognition.pixel_classifier import held_out_readings
+from faceaudit.reports.wording import counted
 from faceaudit.results.access import Access, read_access
 from faceaudit.results.findings import Control, Finding
 from faceaudit.results.intervals import rate_bounds
@@ -45,7 +46,7 @@ def queries_made(
     queries, access = queries.capped(cap), read_access(view)
     tuples = queries.own.shape[1]
     budget = max(inference_of(finding).queries for finding in findings if finding.view == view)
-    summary = f"The attacker made {budget} queries, {tuples} tuples of them for this attribute"
+    summary = f"The attacker made {budget} queries, with {counted(tuples, 'tuple')} for this attribute"
     figures: dict[str, float] = {"queries": budget, "tuples": tuples}
     full = worst_case([finding for finding in findings if finding.view == "logits"])
     best = max(findings, key=lambda finding: finding.leakage.value if finding.leakage else 0)
@@ -66,7 +67,7 @@ def queries_made(
     if trial.labelled and not spent:
         times = cap / queries.own.size if cap else math.inf
         reach = _projection(trial, queries, findings, plan)
-        counted = {view} if access.classes else {view, best.view}
+        views = {view} if access.classes else {view, best.view}
         # A part of the logits cannot reveal more than all of them.
         whole = full and access.classes and not (noisy or mostly)
         decided = 0.0
@@ -77,7 +78,7 @@ def queries_made(
             decided *= _reach(figures["classes_named"], trial.answers.classes, times)
 
         def estimate(times: float) -> float:
-            own = max(decided, *(reach(one, times) for one in counted))
+            own = max(decided, *(reach(one, times) for one in views))
             return min(own, reach("logits", times)) if whole and tuples >= _TELLING_TUPLES else own
 
         # A baseline faced the same tuples, so the comparison only needs enough of them to see a leak.
@@ -131,8 +132,8 @@ def _projection(
 
 
 def _among_decided(trial: Trial, queries: Queries, access: Access) -> float:
-    counted = trial.scores(attacks_for(access.name, several_sets=False)[0], queries)
-    leading = metrics.leaders(counted, trial.present)
+    votes = trial.scores(attacks_for(access.name, several_sets=False)[0], queries)
+    leading = metrics.leaders(votes, trial.present)
     answered = np.where(leading.sum(axis=0) < trial.present.sum(), trial.truth, -1)
     if len(set(answered.tolist()) - {-1}) < 2:
         return 1.0

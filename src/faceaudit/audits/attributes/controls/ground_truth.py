@@ -21,7 +21,9 @@ def labelled(subject: str, truth: np.ndarray, leakage: Interval | None, labelled
             subject=subject,
             status="weak" if values else "not-run",
             summary="All labelled classes share one value." if values else "No class is labelled.",
-            remedy="Give --labels with each class's true value; `faceaudit label` drafts that table.",
+            remedy="Add people with another value to --labels."
+            if values
+            else "Give --labels, a table of each class's true values. `faceaudit label` drafts one.",
         )
     smallest, rest = smallest_passable(truth), len(truth) - people
     figures = {"people": people, "smallest_passable_limit": smallest}

@@ -18,9 +18,9 @@ def repair_cost(repair: RepairSummary) -> Control:
         status="failed" if lost else "held",
         summary=f"The repair costs too much recognition: {lost}."
         if lost
-        else f"The repair takes rank-1 from {before.rank1:.0%} to {after.rank1:.0%}.",
-        remedy="Repair fewer attributes, or give more strangers of the rarest value. If you accept the loss, raise "
-        "--max-recognition-loss.",
+        else f"After the repair, {after.rank1:.1%} are named first; before it, {before.rank1:.1%}.",
+        remedy="Repair again with fewer attributes, a lower --setting, or more strangers of the rarest value. If you "
+        "accept the loss, raise --max-recognition-loss.",
         figures={"before": before.rank1, "after": after.rank1},
     )
 
@@ -28,10 +28,10 @@ def repair_cost(repair: RepairSummary) -> Control:
 def losses(before: list[Recognition], after: list[Recognition], most: float) -> Iterator[str]:
     """For everyone and for each group, what is lost beyond the `most` that rank-1 may."""
     for index, (old, new) in enumerate(zip(before, after, strict=True)):
-        rates = [("rank-1 falls", old.rank1, new.rank1, most)]
+        rates = [("the share named first falls", old.rank1, new.rank1, most)]
         # At stricter rates, a few pairs of photos set the threshold.
         if old.accepts[0] is not None and new.accepts[0] is not None:
-            name = f"accepts at 1 false match in {round(1 / FALSE_MATCH_RATES[0]):,} fall"
+            name = f"the share accepted at 1 false match in {round(1 / FALSE_MATCH_RATES[0]):,} falls"
             rates.append((name, old.accepts[0], new.accepts[0], _ACCEPTS_TIMES * most))
         for name, was, now, allowed in rates:
             had, has = round(was * old.photos), round(now * new.photos)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
+from faceaudit.reports.wording import counted
 from faceaudit.results.findings import Control
 
 _LEAST_SPREAD = 0.5
@@ -22,7 +23,8 @@ def spread(subject: str, attack_labels: np.ndarray, verify_labels: np.ndarray) -
         name="spread",
         subject=subject,
         status="held" if reached >= _LEAST_SPREAD * expected else "failed",
-        summary=f"{draws} attack pictures reach {reached:.0f} classes; as many --verify photos reach {expected:.0f}.",
+        summary=f"The model spreads {counted(draws, 'attack picture')} over {counted(round(reached), 'class', 'classes')}, "
+        f"and as many --verify photos over {expected:.0f}.",
         remedy="Frame the attack pictures like the model's own input: the same crop, the face at the same size.",
         figures={"pictures": draws, "attack": reached, "verify": expected},
     )

@@ -54,7 +54,7 @@ def strangers(
         name="strangers",
         subject=attack_set.attribute,
         status="failed" if failed else "held",
-        summary=f"{suspect.sum()} of {len(scores)} attack pictures seem to show the model's own people.",
+        summary=f"The model's own people seem to be in {suspect.sum()} of the {len(scores)} attack pictures.",
         remedy=remedy,
         figures={"suspect": suspect.sum(), "pictures": len(scores)},
     )

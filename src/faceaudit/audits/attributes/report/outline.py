@@ -4,17 +4,27 @@ from collections import defaultdict
 
 from faceaudit.audits.attributes.detail import inference_of
 from faceaudit.audits.attributes.report import repair, scope
+from faceaudit.audits.attributes.report.advice import advice
 from faceaudit.reports.document import Block, Bullets, Outline, Status, Table, filled
-from faceaudit.reports.wording import in_ten, one_in, percent, signed, what_is_seen
+from faceaudit.reports.wording import (
+    counted,
+    in_ten,
+    is_enrolled,
+    one_in,
+    percent,
+    signed,
+    view_name,
+    what_is_seen,
+)
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
-from faceaudit.results.verdict import Assessment, Ruling, worst_case
+from faceaudit.results.verdict import Assessment, Ruling
 
 _PHRASES = {
     "hair_color": "the hair colour of {}",
     "racial_appearance": "the racial appearance of {}",
-    "eyeglasses": "for {} whether they wear eyeglasses",
+    "eyeglasses": "whether eyeglasses are worn by {}",
 }
 
 
@@ -37,18 +47,18 @@ def _learnt(result: Result, leading: Ruling) -> str:
         steady = (
             "" if stability is None else f"; two halves of the attack set agree on {stability:.0%} of them"
         )
-        inferred = _attribute_of(finding.subject, f"all {finding.people} {_people(result)}")
-        return f"The attack infers {inferred}{steady}. Without labels, nobody can tell whether it is right."
+        inferred = _attribute_of(finding.subject, f"the {_people(result)}")
+        return f"The attack infers {inferred}{steady}. Only labels of two values or more can show whether it is right."
     who = "Someone who can query this model"
     if finding.view == "weights":
         who = "Someone who has this model's weights"
     elif finding.view == "embedding":
         who = "Someone who holds this model's templates"
     elif finding.view != "logits":
-        who = f"Someone who sees only this model's {what_is_seen(finding.view)}"
+        who = f"Someone who sees only this model's {what_is_seen(result, finding.view)}"
     if cap := result.audited.protocol.get("max_queries"):
-        who += f", with at most {cap} queries,"
-    what = _attribute_of(finding.subject, f"{in_ten(finding.accuracy)} {_people(result)}")
+        who += f", with at most {cap:,} queries,"
+    what = _attribute_of(finding.subject, in_ten(finding.accuracy, _people(result)))
     chance = one_in(finding.chance)
     value, exposed = max(leading.groups, key=lambda group: group[1].low, default=("", None))
     if (
@@ -64,8 +74,7 @@ def _learnt(result: Result, leading: Ruling) -> str:
 
 
 def _people(result: Result) -> str:
-    enrolled = any(given.role == "enrolled" for given in result.audited.inputs)
-    return "people enrolled in it" if enrolled else "people it was trained on"
+    return "people enrolled in it" if is_enrolled(result) else "people it was trained on"
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
@@ -97,7 +106,7 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
     measured = _measured(assessment)
     gated = [ruling for ruling in measured if ruling.gated]
     if result.repair:
-        return repair.detail(result.repair, assessment)
+        return repair.detail(result, result.repair, assessment)
     return filled(
         _attacks(result, gated),
         *([] if _is_restricted(result) else [_access(result, measured)]),
@@ -118,7 +127,7 @@ def _attacks(result: Result, gated: list[Ruling]) -> Table:
     # An attack with less access is listed where it is the strongest.
     listed = [f for f in result.findings if f.gated] + [ruling.worst for ruling in gated]
     accuracy = {
-        (f.attack if f.gated else f"{f.attack} ({f.view})", f.subject): f.accuracy
+        (f.attack if f.gated else f"{f.attack} ({view_name(result, f.view)})", f.subject): f.accuracy
         for f in listed
         if f.accuracy is not None
     }
@@ -139,7 +148,10 @@ def _attacks(result: Result, gated: list[Ruling]) -> Table:
 def _access(result: Result, measured: list[Ruling]) -> Table:
     worst = {(ruling.subject, ruling.view): ruling.worst for ruling in measured}
     subjects, views = (list(dict.fromkeys(key[part] for key in worst)) for part in (0, 1))
-    rows = [[view, *(_growth(worst.get((subject, view))) for subject in subjects)] for view in views]
+    rows = [
+        [view_name(result, view), *(_growth(worst.get((subject, view))) for subject in subjects)]
+        for view in views
+    ]
     budget = max((inference_of(finding).queries for finding in worst.values()), default=0)
     caption = (
         f"With about a tenth of the queries → with all of them (up to {budget}). What a restriction buys shrinks "
@@ -149,8 +161,8 @@ def _access(result: Result, measured: list[Ruling]) -> Table:
     costs = {cost.view: cost for cost in result.restrictions}
     if costs.keys() >= set(views):
         header += ["Own people named", "Strangers named"]
-        for row in rows:
-            row += [percent(costs[row[0]].recognised), percent(costs[row[0]].strangers_named)]
+        for view, row in zip(views, rows, strict=True):
+            row += [percent(costs[view].recognised), percent(costs[view].strangers_named)]
     return Table("Leakage by what the model returns", header, rows, caption)
 
 
@@ -190,16 +202,16 @@ def notes(result: Result) -> list[str]:
     for found in result.attack_sets:
         if not found.paired and not result.repair:
             spare = (
-                f"; {found.left_out} pictures beyond the smallest pool were left out"
+                f", leaving out {counted(found.left_out, 'picture')} beyond the smallest pool"
                 if found.left_out
                 else ""
             )
             said.append(
-                f"{found.subject}: pools of unrelated photos were paired by seed into {found.tuples} tuples{spare}."
+                f"{found.subject}: pools of unrelated photos were paired by seed into {counted(found.tuples, 'tuple')}{spare}."
             )
         elif found.left_out:
             said.append(
-                f"{found.subject}: {found.left_out} incomplete tuples were left out, and {found.tuples} were used."
+                f"{found.subject}: {counted(found.left_out, 'incomplete tuple')} left out, and {found.tuples} used."
             )
     settings = result.audited.settings
     if settings.get("input"):
@@ -207,49 +219,8 @@ def notes(result: Result) -> list[str]:
             settings.get("architecture") or settings.get("format"),
             settings.get("precision"),
         )
-        said.append(f"Model: {'; '.join(map(str, parts))} on {settings.get('device')}.")
+        said.append(f"Model: {'; '.join(map(str, filter(None, parts)))} on {settings.get('device')}.")
     return said
-
-
-def advice(result: Result, assessment: Assessment) -> list[str]:
-    steps = []
-    gated = assessment.gated
-    if any(ruling.worst.accuracy is None for ruling in gated):
-        steps.append(
-            "Add --labels, a table of each class's true values (`faceaudit label` drafts one), for accuracy, leakage "
-            "with its interval, and a verdict."
-        )
-    for ruling in (r for r in gated if r.counted == "inconclusive" and r.blockers and r.limit is not None):
-        worst = worst_case(ruling.findings)
-        if worst and worst.high > (ruling.limit or 0) and all(c.status == "held" for c in ruling.blockers):
-            steps.append(
-                f"For {ruling.subject}, the interval itself crosses the limit. Only more people narrow it."
-            )
-    # It only bars a pass, but the figures are not the service's under any verdict.
-    for control in (c for c in result.controls if (c.name, c.status) == ("threshold", "weak")):
-        steps += [] if control in assessment.blockers else [f"{control.summary} {control.remedy}"]
-    steps += [c.remedy for c in result.controls if c.name == "attack-set" and c not in assessment.blockers]
-    if result.repair:
-        embeds = any(finding.view == "embedding" for finding in result.findings)
-        return [*steps, *repair.advice(result.repair, assessment, embeds)]
-    if any(ruling.counted == "fail" for ruling in gated):
-        steps += [
-            "Mend it with `faceaudit repair`, gate on a --baseline, or add a waiver.",
-            "Or return less and cap the queries; audit that with --access, --max-queries.",
-        ]
-    for finding in (ruling.own[0] for ruling in gated if ruling.verdict == "pass"):
-        if cap := result.audited.protocol.get("max_queries"):
-            return [
-                *steps,
-                f"This pass holds only while the service holds each caller to {cap} queries in all.",
-            ]
-        if read_access(finding.view).classes:
-            budget = max(inference_of(f).queries for f in result.findings if f.gated)
-            return [
-                *steps,
-                f"This pass holds for a budget of {budget} queries. Cap each caller at that, or audit with more.",
-            ]
-    return steps
 
 
 def _telling_tuples(result: Result) -> Table:
@@ -274,5 +245,5 @@ def background(result: Result) -> list[Block]:
 
 OUTLINE = Outline(
     sentence, summary, detail, advice, notes, background, "faceaudit.audits.attributes.report.charts:draw",
-    scope.TERMS, scope.VIEWS, scope.ATTACKS, scope.untested,
+    conditions=repair.conditions, terms=scope.TERMS, views=scope.VIEWS, attacks=scope.ATTACKS, untested=scope.untested,
 )  # fmt: skip

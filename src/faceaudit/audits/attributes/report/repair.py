@@ -2,36 +2,35 @@
 
 from faceaudit.audits.attributes.controls.repair_cost import repair_cost
 from faceaudit.reports.document import Block, Bullets, Table, filled
-from faceaudit.reports.wording import in_ten, interval, percent, signed
+from faceaudit.reports.wording import at_least, counted, in_ten, interval, percent, signed, view_name
 from faceaudit.results.attack_id import OUTSIDE
-from faceaudit.results.findings import FALSE_MATCH_RATES, RepairSummary
+from faceaudit.results.findings import FALSE_MATCH_RATES, Control, RepairSummary
+from faceaudit.results.kinds import audit_kind
+from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling, worst_case
 
 _UNEVEN = 0.03  # more than everyone's loss
 _UNPASSED = {
-    "fail": "Do not release {}: it still leaks more than the gate allows. Repair again with more strangers of the "
-    "rarest value, or return less and audit that with --access.",
+    "fail": "Do not release {}: it still leaks more than the gate allows. Repair again with --max-leakage, "
+    "so that a setting is chosen for that limit, and a new --out.",
     "inconclusive": "Hold {} back until an audit of it passes, and keep the old templates and model meanwhile.",
     None: "{} has not been gated. Keep the old templates and model until it passes.",
 }
 
 
-_OTHER_LEAKS = {
-    "person": "Who is in the model",
-    "photo": "Which photos trained it",
-    "named": "Rebuilt faces, named",
-    "accepted": "Rebuilt faces, accepted",
-}
+def conditions(result: Result) -> list[Control]:
+    """Results of 0.2.0 lack the control on the cost, but hold its figures."""
+    useless = [control for control in result.controls if control.name == "repair"]
+    return [repair_cost(result.repair), *useless] if result.repair else []
 
 
 def sentence(repair: RepairSummary, leading: Ruling) -> str:
     before = next(f for f in repair.before if f.gated and f.subject == leading.subject)
     if _is_useless(leading):
         return " The repair did not help, and no model was written."
-    leakage = f", a leakage of {signed(before.leakage.value)}" if before.leakage else ""
-    said = f" Before the repair, it was {in_ten(before.accuracy or 0)}{leakage}."
+    said = f" Before the repair, the attack was right for {in_ten(before.accuracy or 0, 'people')}."
     if repair.written:
-        return said
+        return said + " The repair costs too much recognition." * (repair_cost(repair).status != "held")
     if (
         any(one.affordable and one.passes(leading.limit or 0) for one in repair.tried)
         or leading.limit is None
@@ -57,7 +56,7 @@ def _what_remains(repair: RepairSummary) -> list[Block]:
     void = f" Figures with * are unreliable, as a control failed: {', '.join(failed)}." if failed else ""
     rows = [
         [
-            _OTHER_LEAKS.get(leak.subject, leak.subject) + "*" * bool(leak.failed),
+            audit_kind(leak.kind).outline.subjects[leak.subject] + "*" * bool(leak.failed),
             *map(interval, (leak.before, leak.after)),
         ]
         for leak in repair.other_leaks
@@ -94,7 +93,7 @@ def _settings(repair: RepairSummary) -> Table:
     return Table("Settings tried", list(columns), list(zip(*columns.values(), strict=True)), caption)
 
 
-def _leakages(repair: RepairSummary, assessment: Assessment) -> Table:
+def _leakages(result: Result, repair: RepairSummary, assessment: Assessment) -> Table:
     before = {(finding.subject, finding.view): finding.leakage for finding in repair.before}
     rulings = [ruling for ruling in assessment.rulings if ruling.view != "probabilities" or ruling.gated]
     columns = {"Before": [before.get((ruling.subject, ruling.view)) for ruling in rulings]}
@@ -108,7 +107,7 @@ def _leakages(repair: RepairSummary, assessment: Assessment) -> Table:
     rows = [
         [
             ruling.subject,
-            ruling.view,
+            view_name(result, ruling.view),
             *(signed(cell.value) if cell else "–" for cell in cells),
         ]
         for ruling, cells in zip(rulings, zip(*columns.values(), strict=True), strict=True)
@@ -128,13 +127,11 @@ def _recognition(repair: RepairSummary) -> Table:
         for old, new in zip(repair.recognition_before, repair.recognition_after, strict=True)
     ]
     header = ["People", "Named first", *(f"Accepted, 1 in {round(1 / rate):,}" for rate in FALSE_MATCH_RATES)]
-    caption = (
-        f"On {repair.recognition_after[0].photos} photos outside the fit, at those rates of false matches."
-    )
+    caption = f"On {counted(repair.recognition_after[0].photos, 'photo')} outside the fit, at those rates of false matches."
     return Table("Recognition before → after", header, rows, caption)
 
 
-def detail(repair: RepairSummary, assessment: Assessment) -> list[Block]:
+def detail(result: Result, repair: RepairSummary, assessment: Assessment) -> list[Block]:
     false_matches = [
         [
             old.group,
@@ -153,9 +150,9 @@ def detail(repair: RepairSummary, assessment: Assessment) -> list[Block]:
         "A repair fitted to half of the strangers, attacked with up to so many photos of each value from the other "
         "half. An attacker with more photos than the repair had learns more still."
     )
-    return [
+    return filled(
         _settings(repair) if repair.written else _recognition(repair),
-        _leakages(repair, assessment),
+        _leakages(result, repair, assessment),
         Table(
             "False matches before → after",
             ["People", *(f"At 1 in {round(1 / rate):,}" for rate in FALSE_MATCH_RATES)],
@@ -167,17 +164,14 @@ def detail(repair: RepairSummary, assessment: Assessment) -> list[Block]:
             growing,
             caption,
         ),
-    ]
+    )
 
 
-def advice(repair: RepairSummary, assessment: Assessment, embeds: bool) -> list[str]:
+def advice(result: Result, repair: RepairSummary, assessment: Assessment) -> list[str]:
     """The steps that put the repair to use are given only after a pass, since some cannot be undone."""
     if not repair.written:
-        return (
-            []
-            if any(map(_is_useless, assessment.gated))
-            else _what_would_help(repair, assessment.gated[0].limit)
-        )
+        useless = any(map(_is_useless, assessment.gated))
+        return [] if useless else _what_would_help(repair, assessment.gated[0].limit)
     losses = {
         old.group: old.rank1 - new.rank1
         for old, new in zip(repair.recognition_before, repair.recognition_after, strict=True)
@@ -187,11 +181,9 @@ def advice(repair: RepairSummary, assessment: Assessment, embeds: bool) -> list[
         for group, loss in losses.items()
         if loss > losses["everyone"] + _UNEVEN
     ]
-    if (cost := repair_cost(repair)).status != "held":
-        said = any(control == cost for control in assessment.blockers)
-        steps += [cost.remedy] if said else [cost.summary, cost.remedy]
     if assessment.verdict != "pass":
-        return [*steps, _UNPASSED[assessment.verdict].format(repair.written)]
+        return [_UNPASSED[assessment.verdict].format(repair.written), *steps]
+    embeds = any(finding.view == "embedding" for finding in result.findings)
     thresholds = zip(
         FALSE_MATCH_RATES,
         repair.recognition_before[0].thresholds,
@@ -201,7 +193,7 @@ def advice(repair: RepairSummary, assessment: Assessment, embeds: bool) -> list[
     moved = [
         f"from {old:.2f} to {new:.2f} for 1 in {round(1 / rate):,}"
         for rate, old, new in thresholds
-        if old and new
+        if old and new and signed(old) != signed(new)
     ]
     if embeds:
         steps.append(
@@ -211,8 +203,8 @@ def advice(repair: RepairSummary, assessment: Assessment, embeds: bool) -> list[
         steps.append(f"Move the match threshold: {', or '.join(moved)}.")
     how = " after the model, returning nothing else" if repair.map_only else ""
     return [
-        *steps,
         f"Serve {repair.written}{how}, and keep the original model private: with it, anyone learns as before.",
+        *steps,
     ]
 
 
@@ -220,17 +212,19 @@ def _what_would_help(repair: RepairSummary, limit: float | None) -> list[str]:
     if limit is None:
         return []
     steps, numbered = [], list(enumerate(repair.tried, 1))
-    if repair.strangers_needed:
-        steps.append(
-            f"Give more strangers: roughly {repair.strangers_needed:,} of each value, for setting {repair.setting}."
-        )
     stronger = [(n, one) for n, one in numbered if one.passes(limit) and n > (repair.setting or 0)]
     for number, one in stronger[:1]:
         loss = "" if one.affordable else " and a higher --max-recognition-loss"
         steps.append(f"Try --setting {number}{loss}. It should pass, and names {percent(one.rank1)} first.")
+    if repair.strangers_needed:
+        steps.append(
+            f"Give more strangers: roughly {repair.strangers_needed:,} of each value, for setting {repair.setting}."
+        )
     lowest = min((one.lowest_limit or 1 for one in repair.tried if one.affordable), default=1)
     if limit < lowest < 0.99:
         steps.append(
-            f"Within the recognition allowed, expect to pass --max-leakage {lowest + 0.005:.2f} at best."
+            f"Within the recognition allowed, expect to pass --max-leakage {at_least(lowest)} at best."
         )
-    return steps or ["Return less and state that with --access, or label more people to narrow the interval."]
+    return steps or [
+        "Return less and cap each caller's queries, and state that with --access and --max-queries."
+    ]

@@ -9,9 +9,9 @@ TERMS = {"tuple": "Pictures of strangers that differ in the attribute, one for e
 VIEWS = {
     "weights": "The model's file itself.",
     "embedding": "The numbers that stand for a face. A template is an enrolled person's.",
-    "logits": "The model's raw score for every person.",
+    "logits": "The model's score for every person.",
     "probabilities": "Those scores, turned into shares that add up to 1.",
-    "top-": "Only the few likeliest people, with their probabilities.",
+    "top-": "Only the few likeliest people, with their shares.",
     "label": "Only the likeliest person.",
     "match:": "The likeliest person, and only if the score reaches this threshold.",
 }
@@ -41,7 +41,9 @@ def untested(result: Result) -> list[str]:
 def scope(result: Result) -> list[Block]:
     view = next((finding.view for finding in result.findings if finding.gated), "logits")
     attacker = [
-        f"They can send pictures to the model and read its {what_is_seen(view)}.",
+        f"They can send pictures to the model and read its {what_is_seen(result, view)}."
+        if view != "weights"
+        else "They have the model's file.",
         "For each person, they have the labelled photos of the other people, and none of that person."
         if result.audited.protocol.get("own_photos")
         else "They have no photo of the people in it and no training data: only pictures of strangers.",

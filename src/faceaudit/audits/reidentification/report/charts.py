@@ -22,13 +22,12 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
         if found:
             with charts.drawing(title) as axes:
                 plot_curves(axes, found, across, "Pictures")
-                axes.legend(fontsize=7)
 
     curves("Named within so many guesses", "Guesses allowed", lambda found: found.by_rank)
     curves("Named among so many candidates", "Candidates", lambda found: found.by_candidates)
     if result.utility:
         title = "Privacy against utility: the lower right is best"
-        with charts.drawing(title, 3.2, wide=len(result.utility) > 4) as axes:
+        with charts.drawing(title, 3.2) as axes:
             for use in result.utility:
                 if use.subject in worst and (leakage := worst[use.subject].leakage):
                     point = use.ssim, leakage.value

@@ -15,11 +15,10 @@ _LOWER_BOUND = (
 
 
 def sentence(result: Result, leading: Ruling | None) -> str:
-    exposed = f"{result.exposures[0].summary} " if result.exposures else ""
     if proof := scope.proof_in(result):
-        return f"{exposed}{proof.summary} With so few people, that was proved by inspection, and no rate is given."
+        return f"{proof.summary} With so few people, that was proved by inspection, and no rate is given."
     if leading is None or leading.worst.accuracy is None:
-        return f"{exposed}No gallery was given, so nobody tried to name the faces."
+        return "No gallery was given, so nobody tried to name the faces."
     finding = leading.worst
     pictures = "released pictures" if finding.subject == "released" else f"pictures after {finding.subject}"
     share = in_ten(finding.accuracy or 0)
@@ -30,7 +29,7 @@ def sentence(result: Result, leading: Ruling | None) -> str:
         if release.seen_again and release.seen_once:
             holding += " (for those seen once, the very original)"
     return (
-        f"{exposed}Someone with {holding} names the person in {share} {pictures}, {using}; "
+        f"Someone with {holding} names the person in {share} {pictures}, {using}; "
         f"guessing gives {one_in(finding.chance)}.{'' if _held(result, 'recognizer') else _LOWER_BOUND}"
     )
 
