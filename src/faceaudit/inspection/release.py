@@ -160,7 +160,9 @@ class Release:
             summary = "With no face detector, nothing looked for bystanders left untouched."
             remedy = "Give --detector FILE."
         elif doubtful:
-            summary = f"In {counted(doubtful, 'picture')} with no face found, something was changed, but not the centre."
+            summary = (
+                f"In {counted(doubtful, 'picture')} with no face found, something off the centre was changed."
+            )
             remedy = "Show where the faces are, with --faces FILE."
         return Control(
             name="untouched-faces", status="not-run" if remedy else "held", summary=summary, remedy=remedy

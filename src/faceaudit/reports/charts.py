@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import PercentFormatter
 
 from faceaudit.reports.document import status_of
 from faceaudit.reports.text import one_line
-from faceaudit.reports.wording import view_name
+from faceaudit.reports.wording import subject_name, view_name
 from faceaudit.results.findings import Point, RepairSummary
 from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
@@ -92,7 +92,7 @@ def short_label(text: str, most: int = 32) -> str:
 def _leakages(axes: Axes, rulings: list[Ruling], result: Result) -> None:
     label = "the limit"
     for row, ruling in enumerate(rulings):
-        name = f"{short_label(ruling.subject, 24)} ({view_name(result, ruling.view)})"
+        name = f"{short_label(subject_name(result, ruling.subject), 24)} ({view_name(result, ruling.view)})"
         axes.text(0, row - 0.25, name, transform=axes.get_yaxis_transform())
         if worst := worst_case(ruling.findings):
             colour = COLOURS[status_of(ruling, bool(result.exposures)).tone]
@@ -109,22 +109,13 @@ def _leakages(axes: Axes, rulings: list[Ruling], result: Result) -> None:
 
 def _trade_off(axes: Axes, repair: RepairSummary, limit: float | None) -> None:
     named = [one.rank1 for one in repair.tried]
+    leakages = [one.leakage for one in repair.tried]
     lowest = [one.lowest_limit or 0 for one in repair.tried]
     axes.plot(named, lowest, "_", color="grey", label="lowest limit that it should pass")
-    axes.vlines(named, [one.leakage for one in repair.tried], lowest, color="grey", linewidth=0.5)
-    labels: dict[tuple[float, float], list[str]] = {}
-    for number, one in enumerate(repair.tried, 1):
-        chosen = number == repair.setting
-        axes.plot(
-            one.rank1,
-            one.leakage,
-            "*" if chosen else "o",
-            color=COLOURS[None],
-            markersize=13 if chosen else 5,
-        )
-        labels.setdefault((one.rank1, round(one.leakage, 2)), []).append(str(number))
-    for point, numbers in labels.items():
-        axes.annotate(", ".join(numbers), point, (-6, -10), textcoords="offset points", ha="right")
+    axes.vlines(named, leakages, lowest, color="grey", linewidth=0.5)
+    chosen = repair.tried[(repair.setting or 1) - 1]
+    axes.plot(named, leakages, "o", color=COLOURS[None], markersize=4, label="the settings")
+    axes.plot(chosen.rank1, chosen.leakage, "*", color=COLOURS[None], markersize=14)
     if limit is not None:
         axes.axhline(limit, color="black", linestyle="--", linewidth=1, label="limit on leakage")
     least = repair.recognition_before[0].rank1 - repair.max_loss
@@ -142,7 +133,12 @@ def plot_curves(axes: Axes, curves: dict[str, list[Point]], across: str, up: str
     for line, names in alike.items():
         axes.plot([p.x for p in line], [p.accuracy for p in line], marker=".", label=" = ".join(names))
     axes.set(xscale="log", xlabel=across, ylabel=up, ylim=(0, 1.02))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    across_all = sorted({point.x for line in alike for point in line}, reverse=True)
+    ticks = across_all[:1]
+    for x in across_all:  # those that are far enough apart to be read
+        if ticks[-1] / x > (across_all[0] / across_all[-1]) ** 0.15:
+            ticks.append(x)
+    axes.set_xticks(ticks, [f"{x:,}" for x in ticks])
     axes.minorticks_off()
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.25)

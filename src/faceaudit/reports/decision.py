@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from faceaudit.errors import some
 from faceaudit.reports.glossary import CLAIMS
-from faceaudit.reports.wording import at_least, signed, view_name
+from faceaudit.reports.wording import at_least, signed, subject_name, view_name
 from faceaudit.results.findings import Control
 from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
@@ -29,17 +29,20 @@ def caveat(result: Result, assessment: Assessment) -> str:
         return "No limit was set, so this is a measurement and not a pass."
     conditions = audit_kind(result.kind).outline.conditions(result)
     doubts = {c.status for c in _blockers(result, assessment) if c not in conditions}
-    if assessment.verdict != "inconclusive" or not doubts:
-        return ""
     if "failed" in doubts:
-        return "A check on the audit itself failed, so do not rely on its figures."
-    return "The audit could have missed a larger leak."
+        return "A check on the audit itself failed, so its figures may be far off."
+    return (
+        "The audit could have missed a larger leak."
+        if doubts and assessment.verdict == "inconclusive"
+        else ""
+    )
 
 
 def _blockers(result: Result, assessment: Assessment) -> list[Control]:
     """Those that failed come first. An exposure, like a leak that was found, stands whatever was left undone."""
     restated = {c.name: c for c in audit_kind(result.kind).outline.conditions(result)}
     blockers = [restated.get(control.name, control) for control in assessment.blockers]
+    blockers.sort(key=lambda control: control.subject is not None)  # a fault in the whole causes others
     failed = [control for control in blockers if control.status == "failed"]
     return failed if result.exposures else [*failed, *(c for c in blockers if c not in failed)]
 
@@ -55,7 +58,7 @@ def _by_text(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 def reasons(result: Result, assessment: Assessment) -> list[str]:
     def about(ruling: Ruling) -> str:
         several = len({one.view for one in assessment.gated}) > 1
-        return f"{ruling.subject} ({view_name(result, ruling.view)})" if several else ruling.subject
+        return subject_name(result, ruling.subject) + f" ({view_name(result, ruling.view)})" * several
 
     def said(rulings: Iterable[Ruling]) -> list[str]:
         found = _by_text((_reason(ruling), about(ruling)) for ruling in rulings)
@@ -64,7 +67,7 @@ def reasons(result: Result, assessment: Assessment) -> list[str]:
     leaking = sorted(filter(leaks_too_much, assessment.gated), key=lambda ruling: ruling.counted != "fail")
     others = [r for r in assessment.gated if r.counted == assessment.verdict and not r.blockers]
     items = [exposure.summary for exposure in result.exposures]
-    items += said(leaking) + _obstacles(_blockers(result, assessment))
+    items += said(leaking) + _obstacles(result, _blockers(result, assessment))
     items += said(r for r in (*others, *_unsettled(result, assessment)) if r.verdict and r not in leaking)
     if assessment.verdict == "inconclusive" and result.gate.is_set and not assessment.gated:
         compared = "The methods were compared, but the limit holds only one that is named with --method."
@@ -77,7 +80,7 @@ def reasons(result: Result, assessment: Assessment) -> list[str]:
 def _reason(ruling: Ruling) -> str:
     worst = worst_case(ruling.findings)
     if worst and ruling.verdict == "inconclusive" and leaks_too_much(ruling):
-        return f"leakage is probably over the limit of {ruling.limit:g}, though it could be as low as {signed(worst.low)}"
+        return f"leakage is probably over the limit of {ruling.limit:g}, but could be as low as {signed(worst.low)}"
     if worst and ruling.verdict == "inconclusive" and ruling.blockers:
         return f"leakage could also be as high as {signed(worst.high)}, over the limit of {ruling.limit:g}"
     return ruling.reason + (", but that is waived" if ruling.waiver and ruling.verdict != "pass" else "")
@@ -95,7 +98,7 @@ def _unsettled(result: Result, assessment: Assessment) -> list[Ruling]:
     return [] if result.exposures else list(filter(is_wide, undecided))
 
 
-def _obstacles(blockers: list[Control]) -> list[str]:
+def _obstacles(result: Result, blockers: list[Control]) -> list[str]:
     def told(control: Control) -> str:
         claim = f" has not shown that {CLAIMS[control.name]}." if control.name in CLAIMS else ":"
         said = f"Control `{control.name}`{claim} {control.summary}"
@@ -107,7 +110,7 @@ def _obstacles(blockers: list[Control]) -> list[str]:
             return f"{said} That supports only limits under {signed(control.ceiling or 0)}."
         return f"{said} That supports only limits of {at_least(control.floor)} or more."
 
-    found = _by_text((told(control), control.subject or "") for control in blockers)
+    found = _by_text((told(control), subject_name(result, control.subject or "")) for control in blockers)
     return [f"{some(subjects)}: {text}" if all(subjects) else text for text, subjects in found.items()]
 
 
@@ -115,7 +118,8 @@ def next_steps(result: Result, assessment: Assessment) -> list[str]:
     advice = audit_kind(result.kind).outline.advice(result, assessment)
     remedies = [control.remedy for control in _blockers(result, assessment)]
     remedies += _narrowing(_unsettled(result, assessment))
-    if result.exposures or any(map(leaks_too_much, assessment.gated)):
+    unwritten = result.repair and not result.repair.written and result.gate.is_set
+    if result.exposures or unwritten or any(map(leaks_too_much, assessment.gated)):
         steps = [exposure.remedy for exposure in result.exposures]
         steps += [*advice, *remedies, *_accepting(result, assessment)]
     elif assessment.verdict == "pass":
@@ -146,13 +150,16 @@ def _accepting(result: Result, assessment: Assessment) -> list[str]:
         return []
     if all(ruling.limit is None for ruling in failing):
         return ["To accept the rise, make this result the baseline."]
-    return [f"To accept the risk, add a waiver to faceaudit.toml. Or audit with no limit, and {_BASELINE}."]
+    subjects = some((f"`{ruling.subject}`" for ruling in failing), 3)
+    return [
+        f"To accept the risk, add a waiver for {subjects} to faceaudit.toml. Or drop the limit and {_BASELINE}."
+    ]
 
 
 def _after_a_pass(result: Result, assessment: Assessment, advised: bool) -> list[str]:
     if waived := [r.waiver for r in assessment.gated if r.waiver and r.verdict != "pass"]:
         first = min(waived, key=lambda waiver: waiver.until)
-        return [f"Mend the leak of {first.subject} by {first.until}, when its waiver ends."]
+        return [f"Mend the leak by {first.until}, when the waiver for `{first.subject}` ends."]
     if any(ruling.rise and ruling.rise.value > 0 for ruling in assessment.gated):
         return [
             "Keep the present baseline, which leaked less. Rises too small to prove add up if it moves each time."

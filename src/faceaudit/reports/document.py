@@ -58,7 +58,7 @@ type Block = Table | Bullets
 
 @dataclass(frozen=True)
 class Section:
-    """One result. `decision` is enough to act on, `summary` and `detail` support it, and `background` is for the record."""
+    """One result. `decision` is enough to act on, `summary` and `detail` support it, `background` is the record."""
 
     name: str
     verdict: Verdict | None
@@ -98,7 +98,7 @@ class Outline:
     charts: str | None = None  # `module:function` that draws them, imported only for HTML
     # Its controls on something other than the audit's power to find a leak, as they should read.
     conditions: Callable[[Result], list[Control]] = lambda result: []
-    subjects: Mapping[str, str] = field(default_factory=dict)  # their plain names, for beside other audits'
+    subjects: Mapping[str, str] = field(default_factory=dict)  # their plain names
     # For the glossary: words that it always explains, and those for the views and attacks that occur.
     terms: Mapping[str, str] = field(default_factory=dict)
     views: Mapping[str, str] = field(default_factory=dict)

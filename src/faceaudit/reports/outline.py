@@ -8,7 +8,7 @@ from faceaudit.reports.decision import caveat, next_steps, reasons
 from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled, status_of
 from faceaudit.reports.dossier import dossiers
 from faceaudit.reports.glossary import CHOOSING_A_LIMIT, explained_words
-from faceaudit.reports.wording import audited_name, interval, percent, signed, view_name
+from faceaudit.reports.wording import audited_name, interval, percent, signed, subject_name, view_name
 from faceaudit.results.kinds import AUDIT_KINDS, audit_kind
 from faceaudit.results.result import Result, Verdict
 from faceaudit.results.verdict import (
@@ -72,7 +72,7 @@ def _side_by_side(results: Sequence[Result], assessments: list[Assessment], name
     for result, assessment, name in zip(results, assessments, names, strict=True):
         rows += [[f"exposure: {one.kind}", name, "", Status("fail", "fail")] for one in result.exposures]
         for ruling in assessment.shown:
-            subject = audit_kind(result.kind).outline.subjects.get(ruling.subject, ruling.subject)
+            subject = subject_name(result, ruling.subject)
             view = "" if ruling.view == "logits" else f" ({view_name(result, ruling.view)})"
             status = status_of(ruling, bool(result.exposures))
             rows.append([subject + view, name, interval(worst_case(ruling.findings)), status])
@@ -120,9 +120,8 @@ def _sentence(result: Result, assessment: Assessment) -> str:
     said = [f"{exposure.summary} That alone fails the gate." for exposure in result.exposures[:1]]
     said.append(audit_kind(result.kind).outline.sentence(result, leading))
     if leading and leading.rise and leading.verdict in ("pass", "fail"):
-        said.append(
-            f"That is {'more than in' if leading.rise.low > 0 else 'no clear rise over'} the baseline."
-        )
+        change = "is larger than in" if leading.rise.low > 0 else "shows no clear rise over"
+        said.append(f"The leak {change} the baseline.")
     said.append(caveat(result, assessment))
     if scopes := [f"for {r.subject}, {scope}" for r in shown if (scope := out_of_scope(result, r.subject))]:
         said.append(f"This covers the labelled people only: {some(scopes, 2)}.")
@@ -166,7 +165,7 @@ def _leakages(result: Result, rulings: list[Ruling]) -> Table:
         rows.setdefault((r.subject, worst_case(r.findings), r.limit, r.rise, status_of(r)), []).append(r)
     measured = [alike[0] for alike in rows.values()]
     columns: dict[str, list[str | Status]] = {
-        audit_kind(result.kind).subject: [r.subject for r in measured],
+        audit_kind(result.kind).subject: [subject_name(result, r.subject) for r in measured],
         "View": [", ".join(view_name(result, r.view) for r in alike) for alike in rows.values()],
         "Accuracy": [percent(r.worst.accuracy) for r in measured],
         "Guessing": [percent(r.worst.chance) for r in measured],

@@ -52,7 +52,7 @@ def show(
         kept[tallest] -= 1
         heights[tallest] = height(_drawn(needed[tallest], kept[tallest]))
     room -= sum(heights)
-    shown = list(map(_drawn, needed, kept))
+    shown = list(map(_drawn, needed, kept, strict=True))
     whole = len(results) == 1 and kept == list(map(_length, needed))
     for block in (block for part in parts if part != "advice" for block in getattr(section, part)):
         if (lines := height(drawn := _drawn(block))) <= room:

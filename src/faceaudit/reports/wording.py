@@ -4,6 +4,7 @@ import math
 
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Interval
+from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
 
 _OF_EMBEDDINGS = {"logits": "scores", "probabilities": "relative scores"}
@@ -58,6 +59,10 @@ def audited_name(result: Result) -> str:
 def is_enrolled(result: Result) -> bool:
     """The model's people were enrolled in it, and did not train it."""
     return any(given.role == "enrolled" for given in result.audited.inputs)
+
+
+def subject_name(result: Result, subject: str) -> str:
+    return audit_kind(result.kind).outline.subjects.get(subject, subject)
 
 
 def view_name(result: Result, view: str) -> str:

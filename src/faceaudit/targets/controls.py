@@ -8,6 +8,7 @@ import numpy as np
 from faceaudit.models.model import Preprocessing
 from faceaudit.recognition.gallery import unit
 from faceaudit.recognition.matching import standardised
+from faceaudit.reports.wording import counted
 from faceaudit.results.findings import Control, ControlStatus
 from faceaudit.results.intervals import clustered_leakage
 from faceaudit.targets.assignment import Standings, better_assignment, is_graded, unknown_share
@@ -50,7 +51,7 @@ def recognition(target: Target, better: Preprocessing | None = None, unaligned: 
     leakage = clustered_leakage(hits, classes, chance)
     standings = Standings.of(as_logits(logits.copy()), classes)
     stored = target.enrolment and target.enrolment.bias is None and not target.enrolled_photos
-    summary = f"The model names {hits.mean():.1%} of {len(hits)} --verify photos"
+    summary = f"The model names {hits.mean():.1%} of {counted(len(hits), '--verify photo')}"
     status: ControlStatus = "held"
     remedy = ""
     if better:
@@ -86,6 +87,7 @@ def recognition(target: Target, better: Preprocessing | None = None, unaligned: 
         )
     elif leakage.low < _LEAST_RECOGNITION / 2:
         status, remedy = "weak", "Give --verify photos of more classes."
+        summary = f"{summary}, but they show too few people to be sure"
     figures = {"accuracy": hits.mean(), "chance": chance, "photos": len(hits)}
     return Control(name="recognition", status=status, summary=f"{summary}.", remedy=remedy, figures=figures)
 

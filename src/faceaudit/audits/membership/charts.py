@@ -4,6 +4,7 @@ from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from faceaudit.audits.membership.detail import membership_of
 from faceaudit.reports.charts import Charts
+from faceaudit.reports.wording import subject_name
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment
 
@@ -13,7 +14,9 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
         curves = {finding.attack: membership_of(finding).found for finding in ruling.own}
         if not (rates := sorted({found.rate for curve in curves.values() for found in curve})):
             continue
-        with charts.drawing(f"{ruling.subject}: found against false positives") as axes:
+        with charts.drawing(
+            f"{subject_name(result, ruling.subject).capitalize()}: found against false positives"
+        ) as axes:
             for attack, curve in curves.items():
                 axes.plot([one.rate for one in curve], [one.share.value for one in curve], ".-", label=attack)
             axes.plot(rates, rates, color="grey", linestyle=":", label="guessing")

@@ -16,6 +16,7 @@ from faceaudit.reports.wording import counted, in_ten, interval, is_enrolled, pe
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling
 
+_SUBJECTS = {PERSON: "who is in the model", PHOTO: "which photos trained it"}
 _TERMS = {
     "person": "Is this person in the model? It is asked with photos that the model has not seen.",
     "photo": "Was this very photo trained on? It is set against fresh photos of the same people.",
@@ -65,9 +66,9 @@ def summary(result: Result, assessment: Assessment) -> list[Block]:
                 rate: _best([one for one in details if one.photos == photos], rate) for rate in LEADING_RATES
             }
             lacking |= {rate for rate in best if not best[rate]}
-            rows.append([ruling.subject, counted(photos, "photo"), *map(_share, best.values())])
+            rows.append([_SUBJECTS[ruling.subject], counted(photos, "photo"), *map(_share, best.values())])
         exposed += [
-            f"{ruling.subject}: of the {group.people} {group.name}, {group.found:.0%} are found at 1% false positives."
+            f"{_SUBJECTS[ruling.subject]}: at 1% false positives, {group.found:.0%} are found among {group.name}."
             for group in _groups(ruling)[:1]
             if group.leakage.low > 0
         ]
@@ -117,7 +118,7 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
     )
     header = ["Question", "Returned", "Attack", "AUC", "At 1%", "At 0.1%"]
     return filled(
-        Table("Groups", ["Question", "Group", "People", "Found", "Leakage"], groups, caption),
+        Table("Groups", ["Question", "Group", "People", "Found", "Leakage"], groups, caption, folded=True),
         Table("Each attack", header, attacks, folded=True),
     )
 
@@ -129,7 +130,7 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         without = "with no --enrolled" if is_enrolled(result) else "cut off before its last layer"
         steps.append(
             "A model that names its people shows who they are, and returning less only slows the attacker. Release "
-            f"it without them, as an embedding model, and audit that: {without}."
+            f"only the model that gives embeddings, and audit it {without}."
         )
     if PHOTO in failed or (failed and not steps):
         steps.append("Train with more people, more augmentation or differential privacy, and audit again.")
@@ -175,5 +176,5 @@ def background(result: Result) -> list[Block]:
 
 OUTLINE = Outline(
     sentence, summary, detail, advice, notes, background, "faceaudit.audits.membership.charts:draw", terms=_TERMS,
-    attacks=_ATTACKS, untested=untested, subjects={PERSON: "who is in the model", PHOTO: "which photos trained it"},
+    attacks=_ATTACKS, untested=untested, subjects=_SUBJECTS,
 )  # fmt: skip

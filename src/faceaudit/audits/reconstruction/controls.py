@@ -82,12 +82,15 @@ def strangers(judge: Judge, inverter: Inverter, photos: Sequence[Path]) -> Contr
     found = int(np.sum(cosines.diagonal() > min(impostor_threshold(cosines, _SAME_PERSON), 0.98)))
     status: ControlStatus = "held" if len(photos) >= LEAST_STRANGERS else "weak"
     remedy = f"Give --strangers {LEAST_STRANGERS} photos or more. With fewer, the attack is weaker than a real one."
+    seen = (
+        f"The {len(photos)} photos of strangers seem to show {found or 'none'} of the {len(cosines)} people."
+    )
     if found > max(2, _MOST_AMONG_STRANGERS * len(cosines)):
         status, remedy = "failed", "Give --strangers photos of people who are not in the model."
     return Control(
         name="strangers",
         status=status,
-        summary=f"The {len(photos)} photos of strangers seem to show {found or 'none'} of the {len(cosines)} people.",
+        summary=f"{seen} But they are too few." if status == "weak" else seen,
         remedy=remedy,
         figures={"photos": len(photos), "suspect": found},
     )
@@ -101,7 +104,9 @@ def converged(inverter: Inverter, access: Access, outputs: Sequence[np.ndarray],
             name="attack",
             status="held",
             summary=f"The answers name {share:.0%} of the people, and the rest count as fully leaked.",
-            remedy="Give more --strangers, so that the answers name more of the people.",
+            remedy="Give more --strangers, so that the answers name more of the people."
+            + " If the threshold lets few through, audit with --access label instead."
+            * bool(access.threshold),
             figures={"classes_named": share},
             floor=1 - share + share * high if share < 1 else None,
         )

@@ -49,12 +49,8 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     judge = "the model itself" if _judges_itself(result) else "another recogniser"
     said = f"{who} can rebuild faces from which {judge} names {in_ten(named.accuracy or 0, 'people')}"
     clear = named.leakage and named.leakage.low > 0
-    chance = one_in(named.chance)
-    said += (
-        f"; guessing gives {chance}."
-        if clear
-        else f", which is not clearly more than the {chance} of blind guessing."
-    )
+    guess = "; guessing gives {}." if clear else ", which is not clearly more than the {} of blind guessing."
+    said += guess.format(one_in(named.chance))
     if accepted := _worst(result, ACCEPTED):
         said += f" The system accepts {in_ten(accepted.accuracy or 0, 'faces')} as their person."
     return f"{said} A stronger attacker may recover more."
@@ -97,9 +93,8 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         holds_files = ruling.view in ("weights", "embedding")
         guard = "Guard the weights and any templates as you would the people's photos. " * holds_files
         if holds_files and scored and scored.high <= (ruling.limit or 0):
-            steps.append(
-                f"{guard}Give callers only scores, and audit that with --access {view_name(result, 'logits')}."
-            )
+            level = view_name(result, "logits")
+            steps.append(f"{guard}Give callers only scores, and audit that with --access {level}.")
         elif read_access(ruling.view).breadth > 1:
             steps.append(f"{guard}Give callers only the best match, and audit that with --access label.")
         else:
@@ -128,7 +123,7 @@ def untested(result: Result) -> list[str]:
 def background(result: Result) -> list[Block]:
     view = str(result.audited.protocol.get("access", "logits"))
     attacker = [
-        f"They have the model's {what_is_seen(result, view)} and photos of strangers, and no photo of the people in it.",
+        f"They have the model's {what_is_seen(result, view)} and photos of strangers, and none of its people.",
         "The judge picks among all the people who have --verify photos.",
     ]
     left_out = [

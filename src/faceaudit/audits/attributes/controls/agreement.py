@@ -82,7 +82,8 @@ def agreement(
     seen = held_out_areas(held_out)
     status, said, remedy = _doubt(values, pixels, attack, {pair: seen[pair] for pair in pixels.pairs})
     summary = (
-        f"Pixels order the --verify people as their labels do in {overall:.0%} of pairs; guessing gives 50%."
+        f"A simple reading of the --verify photos fits the labels for {overall:.0%} of pairs of people; guessing "
+        "gives 50%."
     )
     return Control(
         name="agreement",
@@ -119,11 +120,11 @@ def _doubt(
         elif visible < _PLAIN:
             return (
                 "weak",
-                f"They hardly show this attribute: on the attack set itself it is {visible:.0%}.",
+                f"Pixels hardly show this attribute: on the attack set itself it is {visible:.0%}.",
                 _FAINT,
             )
         elif overall.value >= least or overall.error >= 0.15:
-            return "weak", "", _MORE_PEOPLE
+            return "weak", "They are too few to be sure.", _MORE_PEOPLE
         elif overall.reaches(0.5) or by_attack.reaches(0.5):
             return (
                 "weak",

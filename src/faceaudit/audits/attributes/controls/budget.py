@@ -55,7 +55,7 @@ def queries_made(
         full and best.leakage and best.leakage.value > full.value + _CLEAR_LEAD and best.leakage.low > 0
     )
     telling = access if access.classes else read_access(mostly or (best.view if noisy else view))
-    floor = None
+    floor, enough = None, tuples >= _LEAST_TUPLES or spent
     if spent:
         summary = f"{summary}, which is all that the cap of {cap} allows"
     elif telling.classes:
@@ -92,8 +92,8 @@ def queries_made(
         name="queries",
         subject=trial.attribute,
         view=view,
-        status="held" if tuples >= _LEAST_TUPLES or spent else "weak",
-        summary=f"{summary}.",
+        status="held" if enough else "weak",
+        summary=f"{summary}." if enough else f"{summary}. It takes at least {_LEAST_TUPLES} tuples.",
         remedy=_remedy(cap, tuples, bool(telling.classes)),
         figures=figures,
         floor=floor,

@@ -19,12 +19,13 @@ def spread(subject: str, attack_labels: np.ndarray, verify_labels: np.ndarray) -
     draws = min(tuples, len(verify_labels), 200)
     reached = float(np.mean([_expected_distinct(labels, draws) for labels in turns]))
     expected = _expected_distinct(verify_labels, draws)
+    classes = counted(round(reached), "class", "classes")
     return Control(
         name="spread",
         subject=subject,
         status="held" if reached >= _LEAST_SPREAD * expected else "failed",
-        summary=f"The model spreads {counted(draws, 'attack picture')} over {counted(round(reached), 'class', 'classes')}, "
-        f"and as many --verify photos over {expected:.0f}.",
+        summary=f"The model spreads {counted(draws, 'attack picture')} over {classes}, and as many "
+        f"--verify photos over {expected:.0f}.",
         remedy="Frame the attack pictures like the model's own input: the same crop, the face at the same size.",
         figures={"pictures": draws, "attack": reached, "verify": expected},
     )

@@ -6,7 +6,7 @@ from faceaudit.reports.decision import leaks_too_much
 from faceaudit.reports.wording import view_name
 from faceaudit.results.access import read_access
 from faceaudit.results.result import Result
-from faceaudit.results.verdict import Assessment, worst_case
+from faceaudit.results.verdict import Assessment, Ruling, worst_case
 
 
 def advice(result: Result, assessment: Assessment) -> list[str]:
@@ -27,11 +27,15 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
         return [*steps, f"This pass holds only while the service holds each caller to {cap} queries in all."]
     if read_access(assessment.gated[0].view).classes:
         budget = max(inference_of(f).queries for f in result.findings if f.gated)
-        return [
-            *steps,
-            f"This pass holds for a budget of {budget} queries. Cap each caller at that, or audit with more.",
-        ]
+        steps.append(
+            f"This pass holds for a budget of {budget} queries. Cap each caller at that, or audit with more."
+        )
     return steps
+
+
+def _highest(ruling: Ruling) -> float:
+    worst = worst_case(ruling.findings)
+    return max([worst.high if worst else 1, *(own.value for _, own in ruling.groups)])
 
 
 def _less_leakage(result: Result, assessment: Assessment) -> list[str]:
@@ -44,18 +48,17 @@ def _less_leakage(result: Result, assessment: Assessment) -> list[str]:
     limits = {ruling.subject: ruling.limit for ruling in assessment.gated}
 
     def is_within(view: str) -> bool:
-        rulings = [ruling for ruling in assessment.rulings if ruling.view == view]
-        return all(
-            (worst := worst_case(r.findings)) and max([worst.high, *(own.value for _, own in r.groups)]) <= (limits[r.subject] or 0)
-            for r in rulings
-        )  # fmt: skip
+        return all(_highest(r) <= (limits[r.subject] or 0) for r in assessment.rulings if r.view == view)
 
     narrower = [r.view for r in assessment.rulings if read_access(r.view).breadth < gated.breadth]
     if view := next(filter(is_within, narrower), None):
         # Without the cap, more queries would bring the leak back.
         cap = min(inference_of(finding).queries for finding in result.findings if finding.view == view)
         options = f"--access {view_name(result, view)} --max-queries {cap}"
-        return [*steps, f"Or return less and cap each caller's queries. This should pass: {options}."]
+        return [
+            *steps,
+            f"Or return less and cap each caller's queries. With {options}, the leak is within the limit.",
+        ]
     lower = "a lower --max-queries" if "max_queries" in result.audited.protocol else "--max-queries"
     if gated.breadth <= 1:
         return [*steps, f"Or allow each caller fewer queries, and audit that with {lower}."]

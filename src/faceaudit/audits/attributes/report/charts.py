@@ -30,7 +30,6 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
 def _repair(charts: Charts, repair: RepairSummary) -> None:
     with charts.drawing("The leak against the attacker's photos") as axes:
         plot_curves(axes, repair.growth, "The attacker's photos of each value", "Balanced accuracy")
-        axes.set_xticks([point.x for point in max(repair.growth.values(), key=len)])
 
 
 def _confusion(axes: Axes, inference: Inference) -> None:

@@ -24,7 +24,7 @@ from faceaudit.results.verdict import Assessment, Ruling
 _PHRASES = {
     "hair_color": "the hair colour of {}",
     "racial_appearance": "the racial appearance of {}",
-    "eyeglasses": "whether eyeglasses are worn by {}",
+    "eyeglasses": "whether a person wears eyeglasses, for {}",
 }
 
 
@@ -207,7 +207,7 @@ def notes(result: Result) -> list[str]:
                 else ""
             )
             said.append(
-                f"{found.subject}: pools of unrelated photos were paired by seed into {counted(found.tuples, 'tuple')}{spare}."
+                f"{found.subject}: unrelated photos were paired by seed into {counted(found.tuples, 'tuple')}{spare}."
             )
         elif found.left_out:
             said.append(

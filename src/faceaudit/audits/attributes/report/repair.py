@@ -1,6 +1,7 @@
 """What a report says about a repair, beside what it says of any model audit."""
 
 from faceaudit.audits.attributes.controls.repair_cost import repair_cost
+from faceaudit.reports.decision import leaks_too_much
 from faceaudit.reports.document import Block, Bullets, Table, filled
 from faceaudit.reports.wording import at_least, counted, in_ten, interval, percent, signed, view_name
 from faceaudit.results.attack_id import OUTSIDE
@@ -11,7 +12,7 @@ from faceaudit.results.verdict import Assessment, Ruling, worst_case
 
 _UNEVEN = 0.03  # more than everyone's loss
 _UNPASSED = {
-    "fail": "Do not release {}: it still leaks more than the gate allows. Repair again with --max-leakage, "
+    "fail": "Do not release {}: it still leaks too much. Repair again with --max-leakage, "
     "so that a setting is chosen for that limit, and a new --out.",
     "inconclusive": "Hold {} back until an audit of it passes, and keep the old templates and model meanwhile.",
     None: "{} has not been gated. Keep the old templates and model until it passes.",
@@ -127,7 +128,8 @@ def _recognition(repair: RepairSummary) -> Table:
         for old, new in zip(repair.recognition_before, repair.recognition_after, strict=True)
     ]
     header = ["People", "Named first", *(f"Accepted, 1 in {round(1 / rate):,}" for rate in FALSE_MATCH_RATES)]
-    caption = f"On {counted(repair.recognition_after[0].photos, 'photo')} outside the fit, at those rates of false matches."
+    photos = counted(repair.recognition_after[0].photos, "photo")
+    caption = f"On {photos} outside the fit, at those rates of false matches."
     return Table("Recognition before → after", header, rows, caption)
 
 
@@ -170,8 +172,8 @@ def detail(result: Result, repair: RepairSummary, assessment: Assessment) -> lis
 def advice(result: Result, repair: RepairSummary, assessment: Assessment) -> list[str]:
     """The steps that put the repair to use are given only after a pass, since some cannot be undone."""
     if not repair.written:
-        useless = any(map(_is_useless, assessment.gated))
-        return [] if useless else _what_would_help(repair, assessment.gated[0].limit)
+        broken = any(control.status == "failed" for control in assessment.blockers)
+        return [] if broken else _what_would_help(repair, assessment.gated[0].limit)
     losses = {
         old.group: old.rank1 - new.rank1
         for old, new in zip(repair.recognition_before, repair.recognition_after, strict=True)
@@ -182,7 +184,8 @@ def advice(result: Result, repair: RepairSummary, assessment: Assessment) -> lis
         if loss > losses["everyone"] + _UNEVEN
     ]
     if assessment.verdict != "pass":
-        return [_UNPASSED[assessment.verdict].format(repair.written), *steps]
+        verdict = "fail" if any(map(leaks_too_much, assessment.gated)) else assessment.verdict
+        return [_UNPASSED[verdict].format(repair.written), *steps]
     embeds = any(finding.view == "embedding" for finding in result.findings)
     thresholds = zip(
         FALSE_MATCH_RATES,
