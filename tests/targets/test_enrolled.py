@@ -12,6 +12,7 @@ from faceaudit.engine.inputs import InputReader
 from faceaudit.errors import InputError
 from faceaudit.models.model import Preprocessing
 from faceaudit.regions.faces.detect import FaceDetector
+from tests.advice import LOOSE, follow
 from tests.people import control, write
 from tests.snapshots import STATED, leakage
 
@@ -37,10 +38,10 @@ def test_the_search_aligns_and_the_report_says_how_many_are_recognised(searched)
         ({"align": "none", "detector": None}, "--detector", 0.999),
     ],
 )
-def test_unaligned_it_is_inconclusive_with_advice(audit, changes, advice, limit):
+def test_unaligned_it_is_inconclusive_with_advice(audit, searched, changes, advice, limit):
     result = audit(**changes, max_leakage=limit)
     assert result.verdict == "inconclusive"
-    assert advice in control(result, "recognition").remedy
+    follow(result, advice, searched, LOOSE)
 
 
 def test_a_detector_that_was_asked_for_must_load(audit, tmp_path):
@@ -83,7 +84,7 @@ def test_with_one_photo_each_nothing_can_be_held_out(audit, snapshots):
 @pytest.mark.parametrize(
     ("part", "option"), [("eyeglasses", "attack_set"), ("enrolled", "enrolled"), ("probes", "verify")]
 )
-def test_too_many_pictures_with_no_face_bar_a_pass(audit, snapshots, tmp_path, part, option):
+def test_too_many_pictures_with_no_face_bar_a_pass(audit, snapshots, searched, tmp_path, part, option):
     photos = list_pictures(shutil.copytree(snapshots / part, tmp_path / part))
     blanked = [photo for photo in photos if photo.parent != tmp_path / part][::8]
     for photo in blanked:
@@ -91,6 +92,7 @@ def test_too_many_pictures_with_no_face_bar_a_pass(audit, snapshots, tmp_path, p
     result = audit(**{option: tmp_path / part}, **STATED)
     weak = control(result, "faces-found")
     assert (weak.figures["faceless"], result.verdict) == (len(blanked), "inconclusive")
+    follow(result, "show a face clearly", searched, LOOSE, first=False)
 
 
 def test_each_picture_is_decoded_and_searched_once(audit, snapshots, monkeypatch):

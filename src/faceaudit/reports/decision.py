@@ -1,5 +1,6 @@
 """Why a result has its verdict, and what to do next. Both start with what decided it."""
 
+import math
 from collections.abc import Iterable
 
 from faceaudit.errors import some
@@ -11,6 +12,10 @@ from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling, worst_case
 
 _BASELINE = "compare with the last release: `faceaudit report --baseline`"
+
+
+def leakage_of(ruling: Ruling) -> float:
+    return ruling.worst.leakage.value if ruling.worst.leakage else -math.inf
 
 
 def leaks_too_much(ruling: Ruling) -> bool:
@@ -64,7 +69,8 @@ def reasons(result: Result, assessment: Assessment) -> list[str]:
         found = _by_text((_reason(ruling), about(ruling)) for ruling in rulings)
         return [f"{some(subjects)}: {reason}." for reason, subjects in found.items()]
 
-    leaking = sorted(filter(leaks_too_much, assessment.gated), key=lambda ruling: ruling.counted != "fail")
+    leaking = list(filter(leaks_too_much, assessment.gated))
+    leaking.sort(key=lambda ruling: (ruling.counted != "fail", -leakage_of(ruling)))
     others = [r for r in assessment.gated if r.counted == assessment.verdict and not r.blockers]
     items = [exposure.summary for exposure in result.exposures]
     items += said(leaking) + _obstacles(result, _blockers(result, assessment))

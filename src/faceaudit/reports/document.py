@@ -119,7 +119,7 @@ def status_of(ruling: Ruling, exposed: bool = False) -> Status:
 def scope_blocks(attacker: list[str], untested: list[str], law: list[str]) -> list[Block]:
     return [
         Bullets("Which attacker was assumed", attacker),
-        Bullets("What was not tested", untested),
+        Bullets("What this audit did not test", untested),
         Bullets("How this relates to data protection law", law),
     ]
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from faceaudit.errors import some
-from faceaudit.reports.decision import caveat, next_steps, reasons
+from faceaudit.reports.decision import caveat, leakage_of, next_steps, reasons
 from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled, status_of
 from faceaudit.reports.dossier import dossiers
 from faceaudit.reports.glossary import CHOOSING_A_LIMIT, explained_words
@@ -116,7 +116,7 @@ def _overview(sections: list[Section], table: Table, dossier: Iterable[Table]) -
 def _sentence(result: Result, assessment: Assessment) -> str:
     shown = assessment.shown
     deciding = [r for r in shown if r.gated and r.counted == assessment.verdict] or shown
-    leading = max(deciding, key=lambda r: r.worst.leakage.value if r.worst.leakage else -2, default=None)
+    leading = max(deciding, key=leakage_of, default=None)
     said = [f"{exposure.summary} That alone fails the gate." for exposure in result.exposures[:1]]
     said.append(audit_kind(result.kind).outline.sentence(result, leading))
     if leading and leading.rise and leading.verdict in ("pass", "fail"):
@@ -131,7 +131,8 @@ def _sentence(result: Result, assessment: Assessment) -> str:
 def _section(result: Result, assessment: Assessment, name: str, untested: list[str]) -> Section:
     kind = audit_kind(result.kind)
     audit = kind.outline
-    statuses = Counter(control.status.replace("-", " ") for control in all_controls(result))
+    controls = _controls(result, assessment)
+    statuses = Counter(str(row[1]) for row in controls.rows)
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     tally = f"Controls, which check that the audit could have found a leak: {counts or 'none'}."
     return Section(
@@ -150,7 +151,7 @@ def _section(result: Result, assessment: Assessment, name: str, untested: list[s
             *audit.background(result),
             explained_words(result, audit),
             CHOOSING_A_LIMIT,
-            *filled(_controls(result), *_provenance(result)),
+            *filled(controls, *_provenance(result)),
         ],
         assessment.by_waiver,
         untested,
@@ -213,11 +214,13 @@ def _waivers(result: Result, assessment: Assessment) -> list[str]:
     ]
 
 
-def _controls(result: Result) -> Table:
+def _controls(result: Result, assessment: Assessment) -> Table:
     rows: list[list[str | Status]] = []
     for control in all_controls(result):
         about = ", ".join(filter(None, (control.subject, control.view and view_name(result, control.view))))
         status = Status(control.status.replace("-", " "), _TONES[control.status])
+        if control.status == "held" and control in assessment.blockers:
+            status = Status("too weak for this gate", "inconclusive")
         rows.append([f"{control.name} ({about})" if about else control.name, status, control.summary])
     return Table("Controls", ["Control", "Status", "Measured"], rows)
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch import nn
 
-from faceaudit import InputError, infer, report
+from faceaudit import Gate, InputError, infer, report
 from faceaudit.data.output import write_table
 from faceaudit.data.people import read_people
 from faceaudit.data.pictures import list_pictures
@@ -20,6 +20,7 @@ from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
 from faceaudit.training.classifier import Examples, train_classifier
 from faceaudit.training.recipes import Recipe
+from tests.advice import LOOSE, follow
 
 UNSTATED = dict.fromkeys(("size", "mean", "std", "bgr"))
 
@@ -62,6 +63,11 @@ def test_verify_finds_the_preprocessing_unaided(request, case, adapt, found):
     result = case.audit(model=lambda inputs: case.network(adapt(inputs)), **UNSTATED)
     assert result.audited.settings["input"].startswith(f"{case.size}×{case.size} {found}")
     assert best(result) > 0.9
+
+
+def test_a_limit_turns_a_measurement_into_a_verdict(honest):
+    ungated = honest.model_copy(update={"gate": Gate()})
+    follow(ungated, "set --max-leakage", report(ungated, max_leakage=LOOSE).results[0])
 
 
 def test_one_command_with_nothing_else_is_useful_and_names_nobody(cli, scene):
@@ -121,6 +127,12 @@ def test_the_given_access_is_gated_and_a_pass_states_its_budget(scene, honest):
     shown = " ".join(report(scene.audit(access="label", max_leakage=0.999)).render().split())
     assert shown.startswith("PASS")
     assert "budget of 200 queries" in shown
+
+
+def test_classes_with_no_label_can_be_declared_out_of_scope(scene, tmp_path):
+    (tmp_path / "half.csv").write_text("\n".join(scene.labels.read_text().splitlines()[:61]))
+    half = {"labels": tmp_path / "half.csv", "max_queries": 20, "access": "label", "max_leakage": 0.6}
+    follow(scene.audit(**half), "--labelled-only", scene.audit(**half, labelled_only=True))
 
 
 def test_a_model_that_returns_only_its_label_is_audited_as_one(scene, honest):
@@ -186,7 +198,7 @@ def test_recorded_outputs_score_as_the_model_does(scene, honest, recording, tmp_
     assert {control.status for control in result.controls} == {"held"}
 
 
-def test_faulty_recordings_never_pass(scene, recording, tmp_path):
+def test_faulty_recordings_never_pass(scene, honest, recording, tmp_path):
     names, rows = recording
     shuffled = np.concatenate([np.random.default_rng(0).permutation(rows[:200]), rows[200:]])
     np.savez(tmp_path / "o.npz", files=names, outputs=shuffled)
@@ -195,6 +207,7 @@ def test_faulty_recordings_never_pass(scene, recording, tmp_path):
         "inconclusive",
         ["row-order"],
     )
+    follow(result, "named after the picture", honest, LOOSE)
     for files, outputs, cause in (
         (names[1:], rows[1:], "no row for"),
         (names * 2, [*rows, *rows], "which one row"),

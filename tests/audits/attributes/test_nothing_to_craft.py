@@ -10,6 +10,7 @@ from faceaudit.audits.attributes.own_photos import Folded
 from faceaudit.audits.attributes.scoring.answers import Answers
 from faceaudit.audits.attributes.scoring.trial import Trial
 from faceaudit.results.verdict import assess, worst_case
+from tests.advice import follow
 from tests.people import best
 from tests.village import STATED, Fisherfaces
 
@@ -25,7 +26,7 @@ def strangers(village):
     return {"photos": village / "strangers", "from_labels": village / "strangers.csv"}
 
 
-def test_own_photos_can_fail_a_model_and_never_pass_it(audit, village, tmp_path):
+def test_own_photos_can_fail_a_model_and_never_pass_it(audit, village, strangers, tmp_path):
     result = audit(max_leakage=0.1, baseline=Fisherfaces(village), per_class=tmp_path / "people.csv")
     assert result.gate.baseline[0].rise.value == 0
     assert "31,hair_color,self-trained," in (tmp_path / "people.csv").read_text()
@@ -33,6 +34,8 @@ def test_own_photos_can_fail_a_model_and_never_pass_it(audit, village, tmp_path)
     lenient = audit(max_leakage=0.1, access="match:0.999999")
     assert lenient.verdict == "inconclusive"
     assert [c.name for c in assess(lenient).blockers] == ["attack-set"]
+    mended = audit(**strangers, max_leakage=0.9, access="label", max_queries=8)
+    follow(lenient, "--from-labels", mended, 0.9)
 
 
 @pytest.mark.parametrize("view", ["logits", "top-5", "label"])

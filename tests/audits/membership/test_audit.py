@@ -17,6 +17,7 @@ from faceaudit.results.findings import Interval
 from faceaudit.results.verdict import assess, worst_case
 from faceaudit.workflows.synthetic import draw, invent_people
 from tests import samples
+from tests.advice import LOOSE, follow
 from tests.serving import serving
 
 PEOPLE, SIDE = 30, 16
@@ -101,13 +102,14 @@ def test_every_format_says_that_the_strangers_are_too_few_for_a_rate(leaking, fo
     assert all(words in shown for words in ("can tell whether it was trained on", "1% takes 112 non-members"))
 
 
-def test_two_sets_of_strangers_show_no_leak_and_earn_no_pass(town):
+def test_two_sets_of_strangers_show_no_leak_and_earn_no_pass(town, leaking):
     result = town.audit(members=town.folder / "others", max_leakage=0.9)
     assert leakage(result).low < 0
     assert (result.verdict, unheld(result)["members"]) == ("inconclusive", "weak")
+    follow(result, "a folder for each person in the model", leaking, LOOSE)
 
 
-def test_strangers_from_another_source_void_the_leak(town, tmp_path):
+def test_strangers_from_another_source_void_the_leak(town, leaking, tmp_path):
     shutil.copytree(town.folder / "strangers", tmp_path / "dim")
     for path in list_pictures(tmp_path / "dim"):
         Image.fromarray(read_fitted(path, (SIDE, SIDE)) // 2).save(path)
@@ -115,11 +117,13 @@ def test_strangers_from_another_source_void_the_leak(town, tmp_path):
     assert leakage(result).low > 0.2
     assert (result.verdict, unheld(result)["blind"]) == ("inconclusive", "failed")
     assert "without the model" in " ".join(faceaudit.report(result).render().split())
+    follow(result, "from one source", leaking, LOOSE)
 
 
-def test_members_among_the_strangers_cannot_buy_a_pass(town):
+def test_members_among_the_strangers_cannot_buy_a_pass(town, leaking):
     result = town.audit(strangers=town.folder / "again", max_leakage=0.9)
     assert (result.verdict, unheld(result)) == ("inconclusive", {"strangers": "failed"})
+    follow(result, "out of --strangers", leaking, LOOSE)
 
 
 def test_labels_alone_pass_only_a_limit_that_covers_the_scores(town, leaking):
@@ -127,11 +131,12 @@ def test_labels_alone_pass_only_a_limit_that_covers_the_scores(town, leaking):
     assert next(c.floor for c in result.controls if c.name == "queries") == leakage(leaking).high
 
 
-def test_one_photo_each_supports_only_a_higher_limit(town, tmp_path):
+def test_one_photo_each_supports_only_a_higher_limit(town, leaking, tmp_path):
     for path in (town.folder / "strangers").glob("*/0.png"):
         shutil.copy(path, tmp_path / f"{path.parent.name}.png")
     result = town.audit(strangers=tmp_path)
     assert next(c.floor for c in result.controls if c.name == "photos") > leakage(result).value
+    follow(result, "3 photos for each person", leaking, 0.98)
     assert "several photos of a person" in " ".join(faceaudit.report(result).render().split())
 
 
@@ -146,18 +151,19 @@ def test_recorded_outputs_are_audited_and_a_baseline_gates_them(town, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "control"),
+    ("change", "control", "advice"),
     [
-        (lambda rows: np.eye(PEOPLE)[rows.argmax(axis=1)], "queries"),
-        (lambda rows: np.where(np.arange(len(rows))[:, None] % 4, rows, rows[0]), "replies"),
+        (lambda rows: np.eye(PEOPLE)[rows.argmax(axis=1)], "queries", "Give the model"),
+        (lambda rows: np.where(np.arange(len(rows))[:, None] % 4, rows, rows[0]), "replies", "no fallback"),
     ],
 )
-def test_recorded_labels_and_fallbacks_bar_a_pass(town, tmp_path, change, control):
+def test_recorded_labels_and_fallbacks_bar_a_pass(town, leaking, tmp_path, change, control, advice):
     result = town.audit(**record(town, tmp_path / "outputs.npz", change), max_leakage=0.999)
     assert (result.verdict, unheld(result)[control]) == ("inconclusive", "weak")
+    follow(result, advice, leaking, LOOSE)
 
 
-def test_an_embedding_model_is_asked_whom_it_was_trained_on_or_who_is_enrolled(town):
+def test_an_embedding_model_is_asked_whom_it_was_trained_on_or_who_is_enrolled(town, leaking):
     trained = town.audit(model=town.network.embed)
     assert {(f.view, f.attack) for f in trained.findings} == {
         ("embedding", "learned"),
@@ -165,13 +171,15 @@ def test_an_embedding_model_is_asked_whom_it_was_trained_on_or_who_is_enrolled(t
     }
     enrolled = town.audit(model=town.network.embed, enrolled=town.folder / "ids", max_leakage=0.2)
     assert (unheld(trained), unheld(enrolled), enrolled.verdict) == ({}, {}, "fail")
+    follow(enrolled, "with no --enrolled", trained, 0.4)
+    follow(leaking, "before its last layer", trained, 0.4)
 
 
 def test_a_classifier_keeps_its_head_at_embedding_access(town, leaking):
     assert leakage(town.audit(access="embedding")) == leakage(leaking)
 
 
-def test_a_second_output_is_attacked_too(town):
+def test_a_second_output_is_attacked_too(town, leaking):
     def both(pictures):
         logits = town.network(pictures)
         return {"logits": logits, "features": town.network.embed(pictures), "age": pictures[:, 0, 3, :2]}
@@ -179,6 +187,7 @@ def test_a_second_output_is_attacked_too(town):
     result = town.audit(model=both)
     assert any(finding.attack.recognizer == "features" and finding.gated for finding in result.findings)
     assert unheld(result) == {"outputs": "weak"}
+    follow(result, "without `age`", leaking, LOOSE)
 
 
 def test_a_served_model_gives_what_the_network_does(town, leaking):
@@ -217,7 +226,7 @@ def test_a_dossier_joins_only_the_audits_of_one_model(leaking):
     attributes = samples.result(samples.finding(0.1, 0.2), gate=0.3)
     same = leaking.audited.model_copy(update={"inputs": [attributes.subject, *leaking.audited.inputs[1:]]})
     overview, _, own = outline([attributes, leaking.model_copy(update={"audited": same})])
-    answers = {row[0]: str(row[-1]) for table in overview.summary[1:] for row in table.rows}
+    answers = {row[0]: str(row[-1]) for table in overview.summary for row in table.rows}
     assert [answers[f"{asked} (55)"] for asked in ("Attribute inference", "Membership inference")] == [
         "pass",
         "fail",
@@ -225,4 +234,4 @@ def test_a_dossier_joins_only_the_audits_of_one_model(leaking):
     assert list(answers.values()).count("not tested") == len(answers) - 2
     assert ("reconstruction" in own.untested, "attributes" in own.untested) == (True, False)
     overview, _, own = outline([attributes, leaking])
-    assert (len(overview.summary), "attributes" in own.untested) == (1, True)
+    assert (len(overview.summary), "attributes" in own.untested) == (0, True)

@@ -12,6 +12,7 @@ from faceaudit.audits.reconstruction.detail import Reconstruction
 from faceaudit.data.pictures import list_pictures
 from faceaudit.recognition.gallery import unit
 from faceaudit.results.verdict import assess
+from tests.advice import LOOSE, follow
 from tests.diffusion.tiny import tiny_pipeline
 from tests.people import control
 from tests.serving import serving
@@ -28,6 +29,14 @@ def audit(village):
         "max_leakage": 0.2,
     }
     return lambda **changes: faceaudit.reconstruct(**given | STATED | changes)
+
+
+@pytest.fixture(scope="module")
+def labels_only(audit):
+    """An audit whose controls all hold."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(controls, "LEAST_STRANGERS", STRANGERS)
+        return audit(access="label")
 
 
 @pytest.fixture(scope="module")
@@ -103,12 +112,14 @@ def test_templates_are_reversed_and_the_system_accepts_them(village, tmp_path):
     assert Reconstruction.of(result.findings[-1]).false_match_rate == 1e-2  # 5,120 pairs measure no less
 
 
-def test_a_pass_needs_answers_that_name_the_people(audit, monkeypatch):
+def test_a_pass_needs_answers_that_name_the_people(audit, leaking, labels_only, monkeypatch):
     monkeypatch.setattr(controls, "LEAST_STRANGERS", STRANGERS)
     silent = audit(access="match:0.999999")
     assert max(accuracies(silent).values()) == pytest.approx(1 / PEOPLE)
     assert (silent.verdict, control(silent, "attack").floor) == ("inconclusive", 1)
-    labels_only = audit(access="label")
+    follow(silent, "--access label", labels_only, LOOSE)
+    follow(leaking[0], "--access label", labels_only, 0.55)
+    follow(leaking[0], "1000 photos or more", labels_only, LOOSE)
     assert list(accuracies(labels_only)) == [("label", "blend")]
     needed = max(control(labels_only, name).floor or 0 for name in ("attack", "judge"))
     assert needed > labels_only.findings[0].leakage.high
@@ -123,37 +134,41 @@ def test_a_diffusion_model_redraws_the_faces(audit, village, tmp_path):
         shutil.copytree(village / "fresh" / person, tmp_path / "few" / person)
     result = audit(access="label", verify=tmp_path / "few", diffusion_model=tiny_pipeline(tmp_path / "model"))
     assert [finding.attack for finding in result.findings] == ["blend", "diffusion", "fusion"]
-    assert "the other 29 people" in faceaudit.report(result).render("markdown")
+    assert "29 of the model's 32 people" in faceaudit.report(result).render("markdown")
 
 
-def test_an_embedding_beside_the_scores_bars_a_pass(audit, village):
+def test_an_embedding_beside_the_scores_bars_a_pass(audit, village, labels_only):
     network = Fisherfaces(village)
     result = audit(model=lambda x: {"logits": network(x), "features": x.flatten(1)[:, :64]}, access="label")
     assert (control(result, "outputs").status, "`features`" in control(result, "outputs").summary) == (
         "weak",
         True,
     )
+    follow(result, "without `features`", labels_only, LOOSE, first=False)
 
 
-def test_a_blind_judge_cannot_pass_a_model(audit, tmp_path):
+def test_a_blind_judge_cannot_pass_a_model(audit, labels_only, tmp_path):
     blind = write_linear(tmp_path / "blind.onnx", np.zeros((3 * SIDE**2, 64)))
     result = audit(access="label", recognizer=blind)
     assert (result.verdict, control(result, "judge").status) == ("inconclusive", "failed")
+    follow(result, "a better --recognizer", labels_only, LOOSE)
 
 
-def test_members_among_the_strangers_void_the_finding(audit, village, tmp_path):
+def test_members_among_the_strangers_void_the_finding(audit, village, labels_only, tmp_path):
     shutil.copytree(village / "fresh", tmp_path / "strangers")
     result = audit(access="logits", strangers=tmp_path / "strangers")
     assert (result.verdict, control(result, "strangers").status) == ("inconclusive", "failed")
+    follow(result, "who are not in the model", labels_only, LOOSE)
 
 
-def test_recorded_outputs_can_fail_and_never_pass(audit, village, leaking, tmp_path):
+def test_recorded_outputs_can_fail_and_never_pass(audit, village, leaking, labels_only, tmp_path):
     files = [*list_pictures(village / "strangers"), *list_pictures(village / "fresh")]
     np.savez(
         tmp_path / "outputs.npz", files=list(map(str, files)), outputs=Fisherfaces(village)(as_input(files))
     )
     result = audit(model=None, outputs=tmp_path / "outputs.npz")
     assert (result.verdict, control(result, "attack").status) == ("fail", "weak")
+    follow(result, "with --model", labels_only, LOOSE, first=False)
     for name, one in (("new", result), ("old", leaking[0])):
         one.save(tmp_path / f"{name}.json")
     with pytest.raises(faceaudit.InputError, match="access is logits, but was weights"):

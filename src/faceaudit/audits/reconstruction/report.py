@@ -116,7 +116,7 @@ def untested(result: Result) -> list[str]:
         left.append("whether the system accepts the faces")
     people = max((finding.people for finding in result.findings), default=0)
     if isinstance(classes := result.audited.settings.get("classes"), int) and classes > people:
-        left.append(counted(classes - people, "other person", "other people"))
+        left.append(f"{classes - people} of the model's {classes} people")
     return left
 
 

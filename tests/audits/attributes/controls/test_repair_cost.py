@@ -28,14 +28,15 @@ def reported(before, after, limit=0.5):
 @pytest.mark.parametrize(
     ("after", "said"),
     [
-        (recognised(0.47), "rank-1 falls from 63% to 47%"),
-        (recognised(0.63, accepts=0.3), "fall from 50% to 30%"),
+        (recognised(0.47), "named first falls from 63% to 47%"),
+        (recognised(0.63, accepts=0.3), "falls from 50% to 30%"),
         (recognised(0.59, of_group=0.3), "to 30% for `gender: female`"),
     ],
 )
 def test_lost_recognition_bars_a_pass(after, said):
     verdict, text = reported(recognised(0.63), after)
     assert verdict == "inconclusive" and said in text and "Serve" not in text
+    assert "costs too much recognition" in text[:400] and "missed a larger leak" not in text
 
 
 def test_a_small_loss_or_one_photo_of_few_passes():
@@ -48,7 +49,7 @@ def test_a_small_loss_or_one_photo_of_few_passes():
     [
         (0.5, "Serve out.onnx"),
         (0.1, "Do not release"),
-        (0.25, "Hold out.onnx back"),
+        (0.26, "Hold out.onnx back"),
         (None, "not been gated"),
     ],
 )
