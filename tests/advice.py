@@ -3,7 +3,7 @@
 from faceaudit import report
 from faceaudit.reports.outline import outline
 
-LOOSE = 0.999  # a limit that nearly any leak meets, so that only the controls decide
+LOOSE = 0.99999  # a limit that nearly any leak meets, so that only the controls decide
 _WORST_FIRST = ["fail", "inconclusive", None, "pass"]
 
 
