@@ -28,6 +28,7 @@ COLOURS = {"pass": "#1a7f37", "fail": "#c62828", "inconclusive": "#9a6700", None
 _THEMED = {colour: f"var(--{name or 'plain'})" for name, colour in COLOURS.items()} | {
     "#000000": "currentColor"
 }
+_SIGNS = {"-": "—", "--": "- -", ":": "···"} | dict(zip("osD^vP_", "●■◆▲▼✚–", strict=True))
 _WIDTH = 3.7  # inches. A phone shows that at its natural size.
 _STYLE: dict[Any, object] = {
     "svg.fonttype": "none",
@@ -42,7 +43,7 @@ _STYLE: dict[Any, object] = {
 class Chart:
     title: str
     svg: str
-    legend: list[tuple[str, str]]  # each label with its line as a CSS border. The page can wrap those.
+    legend: list[tuple[str, str, str]]  # each label, sign and colour, for the page, which can wrap them
 
 
 class Charts(list[Chart]):
@@ -58,8 +59,8 @@ class Charts(list[Chart]):
             figure.savefig(buffer, format="svg", metadata=no_metadata, transparent=True)
         legend = []
         for line in (line for line in axes.lines if not str(line.get_label()).startswith("_child")):
-            dashes = {":": "dotted", "--": "dashed"}.get(str(line.get_linestyle()), "solid")
-            legend.append((str(line.get_label()), f"{dashes} {_themed(to_hex(line.get_color()))}"))
+            sign = _SIGNS.get(str(line.get_linestyle())) or _SIGNS[str(line.get_marker())]
+            legend.append((str(line.get_label()), sign, _themed(to_hex(line.get_color()))))
         svg = re.sub(r"<[^>]*>", lambda tag: _themed(tag[0]), buffer.getvalue())
         self.append(Chart(title, svg[svg.index("<svg") :], legend))
 
@@ -98,7 +99,7 @@ def _leakages(axes: Axes, rulings: list[Ruling], result: Result) -> None:
             colour = COLOURS[status_of(ruling, bool(result.exposures)).tone]
             axes.plot([worst.low, worst.high], [row, row], color=colour, linewidth=3)
             axes.plot(worst.value, row, "o", color=colour, markersize=7)
-        if (limit := result.gate.limit_for(ruling.subject, ruling.view)) is not None:
+        if (limit := ruling.limit or result.gate.limit_for(ruling.subject, ruling.view)) is not None:
             axes.plot([limit] * 2, [row - 0.2, row + 0.3], "k--", linewidth=1, label=label)
             label = ""
     axes.set(yticks=[], ylim=(len(rulings) - 0.6, -0.6), xlim=(min(-0.02, axes.get_xlim()[0]), 1.03))

@@ -75,7 +75,8 @@ def reasons(result: Result, assessment: Assessment) -> list[str]:
     items = [exposure.summary for exposure in result.exposures]
     items += said(leaking) + _obstacles(result, _blockers(result, assessment))
     items += said(r for r in (*others, *_unsettled(result, assessment)) if r.verdict and r not in leaking)
-    if assessment.verdict == "inconclusive" and result.gate.is_set and not assessment.gated:
+    proved = audit_kind(result.kind).proved(result)
+    if assessment.verdict == "inconclusive" and result.gate.is_set and not (assessment.gated or proved):
         compared = "The methods were compared, but the limit holds only one that is named with --method."
         items.append(
             compared if assessment.shown else "Nobody was attacked, so nothing was held to the limit."
@@ -131,7 +132,7 @@ def next_steps(result: Result, assessment: Assessment) -> list[str]:
     elif assessment.verdict == "pass":
         steps = [*_after_a_pass(result, assessment, bool(advice)), *advice]
     elif not result.gate.is_set and any(finding.leakage for finding in result.findings):
-        one = "" if assessment.gated else " and one --method"
+        one = "" if assessment.gated or result.release else " and one --method"
         steps = [*remedies, f"For a verdict, set --max-leakage{one}, or {_BASELINE}.", *advice]
     else:
         steps = [*remedies, *advice]

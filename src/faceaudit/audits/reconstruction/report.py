@@ -3,7 +3,7 @@
 from faceaudit.audits.reconstruction.detail import ACCEPTED, NAMED, Reconstruction
 from faceaudit.reports.decision import leaks_too_much
 from faceaudit.reports.document import Block, Bullets, Outline, Table, filled, scope_blocks
-from faceaudit.reports.wording import counted, in_ten, is_enrolled, one_in, percent, view_name, what_is_seen
+from faceaudit.reports.wording import in_ten, is_enrolled, one_in, percent, view_name, what_is_seen
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result

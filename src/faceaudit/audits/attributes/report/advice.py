@@ -1,10 +1,10 @@
 """What to do after an audit of attributes, beside the remedies of its controls."""
 
-from faceaudit.audits.attributes.detail import inference_of
 from faceaudit.audits.attributes.report import repair
 from faceaudit.reports.decision import leaks_too_much
 from faceaudit.reports.wording import view_name
 from faceaudit.results.access import read_access
+from faceaudit.results.inference import inference_of
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling, worst_case
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from faceaudit.audits.attributes.detail import inference_of
 from faceaudit.audits.attributes.report import repair, scope
 from faceaudit.audits.attributes.report.advice import advice
 from faceaudit.reports.document import Block, Bullets, Outline, Status, Table, filled
@@ -18,6 +17,7 @@ from faceaudit.reports.wording import (
 )
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
+from faceaudit.results.inference import inference_of
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment, Ruling
 
