@@ -4,12 +4,15 @@ import sys
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
+from faceaudit import redact
 from faceaudit.audits.reidentification.audit import redact_test
 from faceaudit.errors import InputError
 from faceaudit.inspection.untouched import looks_clear
 from faceaudit.redaction.methods.filters import blur, pixelate
 from faceaudit.regions.crops import resized
+from tests.advice import follow
 from tests.people import best, blacked, control, nosed, portrait, write, write_people
 
 
@@ -39,6 +42,20 @@ def test_one_untouched_face_fails_whatever_the_average(tmp_path, probes):
     assert (tmp_path / "list.csv").read_text().splitlines()[1:] == [
         f"{missed},released,untouched-face,,,,,{probes}/person-03/9.png,10 12 38 42,"
     ]
+    missed.unlink()
+    follow(result, "withdraw its file", redact_test(released=released, originals=probes))
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind"), [({0x8825: {1: "N", 2: (52.0, 1.0, 2.0)}}, "gps"), ({0x013B: "Anna Smith"}, "names")]
+)
+def test_redacting_again_removes_what_the_metadata_exposes(tmp_path, detector, fields, kind):
+    (exif := Image.Exif()).update(fields)
+    write(tmp_path / "r/a.jpg", blacked(portrait(0, 0)), exif=exif)
+    result = redact_test(released=tmp_path / "r")
+    redact(tmp_path / "r", out=tmp_path / "again", detector=detector)
+    assert exposures(result) == {kind: 1}
+    follow(result, "`faceaudit redact` does", redact_test(released=tmp_path / "again"))
 
 
 @pytest.mark.parametrize(
@@ -58,6 +75,13 @@ def test_a_misnamed_release_does_not_borrow_its_originals_control(tmp_path, gall
     result = redact_test(released=tmp_path, gallery=gallery, originals=probes, max_leakage=0.6)
     assert control(result, "unredacted", "face").status == "held"
     assert (result.verdict, control(result, "originals").status) == ("inconclusive", "failed")
+
+
+def test_the_right_originals_mend_a_release_that_had_the_wrong_ones(tmp_path):
+    released = write_people(tmp_path / "r", 3, [9], blacked)
+    wrong, right = (write_people(tmp_path / str(photo), 3, [photo]) for photo in (8, 9))
+    stuck, mended = (redact_test(released=released, originals=folder) for folder in (wrong, right))
+    follow(stuck, "the folder that the release was made from", mended)
 
 
 def test_with_no_originals_a_safe_looking_release_is_inconclusive(tmp_path):
@@ -83,6 +107,9 @@ def test_a_detected_face_may_still_have_been_redacted(change, clear):
     assert looks_clear(change(large(portrait(0, 0))), (0, 0, 144, 144)) is clear
 
 
+INVERT = "ImageChops.invert(Image.open(given)).save(made)"
+
+
 def tool(code):
     script = f"import sys; from PIL import Image, ImageChops; given, made = sys.argv[1:]; {code}"
     return f"{shlex.join([sys.executable, '-c', script])} {{input}} {{output}}"
@@ -97,9 +124,7 @@ def few(tmp_path_factory):
 
 def test_the_tool_itself_makes_the_parrot_and_cannot_harm_the_gallery(few):
     before = [path.read_bytes() for path in few["gallery"].rglob("*.png")]
-    result = redact_test(
-        **few, command=tool("ImageChops.invert(Image.open(given)).save(made); open(given, 'w')")
-    )
+    result = redact_test(**few, command=tool(f"{INVERT}; open(given, 'w')"))
     assert next(f.accuracy for f in result.findings if f.attack == "parrot-correlation") == 1
     assert best(result, "released", "scene") == 1 and control(result, "command").status == "held"
     assert [path.read_bytes() for path in few["gallery"].rglob("*.png")] == before
@@ -108,6 +133,7 @@ def test_the_tool_itself_makes_the_parrot_and_cannot_harm_the_gallery(few):
 def test_a_tool_that_copies_its_input_fails_a_control(few):
     result = redact_test(**few, command=tool("Image.open(given).save(made)"))
     assert (result.verdict, control(result, "command").status) == ("inconclusive", "failed")
+    follow(result, "the tool and the settings", redact_test(**few, command=tool(INVERT)))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
-import os
 import re
 import shutil
-import subprocess
 from datetime import date
 
 import pytest
@@ -40,11 +38,15 @@ def test_names_stay_text_in_markdown(odd):
     assert sum(child.content == ODD for child in inline) >= 4
 
 
-def test_names_stay_text_in_html_and_it_needs_nothing_else(odd):
-    page = odd.render("html")
-    assert "&lt;i&gt;[red]a[/b]" in page
-    assert not re.search(r"<i>|<script|<link|<img|\x1b|(src|href)=\"(?!#)|url\((?!#)", page)
-    assert page.count("<svg") == 6
+@pytest.fixture(scope="module")
+def html(odd):
+    return odd.render("html")
+
+
+def test_names_stay_text_in_html_and_it_needs_nothing_else(html):
+    assert "&lt;i&gt;[red]a[/b]" in html
+    assert not re.search(r"<i>|<script|<link|<img|\x1b|(src|href)=\"(?!#)|url\((?!#)", html)
+    assert html.count("<svg") == 6
     for words in (
         "Recital 26",
         "WP216",
@@ -53,34 +55,36 @@ def test_names_stay_text_in_html_and_it_needs_nothing_else(odd):
         "Which attacker was assumed",
         "0" * 64,
     ):
-        assert words in page
+        assert words in html
+
+
+CUT_OFF = """() => [document.documentElement, ...document.querySelectorAll(".scroll")]
+    .filter(one => one.scrollWidth > one.clientWidth).map(one => one.innerText.slice(0, 80))"""
+SMALLEST_IN_CHARTS = """() => Math.min(...[...document.querySelectorAll("svg text")].map(
+    one => parseFloat(getComputedStyle(one).fontSize) * Math.hypot(one.getScreenCTM().a, one.getScreenCTM().b)))"""
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_html_opens_without_a_console_error(odd, tmp_path):
-    """Its content security policy turns any request into a console error."""
-    odd.save(tmp_path / "r.html")
-    quiet = [
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-    ]
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [
-        "chromium",
-        "--headless",
-        *quiet,
-        *as_root,
-        f"--user-data-dir={tmp_path}/profile",
-        "--enable-logging=stderr",
-    ]
-    run = subprocess.run(
-        [*command, "--dump-dom", (tmp_path / "r.html").as_uri()], capture_output=True, text=True, timeout=120
-    )
-    assert "Side by side" in run.stdout
-    assert ":CONSOLE" not in run.stderr
+def test_the_html_can_be_read_on_a_phone_in_the_dark_and_on_paper(html):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, errors = chromium.new_page(viewport={"width": 390, "height": 800}, color_scheme="dark"), []
+        page.on("console", errors.append)  # its content security policy makes one of any request
+        page.set_content(html)
+
+        def lightness(selector, style):
+            colour = page.locator(selector).first.evaluate(f"one => getComputedStyle(one).{style}")
+            return int(re.search(r"\d+", colour)[0])
+
+        assert page.evaluate(CUT_OFF) == [] and page.evaluate(SMALLEST_IN_CHARTS) >= 11
+        assert lightness("svg text", "fill") > 200 > 50 > lightness("body", "backgroundColor")
+        folded = page.locator("details table").first
+        assert not folded.evaluate("one => one.checkVisibility()")
+        page.emulate_media(media="print")
+        assert folded.evaluate("one => one.checkVisibility()") and page.evaluate(CUT_OFF) == []
+        assert lightness("svg text", "fill") < 50 and not errors
 
 
 def test_junit_shows_only_a_pass_as_passed(odd, tmp_path):

@@ -32,7 +32,7 @@ class OtherFiles:
         if self.unread:
             # Only the suffixes, since a name may be a person's.
             kinds = sorted({path.suffix.lower() or "no suffix" for path in self.unread})
-            summary = f"{counted(len(self.unread), 'other file')} ({some(kinds)}) could hold pictures, and went unexamined."
+            summary = f"{counted(len(self.unread), 'other file')} ({some(kinds)}) could hold pictures unseen."
         return Control(
             name="other-files",
             status="not-run" if self.unread else "held",

@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch import nn
 
-from faceaudit import Gate, InputError, infer, report
+from faceaudit import InputError, infer, report
 from faceaudit.data.output import write_table
 from faceaudit.data.people import read_people
 from faceaudit.data.pictures import list_pictures
@@ -63,11 +63,6 @@ def test_verify_finds_the_preprocessing_unaided(request, case, adapt, found):
     result = case.audit(model=lambda inputs: case.network(adapt(inputs)), **UNSTATED)
     assert result.audited.settings["input"].startswith(f"{case.size}×{case.size} {found}")
     assert best(result) > 0.9
-
-
-def test_a_limit_turns_a_measurement_into_a_verdict(honest):
-    ungated = honest.model_copy(update={"gate": Gate()})
-    follow(ungated, "set --max-leakage", report(ungated, max_leakage=LOOSE).results[0])
 
 
 def test_one_command_with_nothing_else_is_useful_and_names_nobody(cli, scene):

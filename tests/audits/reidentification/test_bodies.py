@@ -10,6 +10,7 @@ from faceaudit import Gate, Limit
 from faceaudit.regions.people.bodies import BodyTracker, Sighting
 from faceaudit.results.baseline import check_comparable, references
 from faceaudit.results.verdict import assess, judge
+from tests.advice import follow
 from tests.filming import film
 from tests.people import best, control, nosed, pattern, write
 
@@ -48,10 +49,10 @@ def filmed(detector, tmp_path, people, plain_search):
 def test_people_seen_from_behind_are_named_until_they_are_covered(filmed, tmp_path):
     result = filmed("faces")
     assert (result.verdict, best(result, "released", "body")) == ("fail", 1)
-    assert "--cover people" in " ".join(faceaudit.report(result).render("markdown").split())
     assert (tmp_path / "named.csv").read_text().count(",body,") > 5
     covered = filmed("people")
     assert (covered.verdict, best(covered, "released", "body") < 0.4) == ("pass", True)
+    follow(result, "--cover people", covered)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from faceaudit.redaction.methods import table
 from faceaudit.results.gate import Gate
 from faceaudit.results.verdict import judge
 from faceaudit.training import adaptation
+from tests.advice import follow
 from tests.exporting import export
 from tests.people import best, control, nosed, write_people
 
@@ -45,11 +46,18 @@ def networks_given(tmp_path_factory):
     return {"recognizer": folder / "r.onnx", "backbone": folder / "net.pt"}
 
 
-@pytest.fixture
-def audit(gallery, probes, networks_given, monkeypatch):
-    monkeypatch.setattr("faceaudit.audits.reidentification.attackers.adapted._STEPS", 4)
-    monkeypatch.setattr("faceaudit.audits.reidentification.attackers.surroundings._SIDE", 32)
-    return lambda **options: redact_test(**{"gallery": gallery, "probes": probes} | networks_given | options)
+@pytest.fixture(scope="module")
+def audit(gallery, probes, networks_given):
+    given = {"gallery": gallery, "probes": probes} | networks_given
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("faceaudit.audits.reidentification.attackers.adapted._STEPS", 4)
+        patch.setattr("faceaudit.audits.reidentification.attackers.surroundings._SIDE", 32)
+        yield lambda **options: redact_test(**given | options)
+
+
+@pytest.fixture(scope="module")
+def passing(audit):
+    return audit(method="black-box", max_leakage=0.6)
 
 
 def attacks(result, subject=None):
@@ -67,8 +75,8 @@ def text(result):
 COSTLY = {"parrot-recognizer", "parrot-backbone", "restoring-adapted", "restoring-fused"}
 
 
-def test_a_pass_has_faced_every_attacker_and_the_recognisers_scale_is_found(audit):
-    result = audit(method="black-box", max_leakage=0.6)
+def test_a_pass_has_faced_every_attacker_and_the_recognisers_scale_is_found(passing):
+    result = passing
     assert result.verdict == "pass" and attacks(result) > COSTLY and "lower bound" not in text(result)
     assert "std 0.00392" in result.audited.settings["preprocessing"]["r.onnx"]
     assert best(result, "black-box", "face") == pytest.approx(1 / 20)
@@ -79,9 +87,10 @@ def test_the_scale_is_found_with_one_photo_each(audit, tmp_path):
     assert control(result, "recognizer").status == "held"
 
 
-def test_a_recogniser_that_is_fed_wrongly_bars_a_pass(audit):
+def test_a_recogniser_that_is_fed_wrongly_bars_a_pass(audit, passing):
     result = audit(method="black-box", max_leakage=0.6, mean=0.5, std=0.5)
     assert (result.verdict, control(result, "recognizer").status) == ("inconclusive", "weak")
+    follow(result, "leave out --size, --mean and --std", passing)
 
 
 @pytest.mark.parametrize(
@@ -92,18 +101,20 @@ def test_a_recogniser_that_is_fed_wrongly_bars_a_pass(audit):
         ({"quick": True}, "--quick"),
     ],
 )
-def test_without_every_attacker_nothing_passes_now_or_later(audit, lacking, remedy):
+def test_without_every_attacker_nothing_passes_now_or_later(audit, passing, lacking, remedy):
     result = audit(method="black-box", max_leakage=0.6, **lacking)
     assert result.verdict == judge(result, Gate(max_leakage=0.7)).verdict == "inconclusive"
-    assert remedy in control(result, "strongest-attackers").remedy and "Use black-box" not in text(result)
+    follow(result, remedy, passing)
+    assert "Use black-box" not in text(result)
     assert ("lower bound" in text(result)[:400]) == ("recognizer" in lacking)
 
 
-def test_a_clear_failure_stops_early_and_says_so(audit):
+def test_a_clear_failure_stops_early_and_says_so(audit, passing):
     result = audit(method="blur", max_leakage=0.2)
     assert (
         result.verdict == "fail" and not attacks(result) & COSTLY and "Not every attacker ran" in text(result)
     )
+    follow(result, "use --method black-box", passing, 0.6)
     assert attacks(audit(method="blur")) > COSTLY
 
 

@@ -5,7 +5,9 @@ import stat
 import numpy as np
 import pytest
 
+from faceaudit import Gate
 from faceaudit.audits.reidentification.audit import redact_test
+from tests.advice import follow
 from tests.people import best, control, nosed, portrait, write, write_people
 
 
@@ -49,12 +51,13 @@ def test_a_central_box_that_misses_the_faces_is_called_out(tmp_path):
     assert "--faces detect" in control(result, "central-box").remedy
 
 
-def test_misnamed_probes_fail_the_control(gallery, tmp_path):
+def test_misnamed_probes_fail_the_control(gallery, compared, tmp_path):
     for person in range(20):
         write(tmp_path / f"person-{person:02}/9.png", portrait((person + 1) % 20, 9))
     result = redact_test(gallery=gallery, probes=tmp_path, method="blur:1", max_leakage=0.6)
     assert result.verdict == "inconclusive"
     assert control(result, "unredacted", "face").status == "failed"
+    follow(result, "under the right name", compared, Gate())
 
 
 def test_a_probe_copied_into_the_gallery_is_not_learned_from(gallery, probes, tmp_path):
@@ -122,6 +125,7 @@ def test_a_detector_follows_faces_that_the_central_box_misses(tmp_path, detector
     )
     central = redact_test(gallery=gallery, method="black-box", faces="centre", detector=detector)
     assert control(central, "central-box").figures == {"missed": 1}
+    follow(central, "--faces detect", found)
 
 
 def test_any_callable_is_a_recognizer(gallery, probes):

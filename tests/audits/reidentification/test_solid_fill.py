@@ -12,6 +12,7 @@ from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.results.findings import Control
 from faceaudit.results.result import Audited
 from faceaudit.results.verdict import judge
+from tests.advice import follow
 from tests.filming import film
 from tests.people import control, write_event
 
@@ -51,9 +52,11 @@ def test_a_filter_proves_nothing_even_if_it_leaves_one_colour(few, method):
 
 
 def test_the_proof_needs_originals_and_excuses_nothing_else(few, tmp_path):
-    assert few(originals=None).verdict == "inconclusive"
+    passing = few()
+    follow(few(originals=None), "--originals DIR", passing)
+    follow(few("blur"), "--method black-box", passing)
     (tmp_path / "out/README.md").write_bytes(b"\0 not text")
-    assert few().verdict == "inconclusive"
+    follow(few(), "Leave only pictures and text files", passing)
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ def recognised(rank1, accepts=0.5, of_group=None, photos=480):
     ]
 
 
-def reported(before, after, limit=0.5):
+def reported(before, after, limit=0.5, max_loss=0.05):
     summary = RepairSummary(
         written="out.onnx", dimensions=8, strangers=900, tried=[], before=[finding(0.8, 0.9)],
-        recognition_before=before, recognition_after=after, growth={},
+        recognition_before=before, recognition_after=after, growth={}, max_loss=max_loss,
     )  # fmt: skip
     stored = result(finding(0.2, 0.3), gate=limit).model_copy(update={"repair": summary})
     judged = faceaudit.report(stored)
@@ -37,6 +37,10 @@ def test_lost_recognition_bars_a_pass(after, said):
     verdict, text = reported(recognised(0.63), after)
     assert verdict == "inconclusive" and said in text and "Serve" not in text
     assert "costs too much recognition" in text[:400] and "missed a larger leak" not in text
+    assert (
+        "raise --max-recognition-loss" in text
+        and reported(recognised(0.63), after, max_loss=0.4)[0] == "pass"
+    )
 
 
 def test_a_small_loss_or_one_photo_of_few_passes():

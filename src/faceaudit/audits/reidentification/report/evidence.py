@@ -15,14 +15,15 @@ _BARE = "untouched-face"
 
 def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) -> Table:
     counts = {"picture": release.pictures, "video": release.videos}
-    kinds = {exposure.kind for exposure in result.exposures}
     named = _named(assessment, bool(proof_in(result)))
+    if _exposed(result, _BARE):
+        named = "Whoever is left bare." + f" On average, {named}" * bool(assessment.rulings)
     rows = [
         ["Examined", ", ".join(counted(n, kind) for kind, n in counts.items() if n)],
         ["Faces", _faces(result, release)],
         ["Text", _text(result)],
         ["Metadata", _metadata(result)],
-        ["Can be named", f"Whoever is left bare. {named}" if _BARE in kinds else named],
+        ["Can be named", named],
         ["Can be linked", _linked(release)],
         ["Checked by eye", _checked(release)],
     ]

@@ -143,9 +143,8 @@ def notes(result: Result) -> list[str]:
     if not unfinished:
         return []
     remedies = "".join(dict.fromkeys(f" {c.remedy}" for c in unfinished if c.subject in gated))
-    return [
-        f"Not every attacker ran on {some(dict.fromkeys(c.subject for c in unfinished))}, so more people may be nameable.{remedies}"
-    ]
+    subjects = some(dict.fromkeys(control.subject for control in unfinished))
+    return [f"Not every attacker ran on {subjects}, so more people may be nameable.{remedies}"]
 
 
 OUTLINE = Outline(
