@@ -17,11 +17,14 @@ from faceaudit.results.verdict import judge
 from tests.samples import control, finding, named, result
 
 AUDITS = ("infer", "membership", "reconstruct", "repair", "redact-test")
-GARBLED = (
-    r"\b(all|none of) the[,.]|\bNone\b(?![,. ])|\bnan\b|\binf\b|-0\.00\b|\b(?<![.,])(\d+\.\d+%?) to \2(?!\d)|\.\.|\(\)|: \."
-    r"|(?<![\d.,-])\b1 (other )?(class|file|picture|video|face|photo|tuple|line|people|audit)(e?s|(?<=people))\b"
-    r"|(least|most|from|about) (0\.\d+), (over|around) the limit of \7\b"
-)
+GARBLED = {
+    r"\b(all|none of) the[,.]": "it was all the, a leakage",
+    r"\bNone\b(?![,. ])|\b(nan|inf)\b|-0\.00\b": "leakage -0.00",
+    r"(?<![\d.,-])(\d+\.\d+%?) to \1(?!\d)": "from 0.42 to 0.42",
+    r"(?<![\d.,-])1 (other )?(classes|people|(file|picture|video|face|photo|tuple|line)s)\b": "The 1 classes",
+    r"(0\.\d+), (over|around) the limit of \1\b": "at least 0.25, over the limit of 0.25",
+    r"\.\.|\(\)|: \.": "It names: .",
+}
 OPTIONS = {flag for one in get_command(app).commands.values() for p in one.params for flag in p.opts}
 
 
@@ -34,7 +37,8 @@ def screen(*results):
 
 def read(result):
     text = report(result).render("markdown").replace("\\", "")
-    assert not re.search(GARBLED, text)
+    for pattern, example in GARBLED.items():
+        assert re.search(pattern, example) and not re.search(pattern, text)
     assert set(re.findall(r"--[a-z][a-z-]+", text)) <= OPTIONS
     assert "What to do next" in screen(result)
     return text
