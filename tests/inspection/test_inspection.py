@@ -53,9 +53,10 @@ def test_redacting_again_removes_what_the_metadata_exposes(tmp_path, detector, f
     (exif := Image.Exif()).update(fields)
     write(tmp_path / "r/a.jpg", blacked(portrait(0, 0)), exif=exif)
     result = redact_test(released=tmp_path / "r")
-    redact(tmp_path / "r", out=tmp_path / "again", detector=detector)
+    write(tmp_path / "o/a.png", nosed(portrait(0, 0), (20, 28)), exif=exif)
+    redact(tmp_path / "o", out=tmp_path / "again", detector=detector)
     assert exposures(result) == {kind: 1}
-    follow(result, "`faceaudit redact` does", redact_test(released=tmp_path / "again"))
+    follow(result, "when it is given the originals", redact_test(released=tmp_path / "again"))
 
 
 @pytest.mark.parametrize(

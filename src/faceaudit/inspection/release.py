@@ -22,7 +22,7 @@ from faceaudit.regions.pictures import Pictures
 from faceaudit.reports.wording import counted
 from faceaudit.results.findings import Control, Exposure, ReleaseSummary
 
-_STRIP = "Save the pictures again without metadata; `faceaudit redact` does."
+_STRIP = "Save the files again without metadata, as `faceaudit redact` does when it is given the originals."
 # What is found in the pictures, and the remedy.
 _EXPOSURES = {
     "untouched-face": (
@@ -31,8 +31,8 @@ _EXPOSURES = {
     ),
     "text": (
         "Text that can be read is",
-        "Cover the text with `faceaudit redact`, or in `faceaudit review` if that made the release. --per-photo FILE "
-        "lists where it is. If all text is meant to stay, give --cover faces.",
+        "Cover the text: run `faceaudit redact` on the originals, or `faceaudit review` on its release. "
+        "--per-photo FILE lists where it is. If all text is meant to stay, give --cover faces.",
     ),
     "preview": (
         "A thumbnail, frame, copy or video that does not match the redacted picture is embedded",
@@ -40,7 +40,7 @@ _EXPOSURES = {
     ),
     "transparency": (
         "Pixels are kept under transparent parts",
-        "Paint over the faces in the originals instead of erasing them; `faceaudit redact` does.",
+        "Paint over the faces in the originals instead of erasing them.",
     ),
     "gps": ("The place of capture is recorded", _STRIP),
     "names": (

@@ -175,7 +175,7 @@ def test_a_row_lost_beyond_the_verified_classes(case, assert_stopped, tmp_path):
     labels = relabelled(
         case, tmp_path, lambda values: values[: len(people) // 4] + values[len(people) // 4 + 1 :]
     )
-    assert_stopped(case.audit(labels=labels, verify=tmp_path / "verify"), "agreement", "to the last")
+    assert_stopped(case.audit(labels=labels, verify=tmp_path / "verify"), "agreement", "label rows")
 
 
 def test_unlabelled_classes_count_as_leaked_unless_the_verdict_says_otherwise(scene, tmp_path):

@@ -37,7 +37,10 @@ from faceaudit.results.findings import Control
 from faceaudit.results.result import Result
 
 _ROOM = 1.5  # heights of a face below its chin, without which a picture shows no body to speak of
-_MOST_PEOPLE, _MOST_PHOTOS = 150, 2  # of pictures and again of videos; of each, in the gallery and among the probes
+_MOST_PEOPLE, _MOST_PHOTOS = (
+    150,
+    2,
+)  # of pictures and again of videos; of each, in the gallery and among the probes
 _ATTACKS = 4
 _WHOLE = Crop((BODY,), (), lambda pixels, face, side: resized(pixels, (side, side)))
 _ADVERSARIES: tuple[Adversary, ...] = ("naive", "parrot")
