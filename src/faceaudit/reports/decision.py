@@ -44,12 +44,12 @@ def caveat(result: Result, assessment: Assessment) -> str:
 
 
 def _blockers(result: Result, assessment: Assessment) -> list[Control]:
-    """Those that failed come first. An exposure, like a leak that was found, stands whatever was left undone."""
+    """Those that failed come first. A fail stands whatever was left undone."""
     restated = {c.name: c for c in audit_kind(result.kind).outline.conditions(result)}
     blockers = [restated.get(control.name, control) for control in assessment.blockers]
     blockers.sort(key=lambda control: control.subject is not None)  # a fault in the whole causes others
     failed = [control for control in blockers if control.status == "failed"]
-    return failed if result.exposures else [*failed, *(c for c in blockers if c not in failed)]
+    return failed if assessment.verdict == "fail" else [*failed, *(c for c in blockers if c not in failed)]
 
 
 def _by_text(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
@@ -75,8 +75,7 @@ def reasons(result: Result, assessment: Assessment) -> list[str]:
     items = [exposure.summary for exposure in result.exposures]
     items += said(leaking) + _obstacles(result, _blockers(result, assessment))
     items += said(r for r in (*others, *_unsettled(result, assessment)) if r.verdict and r not in leaking)
-    proved = audit_kind(result.kind).proved(result)
-    if assessment.verdict == "inconclusive" and result.gate.is_set and not (assessment.gated or proved):
+    if assessment.verdict == "inconclusive" and not (assessment.gated or assessment.blockers):
         compared = "The methods were compared, but the limit holds only one that is named with --method."
         items.append(
             compared if assessment.shown else "Nobody was attacked, so nothing was held to the limit."
@@ -102,7 +101,7 @@ def _unsettled(result: Result, assessment: Assessment) -> list[Ruling]:
         return not ruling.blockers or bool(sound and worst and limit is not None and worst.high > limit)
 
     undecided = [r for r in assessment.gated if r.counted == "inconclusive" and not r.waiver]
-    return [] if result.exposures else list(filter(is_wide, undecided))
+    return [] if assessment.verdict == "fail" else list(filter(is_wide, undecided))
 
 
 def _obstacles(result: Result, blockers: list[Control]) -> list[str]:

@@ -21,6 +21,8 @@ from faceaudit.regions.faces.locate import FaceSource
 from faceaudit.regions.frames import Frame
 from faceaudit.results.findings import Control
 
+_OR_FILL = "Or redact with --method black-box, which the originals can prove."
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -86,7 +88,7 @@ def _by_originals(
     frames = [frame for frame in _with_names(release.frames) if release.items[frame.path].original]
     if (found := sum(len(frame.named) for frame in frames)) < 2:
         summary = "Fewer than two faces were found, so nobody tried to name them."
-        return _nobody(inputs, mask, summary, "Give --gallery DIR.")
+        return _nobody(inputs, mask, summary, f"Give --gallery DIR. {_OR_FILL}")
     source = replace(inputs.source, mode="detect")
     order = np.random.default_rng(runtime.seed).permutation(len(frames)).tolist()
     sample = order[: max(2, len(frames) * MOST_FACES // found)]
@@ -104,7 +106,7 @@ def _by_originals(
     people, released = split_originals(clear, release.original_of, groups, folder, runtime.seed)
     if len(people.index) < 2:
         summary = "The faces all seem to be one person's, so there is nobody to mistake them for."
-        alone = _nobody(inputs, mask, summary, "Give --gallery DIR, with other people too.")
+        alone = _nobody(inputs, mask, summary, f"Give --gallery DIR, with other people too. {_OR_FILL}")
         return replace(alone, controls=[*alone.controls, *evidence[1:]], groups=groups)
     method, mask = recognised_method(clear, mask) or (None, mask)
     return Selection(people, source, mask, evidence, method, released, groups)

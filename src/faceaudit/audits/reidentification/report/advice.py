@@ -16,10 +16,8 @@ def advice(result: Result, assessment: Assessment) -> list[str]:
     if proof_in(result) and not assessment.gated:
         return ["Look through the pictures for missed faces, and for what else could name somebody."]
     if not result.findings:
-        said = any(control.name == "gallery" for control in assessment.blockers) and not result.exposures
-        return (
-            [] if said else ["Add --gallery DIR or --originals DIR, to test whether the people can be named."]
-        )
+        own = [control.remedy for control in result.controls if control.name == "gallery"]
+        return own or ["Add --gallery DIR or --originals DIR, to test whether the people can be named."]
     steps = [*_choice(result, assessment), *_stronger(result, assessment)]
     if not proof_in(result):
         steps += [one.remedy for one in result.controls if one.name == "recognizer" and one.status != "held"]

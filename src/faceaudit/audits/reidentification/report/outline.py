@@ -20,7 +20,8 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     if (proof := scope.proof_in(result)) and not (leading and leading.gated):
         return f"{proof.summary} With so few people, that was proved by inspection, and no rate is given."
     if leading is None:
-        return "With nobody to compare them with, no attack tried to name the faces."
+        unattacked = (control.summary for control in result.controls if control.name == "gallery")
+        return next(unattacked, "No gallery was given, so nobody tried to name the faces.")
     finding = leading.worst
     attribute, method = parts_of(finding.subject)
     pictures = "released pictures" if method == RELEASED else f"pictures after {method}"
