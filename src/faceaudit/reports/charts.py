@@ -87,7 +87,7 @@ def draw_charts(result: Result) -> list[Chart]:
 
 def short_label(text: str, most: int = 32) -> str:
     line = one_line(text)
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - most // 2 :]}"
 
 
 def _leakages(axes: Axes, rulings: list[Ruling], result: Result) -> None:

@@ -17,7 +17,7 @@ def _required(result: Result) -> Iterator[ControlKey]:
 
 KIND = AuditKind(
     title="Reconstruction audit",
-    subject="Rebuilt face",
+    subject="Finding",
     function="faceaudit.audits.reconstruction.audit:reconstruct",
     detail=Reconstruction,
     breadth=lambda view: read_access(view).breadth,

@@ -36,7 +36,7 @@ def _confusion(axes: Axes, inference: Inference) -> None:
     counts, names = inference.confusion, inference.inferred
     shares = [[count / max(sum(row), 1) for count in row] for row in counts]
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-    for y, row in enumerate(counts):
+    for y, row in enumerate(counts if len(names) <= 6 else ()):  # more would collide, and a table has them
         for x, count in enumerate(row):
             ink = "white" if shares[y][x] > 0.55 else "#111111"  # the cells keep their colours in dark mode
             axes.text(x + 0.5, y + 0.5, str(count), ha="center", va="center", color=ink)

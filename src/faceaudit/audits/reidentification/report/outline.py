@@ -100,7 +100,8 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
     rows: list[list[str | Status]] = []
     for subject, rulings in scope.by_method(assessment).items():
         cells: list[str | Status] = [subject]
-        is_sound = not (result.exposures or any(ruling.blockers for ruling in rulings))
+        doubted = result.exposures or any(ruling.blockers for ruling in rulings)
+        is_sound = scope.held(result, "strongest-attackers", subject) and not doubted
         for level in scope.ADVERSARIES:
             tried = [
                 (f, result.gate.limit_for(subject, f.view))
