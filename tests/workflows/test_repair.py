@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -16,6 +18,7 @@ from faceaudit.recognition.gallery import unit
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Result
 from faceaudit.workflows.repair.conclusion import concluded, is_fit_to_write
+from tests.advice import steps
 from tests.exporting import export
 from tests.snapshots import leakage
 
@@ -143,6 +146,13 @@ def test_nothing_is_written_if_no_setting_meets_the_limits(repair, recorded, tmp
     assert not is_fit_to_write(ungated.model_copy(update={"controls": [repair_cost(costly)]}))
     useless = concluded(done.after, done.after, Gate())
     assert useless.exit_code == 3 and not is_fit_to_write(useless) and "did not help" in said(useless)
+
+
+@pytest.mark.slow
+def test_the_limit_that_a_failed_repair_names_can_be_passed(repair, recorded):
+    stuck = repair(**recorded, max_queries=100, max_leakage=0.01)
+    limit = float(re.search(r"--max-leakage (\S+) at best", steps(stuck.after)[0])[1])
+    assert (stuck.model, repair(**recorded, max_queries=100, max_leakage=limit).verdict) == (None, "pass")
 
 
 def test_what_cannot_be_repaired_says_what_would_do(repair, scene, world, tmp_path):

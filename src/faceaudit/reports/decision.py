@@ -123,8 +123,9 @@ def _obstacles(result: Result, blockers: list[Control]) -> list[str]:
 def next_steps(result: Result, assessment: Assessment) -> list[str]:
     advice = audit_kind(result.kind).outline.advice(result, assessment)
     remedies = [control.remedy for control in _blockers(result, assessment)]
-    remedies += _narrowing(_unsettled(result, assessment))
+    # A repair that wrote nothing has its own forecast of what would pass.
     unwritten = result.repair and not result.repair.written and result.gate.is_set
+    remedies += [] if unwritten else _narrowing(_unsettled(result, assessment))
     if result.exposures or unwritten or any(map(leaks_too_much, assessment.gated)):
         steps = [exposure.remedy for exposure in result.exposures]
         steps += [*advice, *remedies, *_accepting(result, assessment)]

@@ -15,6 +15,7 @@ from faceaudit.models.model import Model, Preprocessing
 from faceaudit.models.options import ModelOptions
 from faceaudit.targets.other_outputs import _is_length
 from faceaudit.targets.restating import restates
+from tests.advice import follow
 from tests.exporting import write_graph
 from tests.people import control
 
@@ -68,10 +69,12 @@ def test_an_output_that_cannot_be_audited_bars_a_pass_and_is_named(scene):
             "version": 2,
         }
 
-    result = scene.audit(model=model, tuples="20", verify=None, max_leakage=0.999)
+    capped = {"max_queries": 20, "max_leakage": 0.999}
+    result = scene.audit(model=model, **capped)
     found = control(result, "outputs")
     assert (found.status, found.figures["not_audited"]) == ("weak", 1) and "`head.glasses`" in found.remedy
     assert "head.glasses" in faceaudit.report(result).render()
+    follow(result, "without `head.glasses`", scene.audit(**capped))
 
 
 def test_an_embedding_beside_harmless_scores_is_attacked(scene):

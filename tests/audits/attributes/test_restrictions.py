@@ -3,6 +3,7 @@ import pytest
 import faceaudit
 from faceaudit.audits.attributes.restrictions import threshold_control
 from faceaudit.results.findings import Restriction
+from tests.advice import follow
 from tests.samples import finding, result
 
 
@@ -16,3 +17,8 @@ def test_a_threshold_that_admits_every_stranger_is_noticed_under_any_verdict(adm
     judged = faceaudit.report(result(finding(0.2, 0.3, view=view), gate=limit, controls=controls))
     assert judged.verdict == verdict
     assert ("admits 100.0% of the strangers" in " ".join(judged.render().split())) == (admitted == 1)
+
+
+def test_such_a_service_passes_as_one_that_returns_labels(scene):
+    stuck, mended = (scene.audit(access=level, max_queries=20) for level in ("match:0.001", "label"))
+    follow(stuck, "--access label", mended)

@@ -55,6 +55,7 @@ def test_the_proof_needs_originals_and_excuses_nothing_else(few, tmp_path):
     passing = few()
     follow(few(originals=None), "--originals DIR", passing)
     follow(few("blur"), "--method black-box", passing)
+    follow(few(detector=None), "Give --detector", passing)
     (tmp_path / "out/README.md").write_bytes(b"\0 not text")
     follow(few(), "Leave only pictures and text files", passing)
 
