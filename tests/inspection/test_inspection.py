@@ -108,9 +108,6 @@ def test_a_detected_face_may_still_have_been_redacted(change, clear):
     assert looks_clear(change(large(portrait(0, 0))), (0, 0, 144, 144)) is clear
 
 
-INVERT = "ImageChops.invert(Image.open(given)).save(made)"
-
-
 def tool(code):
     script = f"import sys; from PIL import Image, ImageChops; given, made = sys.argv[1:]; {code}"
     return f"{shlex.join([sys.executable, '-c', script])} {{input}} {{output}}"
@@ -125,16 +122,15 @@ def few(tmp_path_factory):
 
 def test_the_tool_itself_makes_the_parrot_and_cannot_harm_the_gallery(few):
     before = [path.read_bytes() for path in few["gallery"].rglob("*.png")]
-    result = redact_test(**few, command=tool(f"{INVERT}; open(given, 'w')"))
+    result = redact_test(
+        **few, command=tool("ImageChops.invert(Image.open(given)).save(made); open(given, 'w')")
+    )
     assert next(f.accuracy for f in result.findings if f.attack == "parrot-correlation") == 1
     assert best(result, "released", "scene") == 1 and control(result, "command").status == "held"
     assert [path.read_bytes() for path in few["gallery"].rglob("*.png")] == before
-
-
-def test_a_tool_that_copies_its_input_fails_a_control(few):
-    result = redact_test(**few, command=tool("Image.open(given).save(made)"))
-    assert (result.verdict, control(result, "command").status) == ("inconclusive", "failed")
-    follow(result, "the tool and the settings", redact_test(**few, command=tool(INVERT)))
+    copying = redact_test(**few, command=tool("Image.open(given).save(made)"))
+    assert (copying.verdict, control(copying, "command").status) == ("inconclusive", "failed")
+    follow(copying, "the tool and the settings", result)
 
 
 @pytest.mark.parametrize(

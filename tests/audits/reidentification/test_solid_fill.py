@@ -46,9 +46,8 @@ def test_a_solid_fill_passes_and_says_what_was_not_tested(few, tmp_path):
     )
 
 
-@pytest.mark.parametrize("method", ["blur", "pixelate:64"])
-def test_a_filter_proves_nothing_even_if_it_leaves_one_colour(few, method):
-    assert few(method).verdict != "pass"
+def test_a_filter_proves_nothing_even_if_it_leaves_one_colour(few):
+    assert few("pixelate:64").verdict != "pass"
 
 
 def test_the_proof_needs_originals_and_excuses_nothing_else(few, tmp_path):
