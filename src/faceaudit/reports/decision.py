@@ -36,11 +36,7 @@ def caveat(result: Result, assessment: Assessment) -> str:
     doubts = {c.status for c in _blockers(result, assessment) if c not in conditions}
     if "failed" in doubts:
         return "A check on the audit itself failed, so its figures may be far off."
-    return (
-        "The audit could have missed a larger leak."
-        if doubts and assessment.verdict == "inconclusive"
-        else ""
-    )
+    return "The audit could have missed a larger leak." if doubts else ""
 
 
 def _blockers(result: Result, assessment: Assessment) -> list[Control]:
@@ -52,7 +48,7 @@ def _blockers(result: Result, assessment: Assessment) -> list[Control]:
     return failed if assessment.verdict == "fail" else [*failed, *(c for c in blockers if c not in failed)]
 
 
-def _by_text(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+def by_text(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     """What is said alike of several subjects is said once."""
     subjects: dict[str, list[str]] = {}
     for text, subject in dict.fromkeys(pairs):
@@ -66,7 +62,7 @@ def reasons(result: Result, assessment: Assessment) -> list[str]:
         return subject_name(result, ruling.subject) + f" ({view_name(result, ruling.view)})" * several
 
     def said(rulings: Iterable[Ruling]) -> list[str]:
-        found = _by_text((_reason(ruling), about(ruling)) for ruling in rulings)
+        found = by_text((_reason(ruling), about(ruling)) for ruling in rulings)
         return [f"{some(subjects)}: {reason}." for reason, subjects in found.items()]
 
     leaking = list(filter(leaks_too_much, assessment.gated))
@@ -116,7 +112,7 @@ def _obstacles(result: Result, blockers: list[Control]) -> list[str]:
             return f"{said} That supports only limits under {signed(control.ceiling or 0)}."
         return f"{said} That supports only limits of {at_least(control.floor)} or more."
 
-    found = _by_text((told(control), subject_name(result, control.subject or "")) for control in blockers)
+    found = by_text((told(control), subject_name(result, control.subject or "")) for control in blockers)
     return [f"{some(subjects)}: {text}" if all(subjects) else text for text, subjects in found.items()]
 
 
@@ -155,12 +151,10 @@ def _accepting(result: Result, assessment: Assessment) -> list[str]:
     failing = [ruling for ruling in assessment.gated if ruling.counted == "fail"]
     if not (failing and audit_kind(result.kind).asks):
         return []
-    if all(ruling.limit is None for ruling in failing):
-        return ["To accept the rise, make this result the baseline."]
     subjects = some((f"`{ruling.subject}`" for ruling in failing), 3)
-    return [
-        f"To accept the risk, add a waiver for {subjects} to faceaudit.toml. Or drop the limit and {_BASELINE}."
-    ]
+    risen = any(ruling.rise and ruling.rise.low > 0 for ruling in failing)
+    other = "make this result the baseline" if risen else f"drop the limit and {_BASELINE}"
+    return [f"To accept the risk, add a waiver for {subjects} to faceaudit.toml. Or {other}."]
 
 
 def _after_a_pass(result: Result, assessment: Assessment, advised: bool) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from faceaudit.errors import some
-from faceaudit.reports.decision import caveat, leakage_of, next_steps, reasons
+from faceaudit.reports.decision import by_text, caveat, leakage_of, next_steps, reasons
 from faceaudit.reports.document import VERDICT_WORDS, Bullets, Section, Status, Table, filled, status_of
 from faceaudit.reports.dossier import dossiers
 from faceaudit.reports.glossary import CHOOSING_A_LIMIT, explained_words
@@ -94,10 +94,12 @@ def _overview(sections: list[Section], table: Table, dossier: Iterable[Table]) -
         lists = [
             (one, block) for one in among for block in (*one.decision, *one.advice) if block.title == title
         ]
-        names: dict[str, list[str]] = {}
-        for section, block in lists:
-            for item in block.items[:most] if isinstance(block, Bullets) else ():
-                names.setdefault(item, []).append(section.name)
+        names = by_text(
+            (item, one.name)
+            for one, block in lists
+            if isinstance(block, Bullets)
+            for item in block.items[:most]
+        )
         return Bullets(title, [f"{some(own, 1)} – {item}" for item, own in names.items()])
 
     tally = Counter(section.verdict or "not gated" for section in sections)
