@@ -29,7 +29,7 @@ def command(own: Options) -> int:
     say(
         f"These faces are synthetic, and the figures were really measured on them.\nThe files in {done.folder} "
         f"show each input's layout. Try next:\n\n  cd {shlex.quote(str(done.folder))}\n"
-        "  faceaudit report infer.json                      # the whole report\n"
+        "  faceaudit report infer.json                      # with more detail\n"
         "  faceaudit report *.json --out report.html        # for a reviewer\n"
         "  faceaudit check                                  # the gate in faceaudit.toml"
     )

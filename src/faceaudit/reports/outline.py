@@ -31,8 +31,10 @@ _VIEWS = {
     "logits": "logits, the raw score for every person",
     "scores": "scores, how well a picture matches each enrolled person",
     "face": "the face alone",
+    "face, scene": "the face alone, or the whole picture",
 }
 _WHY, _WAIVED, _NEXT = "Why", "Accepted risks", "What to do next"
+_MOST_UNTESTED = 16  # phrases, for several audits together
 _SCALE = "Leakage runs from 0 (guessing) to 1 (full disclosure), with its 95% interval."
 
 
@@ -56,7 +58,9 @@ def _untested(result: Result, results: Sequence[Result]) -> list[str]:
     run = {other.kind for other in results if other.subject == result.subject}
     run |= {leak.kind for leak in result.repair.other_leaks} if result.repair else set()
     unasked = [audit_kind(name).asks for name in AUDIT_KINDS if kind.asks and name not in run]
-    return [*filter(None, unasked), *kind.outline.untested(result)]
+    models = {other.subject for other in results if audit_kind(other.kind).asks}
+    whose = f" of {audited_name(result)}" * (len(models) > 1)
+    return [*(asks + whose for asks in unasked if asks), *kind.outline.untested(result)]
 
 
 def _distinct(audits: list[tuple[str, str]]) -> list[str]:
@@ -102,6 +106,7 @@ def _overview(sections: list[Section], table: Table, dossier: Iterable[Table]) -
         )
         return Bullets(title, [f"{some(own, 1)} – {item}" for item, own in names.items()])
 
+    untested = list(dict.fromkeys(phrase for section in sections for phrase in section.untested))
     tally = Counter(section.verdict or "not gated" for section in sections)
     return Section(
         f"{len(sections)} audits: {', '.join(f'{count} {word}' for word, count in tally.items())}",
@@ -111,7 +116,8 @@ def _overview(sections: list[Section], table: Table, dossier: Iterable[Table]) -
         list(dossier),
         advice=filled(gathered(_NEXT, telling)),
         waived=verdict == "pass" and ranked[0].waived,
-        untested=list(dict.fromkeys(phrase for section in sections for phrase in section.untested)),
+        untested=untested[:_MOST_UNTESTED]
+        + ["what else each audit lists"] * (len(untested) > _MOST_UNTESTED),
     )
 
 

@@ -7,6 +7,11 @@ from faceaudit.results.findings import Interval
 from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
 
+_ATTACKERS = {
+    "weights": "has this model's weights",
+    "embedding": "holds this model's templates",
+    "logits": "can query this model",
+}
 _OF_EMBEDDINGS = {"logits": "scores", "probabilities": "relative scores"}
 
 
@@ -69,6 +74,11 @@ def view_name(result: Result, view: str) -> str:
     """An embedding model has no logits. What is stored under that name are its scores against the templates."""
     embeds = is_enrolled(result) or any(finding.view == "embedding" for finding in result.findings)
     return _OF_EMBEDDINGS.get(view, view) if embeds else view
+
+
+def attacker(result: Result, view: str) -> str:
+    """What follows "someone who"."""
+    return _ATTACKERS.get(view) or f"sees only this model's {what_is_seen(result, view)}"
 
 
 def what_is_seen(result: Result, view: str) -> str:

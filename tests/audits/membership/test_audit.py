@@ -234,4 +234,4 @@ def test_a_dossier_joins_only_the_audits_of_one_model(leaking):
     assert list(answers.values()).count("not tested") == len(answers) - 2
     assert ("reconstruction" in own.untested, "attributes" in own.untested) == (True, False)
     overview, _, own = outline([attributes, leaking])
-    assert (len(overview.summary), "attributes" in own.untested) == (0, True)
+    assert (len(overview.summary), f"attributes of {leaking.subject.name}" in own.untested) == (0, True)

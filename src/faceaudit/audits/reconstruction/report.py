@@ -3,7 +3,7 @@
 from faceaudit.audits.reconstruction.detail import ACCEPTED, NAMED, Reconstruction
 from faceaudit.reports.decision import leaks_too_much
 from faceaudit.reports.document import Block, Bullets, Outline, Table, filled, scope_blocks
-from faceaudit.reports.wording import in_ten, is_enrolled, one_in, percent, view_name, what_is_seen
+from faceaudit.reports.wording import attacker, in_ten, is_enrolled, one_in, percent, view_name, what_is_seen
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
 from faceaudit.results.result import Result
@@ -44,8 +44,7 @@ def sentence(result: Result, leading: Ruling | None) -> str:
     if not (named := _worst(result, NAMED)):
         return "Nothing was attacked."
     access = str(result.audited.protocol.get("access", named.view))
-    has = {"weights": "has this model's weights", "embedding": "holds this model's templates"}
-    who = f"Someone who {has.get(access, f"sees this model's {what_is_seen(result, access)}")}"
+    who = f"Someone who {attacker(result, access)}"
     judge = "the model itself" if _judges_itself(result) else "another recogniser"
     said = f"{who} can rebuild faces from which {judge} names {in_ten(named.accuracy or 0, 'people')}"
     clear = named.leakage and named.leakage.low > 0
@@ -122,7 +121,7 @@ def untested(result: Result) -> list[str]:
 
 def background(result: Result) -> list[Block]:
     view = str(result.audited.protocol.get("access", "logits"))
-    attacker = [
+    assumed = [
         f"They have the model's {what_is_seen(result, view)} and photos of strangers, and none of its people.",
         "The judge picks among all the people who have --verify photos.",
     ]
@@ -134,7 +133,7 @@ def background(result: Result) -> list[Block]:
         "A face that can be recovered and named is personal data, and so are the weights or templates that hold it.",
         "The training photos that you keep stay personal data, whatever the verdict.",
     ]
-    return scope_blocks(attacker, left_out, law)
+    return scope_blocks(assumed, left_out, law)
 
 
 OUTLINE = Outline(

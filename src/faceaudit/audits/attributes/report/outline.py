@@ -6,6 +6,7 @@ from faceaudit.audits.attributes.report import repair, scope
 from faceaudit.audits.attributes.report.advice import advice
 from faceaudit.reports.document import Block, Bullets, Outline, Status, Table, filled
 from faceaudit.reports.wording import (
+    attacker,
     counted,
     in_ten,
     is_enrolled,
@@ -13,7 +14,6 @@ from faceaudit.reports.wording import (
     percent,
     signed,
     view_name,
-    what_is_seen,
 )
 from faceaudit.results.access import read_access
 from faceaudit.results.findings import Finding
@@ -49,13 +49,9 @@ def _learnt(result: Result, leading: Ruling) -> str:
         )
         inferred = _attribute_of(finding.subject, f"the {_people(result)}")
         return f"The attack infers {inferred}{steady}. Only labels of two values or more can show whether it is right."
-    who = "Someone who can query this model"
-    if finding.view == "weights":
-        who = "Someone who has this model's weights"
-    elif finding.view == "embedding":
-        who = "Someone who holds this model's templates"
-    elif finding.view != "logits":
-        who = f"Someone who sees only this model's {what_is_seen(result, finding.view)}"
+    unclear = finding.leakage and finding.leakage.low <= 0
+    view = leading.view if unclear else finding.view  # among guesses, the best is only the luckiest
+    who = f"Someone who {attacker(result, view)}"
     if cap := result.audited.protocol.get("max_queries"):
         who += f", with at most {cap:,} queries,"
     what = _attribute_of(finding.subject, in_ten(finding.accuracy, _people(result)))
@@ -68,7 +64,7 @@ def _learnt(result: Result, leading: Ruling) -> str:
         and exposed.low > leading.limit >= finding.leakage.low
     ):
         return f"{who} can single out the people whose {finding.subject} is {value}."
-    if finding.leakage and finding.leakage.low <= 0:
+    if unclear:
         return f"{who} guesses {what}, which is not clearly more than the {chance} of blind guessing."
     return f"{who} learns {what}; guessing gives {chance}."
 

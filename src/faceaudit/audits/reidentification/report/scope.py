@@ -61,7 +61,7 @@ def untested(result: Result) -> list[str]:
         "text in the pictures": not read,
         f"{counted(kept, 'line')} of text kept on purpose": kept,
         "faces that no detector finds": result.release,
-        "attributes, such as gender": not any(parts_of(finding.subject)[0] for finding in result.findings),
+        "attributes in the pictures": not any(parts_of(finding.subject)[0] for finding in result.findings),
         "clothes and build": "scene" in views and BODY not in views,
         "gait and voices": True,
     }
