@@ -5,18 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput, Crops, TrainingSet
 from faceaudit.audits.reidentification.attackers.features import SIDE
 from faceaudit.audits.reidentification.attackers.table import FUSED, QUICK, Attacker, tightest
 from faceaudit.audits.reidentification.crops import VIEWS, crops_for
 from faceaudit.audits.reidentification.split import GalleryProbeSplit
 from faceaudit.execution.progress import progress
+from faceaudit.execution.threads import cores, on_streams
 from faceaudit.recognition.ranks import Ranks
 from faceaudit.redaction.masks import Mask
 from faceaudit.redaction.methods.table import Method
 from faceaudit.regions.faces.locate import FaceSource
 from faceaudit.regions.pictures import Crop, Pictures
 from faceaudit.results.attack_id import AttackId
+
+_FACES_AT_ONCE = 16_000  # of the gallery, over the crops that are attacked together. Each takes about 40 kB.
 
 
 class Attempt(NamedTuple):
@@ -55,8 +60,10 @@ class Experiment:
     @cached_property
     def unredacted(self) -> Outcomes:
         """The control: each matcher, with nothing redacted on either side."""
-        matchers = [attacker for attacker in self.attackers if attacker.control]
-        return Matching(self, self.cut(self.clear), self.gallery).run(matchers) if self.clear else {}
+        if not self.clear:
+            return {}
+        probes = [replace(crops, is_control=True) for crops in self.cut(self.clear)]
+        return Matching(self, probes, self.gallery).run([one for one in self.attackers if one.control])
 
     @cached_property
     def gallery(self) -> list[Crops]:
@@ -92,6 +99,7 @@ class Attacked:
     tried: int  # attempts, counting those that a stronger one of the same name displaced
     gallery: Pictures  # the redacted one that served the quick attackers best
     probes: list[Crops]  # a gated subject's are kept, so that no later attacker embeds them again
+    cut: list[Crops]  # that gallery's crops, which are large, and so are kept only for a lone subject
 
 
 def strongest(outcomes: Outcomes, view: str) -> tuple[str, Ranks]:
@@ -106,24 +114,25 @@ def attack_all(experiment: Experiment, subjects: Sequence[Subject]) -> dict[Subj
     with progress("Attacking", len(due)) as advance:
         for subject in due:
             advance(0, subject.name)
-            attacked[subject] = _attack(experiment, subject)
+            attacked[subject] = _attack(experiment, subject, alone=len(due) == 1)
             advance()
     return attacked
 
 
-def _attack(experiment: Experiment, subject: Subject) -> Attacked:
+def _attack(experiment: Experiment, subject: Subject, alone: bool) -> Attacked:
     probes = experiment.cut(subject.probes)
     naive = [attacker for attacker in experiment.attackers if attacker.adversary == "naive"]
     outcomes = Matching(experiment, probes, experiment.gallery).run(naive)
     informed = [attacker for attacker in experiment.attackers if attacker not in naive]
-    galleries = map(experiment.cut, subject.galleries)
+    kept = experiment.cut(subject.galleries[0]) if alone and len(subject.galleries) == 1 else []
+    galleries = [kept] if kept else map(experiment.cut, subject.galleries)
     tries = [Matching(experiment, probes, gallery).run(informed) for gallery in galleries]
     tried = len(outcomes) + sum(map(len, tries))
     for attempt in tries[0]:
         outcomes[attempt] = max((found[attempt] for found in tries), key=lambda ranks: ranks.accuracy)
     merits = [sum(strongest(found, view)[1].accuracy for view in experiment.split.views) for found in tries]
     best = subject.galleries[merits.index(max(merits))]
-    return Attacked(outcomes, tried, best, probes if subject.gated else [])
+    return Attacked(outcomes, tried, best, probes if subject.gated else [], kept)
 
 
 class Matching:
@@ -147,11 +156,20 @@ class Matching:
         """The fused attacker draws on those `beside` it: in the face view, on their crops of the face alone."""
         outcomes: Outcomes = {}
         fused = [other for other in beside if other.fused]
+
+        def scored(attacker: Attacker, crop: Crop, seen: AttackInput) -> np.ndarray:
+            usable = VIEWS if "scene" in crop.views else ["face"]
+            others = [(other.scores, given) for other in fused for _, given in self._given(other, usable)]
+            return attacker.scores(replace(seen, others=others) if attacker is FUSED else seen)
+
         for attacker in attackers:
-            for crop, seen in self._given(attacker, set(views) & set(self._split.views)):
-                usable = VIEWS if "scene" in crop.views else ["face"]
-                others = [(other.scores, given) for other in fused for _, given in self._given(other, usable)]
-                scores = attacker.scores(replace(seen, others=others) if attacker is FUSED else seen)
+            due = dict(self._given(attacker, set(views) & set(self._split.views)))
+            # A quick attacker shares nothing between its crops, and leaves cores idle on one alone.
+            streams = (
+                min(cores(), _FACES_AT_ONCE // len(self._split.gallery_person)) if attacker in QUICK else 1
+            )
+            found = on_streams(lambda job: scored(*job), [(attacker, *job) for job in due.items()], streams)
+            for crop, scores in zip(due, found, strict=True):
                 for view in (view for view in crop.views if view in self._split.views):
                     for way, ranks in self._split.ranks(scores, view).items():
                         outcomes[Attempt(view, attacker, crop.variants + way)] = ranks
