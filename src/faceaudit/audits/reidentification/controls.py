@@ -39,6 +39,7 @@ def unredacted(outcomes: Outcomes, views: Sequence[str], central: bool) -> list[
     for view in views:
         accuracy, leakage = _best(outcomes, view)
         too_few = leakage.low <= 0 and leakage.value >= _LEAST_RECOGNISED
+        may_be_few = leakage.low <= 0 and leakage.high >= _LEAST_RECOGNISED
         controls.append(
             Control(
                 name="unredacted",
@@ -46,7 +47,7 @@ def unredacted(outcomes: Outcomes, views: Sequence[str], central: bool) -> list[
                 status="held" if leakage.low > 0 else "weak" if too_few else "failed",
                 summary=f"With nothing redacted, the attackers name {accuracy:.0%} in the {view} view, a leakage of "
                 f"at least {max(leakage.low, 0):.2f}.",
-                remedy=_FEW_PEOPLE if too_few else remedy,
+                remedy=_FEW_PEOPLE if too_few else f"{_FEW_PEOPLE} {remedy}" if may_be_few else remedy,
                 figures={"accuracy": accuracy, "leakage": leakage.value, "low": leakage.low},
                 ceiling=max(leakage.low, 0),
             )

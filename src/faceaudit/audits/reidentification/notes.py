@@ -15,7 +15,7 @@ def smallest_limit(split: GalleryProbeSplit) -> str:
     least = clustered_leakage(np.full(len(person), chance), person, chance).high
     return (
         f"{len(person)} probes of {len(set(person.tolist()))} people are matched against {len(split.index)} "
-        f"candidates. With so many, no limit under {np.ceil(100 * least) / 100:.2f} can be passed."
+        f"candidates. With that number, no limit under {np.ceil(100 * least) / 100:.2f} can be passed."
     )
 
 
