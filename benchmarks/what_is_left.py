@@ -2,7 +2,7 @@
 
 python benchmarks/what_is_left.py KIT WORK attributes   on `ids`, and how often shuffled labels would fail
 python benchmarks/what_is_left.py KIT WORK bodies       on the clips, before and after --cover people
-python benchmarks/what_is_left.py KIT WORK k-same-net   on `wild`, against every attacker
+python benchmarks/what_is_left.py KIT WORK k-same-net   on `portraits`, against every attacker
 python benchmarks/what_is_left.py KIT WORK pose [DIR]   of 40 faces; DIR is WORK/portraits after any other tool
 python benchmarks/what_is_left.py KIT WORK restoring    with a diffusion model, and without
 python benchmarks/what_is_left.py KIT WORK seal
@@ -70,10 +70,8 @@ def bodies():
 
 
 def k_same_net():
-    for side in ("gallery", "probes"):
-        for person in sorted((KIT / "wild" / side).iterdir())[:100]:
-            shutil.copytree(person, WORK / side / person.name, dirs_exist_ok=True)
-    given = {"gallery": WORK / "gallery", "probes": WORK / "probes", "faces": "detect", "margin": 0.25}
+    """Studio portraits are the hard case, since a person's two photos share their pose and light."""
+    given = {"gallery": KIT / "portraits/gallery", "probes": KIT / "portraits/probes"}
     show(faceaudit.redact_test(**given, method="k-same-net:5", **MODELS, **DRAWING), "k-same-net")
 
 

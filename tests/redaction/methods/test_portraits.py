@@ -29,6 +29,16 @@ def test_a_pose_is_read_back_from_its_landmarks(pose):
     assert Pose.of(points(pose.project(_LANDMARKS))) == pytest.approx(pose)
 
 
+def test_poses_that_differ_a_little_are_rounded_to_one():
+    box = (20, 10, 80, 90)
+    usual = Pose.facing(box)
+    turned = [
+        Pose(usual.centre + off, usual.axis * np.exp(0.3j + off / 50), 0.4 + off / 20) for off in (-1, 1)
+    ]
+    assert turned[0].rounded(box) == turned[1].rounded(box)
+    assert turned[0].rounded(box) == pytest.approx((usual.centre, usual.axis * np.exp(0.3j), 0.4))
+
+
 @pytest.mark.parametrize("pose", POSES)
 def test_a_portrait_lands_on_the_landmarks_and_meets_its_surroundings(pose):
     pixels, own = np.full((200, 200, 3), (200, 40, 40), np.uint8), framing(128)

@@ -1,6 +1,7 @@
 """k-Same-Net (Meden et al., 2018): one synthetic face for each group of k people, drawn from their average alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from faceaudit.redaction.methods.portraits import Place, upright
 from faceaudit.redaction.methods.redactor import Redactor, RedactPatch
 from faceaudit.regions.crops import resized
 from faceaudit.regions.frames import Frame
+from faceaudit.regions.geometry import moved
 from faceaudit.regions.region import Face
 
 _SIDE = 64
@@ -22,8 +24,11 @@ def prepare(frames: Sequence[Frame], k: int | None, redactor: Redactor, seed: in
     def looked_at(frame: Frame) -> list[tuple[Face, Place, np.ndarray]]:
         pixels, found = frame.pixels(), []
         for face, place in redactor.places(frame, frame.named, pixels)[2].items():
-            own = pixels[redactor.mask.pixels(face.box, pixels.shape)[0]]
-            found.append((face, place, upright(own, place.pose, _SIDE)))
+            rows, columns = redactor.mask.pixels(face.box, pixels.shape)[0]
+            rough = place.pose.rounded(moved(face.box, 1, 1, -columns.start, -rows.start))
+            found.append(
+                (face, replace(place, pose=rough), upright(pixels[rows, columns], place.pose, _SIDE))
+            )
         return found
 
     person, k = people_of(frames, k)

@@ -11,7 +11,7 @@ from faceaudit.regions.faces.pose import Pose
 from faceaudit.regions.geometry import Window
 
 _GRID = 48  # cells across, on which smooth fields are worked out
-_RIM = 0.08  # of a mask's size: what is looked at outside it, and what is blended inside
+_RIM = 0.0625  # of a mask's size: what is looked at outside it, and what is blended inside
 _HEAD = (0.44, 0.7, -0.09)  # the half-width, half-height and middle of the part that is taken, hair and all
 _WELL_LIT, _COLOURFUL = (
     130,

@@ -20,6 +20,7 @@ _MOST_YAW, _MOST_PITCH = 0.8, 0.35  # a flat portrait cannot be turned further
 _SIDE, _CONTEXT = 128, 1.6
 _TURNS, _USUAL_TURNS = (-15, 15, -45, 45, *range(75, 300, 30)), 4  # degrees
 _SHARPNESS = 30
+_STEPS = (0.08, 0.15, 0.2)  # of a rounded pose: its place, its size and roll, and its turn
 _UPRIGHT, _UNUSUAL = 0.88, 0.05  # a score that ends the search, and what is taken off one in an unusual turn
 
 
@@ -85,6 +86,13 @@ class Pose(NamedTuple):
             complex(np.average(np.abs(rows[:, 1]), weights=weights) * np.exp(1j * np.angle(axis))),
             turn,
         )
+
+    def rounded(self, box: Box) -> Pose:
+        """To a few steps from the usual pose in this box. The exact one helps to tell whose head it is."""
+        usual = self.facing(box)
+        shift, change = (self.centre - usual.centre) / usual.axis, np.log(self.axis / usual.axis)
+        shift, change, turn = np.round(np.divide((shift, change, self.turn), _STEPS)) * _STEPS
+        return Pose(usual.centre + usual.axis * shift, usual.axis * np.exp(change), turn)
 
     def moved(self, scale: float, left: float, top: float) -> Self:
         """In a picture that is scaled, and then shifted."""
