@@ -88,6 +88,7 @@ def _fetched(
             snapshot_download(repo, revision=revision or REVISIONS.get(repo), allow_patterns=patterns)
         )
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+        cause = first_line(error).partition(". ")[0]
         raise InputError(
-            f"{repo} is not on this disk, and the Hugging Face hub did not give it ({first_line(error)}). {remedy}"
+            f"{repo} is not on this disk, and the Hugging Face hub did not give it ({cause}). {remedy}"
         ) from error

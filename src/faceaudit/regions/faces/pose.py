@@ -60,7 +60,8 @@ class Pose(NamedTuple):
         """
         left, top, right, _ = around = square(box, _CONTEXT)
         crop, scale, middle = cropped(pixels, around, _SIDE), (right - left) / _SIDE, _SIDE / 2
-        scores, poses = [], []
+        scores: list[float] = []
+        poses = []
         for count, degrees in enumerate(_TURNS):
             if not detector or (count == _USUAL_TURNS and max(scores, default=0) >= _UPRIGHT):
                 break
