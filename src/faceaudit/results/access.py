@@ -21,7 +21,7 @@ class Access:
 
 @cache
 def read_access(text: str) -> Access:
-    name = text.strip().lower()
+    name = text.strip().lower().replace("scores", "logits")  # as reports call an embedding model's
     if name in _WHOLE:
         return Access(name, _WHOLE[name])
     if match := re.fullmatch(r"label|top-([1-9]\d*)", name):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import cycle
 
 from faceaudit.audits.reidentification.detail import Identification, parts_of
-from faceaudit.reports.charts import Charts, plot_curves, short_label
+from faceaudit.reports.charts import Charts, plot_curves
 from faceaudit.results.findings import Point
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment
@@ -26,7 +26,6 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
         if found:
             with charts.drawing(title) as axes:
                 plot_curves(axes, found, across, "Pictures")
-                axes.legend(fontsize=7)
 
     curves("Named within so many guesses", "Guesses allowed", lambda found: found.by_rank)
     curves("Named among so many candidates", "Candidates", lambda found: found.by_candidates)
@@ -37,17 +36,12 @@ def draw(charts: Charts, result: Result, assessment: Assessment) -> None:
     if uses := sorted(
         (use for use in result.utility if use.subject in risks), key=lambda use: use.usefulness
     ):
-        with charts.drawing(
-            "Risk against usefulness: the lower right is best", 3.2, wide=len(uses) > 4
-        ) as axes:
+        with charts.drawing("Risk against usefulness: the lower right is best", 3.2) as axes:
             for use, marker in zip(uses, cycle("osD^vP"), strict=False):
-                axes.plot(
-                    use.usefulness, risks[use.subject], marker, label=short_label(use.subject), clip_on=False
-                )
+                axes.plot(use.usefulness, risks[use.subject], marker, label=use.subject, clip_on=False)
             if result.gate.max_leakage is not None:
                 axes.axhline(
                     result.gate.max_leakage, color="grey", linestyle="--", linewidth=1, label="limit"
                 )
             axes.set(xlabel="Usefulness", ylabel="Worst leakage", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-            axes.legend(fontsize=8, ncols=1 + len(uses) // 8)
             axes.grid(alpha=0.25)

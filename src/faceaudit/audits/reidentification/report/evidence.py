@@ -3,30 +3,27 @@
 import math
 
 from faceaudit.audits.reidentification.detail import BODY, parts_of
-from faceaudit.audits.reidentification.report.scope import proof_in
+from faceaudit.audits.reidentification.report.scope import held, proof_in
 from faceaudit.reports.document import Table
-from faceaudit.reports.wording import one_in, percent
+from faceaudit.reports.wording import counted, one_in, percent
 from faceaudit.results.findings import ReleaseSummary
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Assessment
 
+_BARE = "untouched-face"
+
 
 def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) -> Table:
     counts = {"picture": release.pictures, "video": release.videos}
-    files = ", ".join(f"{n:,} {kind}{'' if n == 1 else 's'}" for kind, n in counts.items() if n)
-    covered = release.faces - release.kept - release.uncovered
-    searched = any((c.name, c.status) == ("untouched-faces", "held") for c in result.controls)
-    faces = (
-        f"{release.faces:,} found: {covered:,} covered, {release.kept:,} kept visible as declared, "
-        f"{release.uncovered:,} left bare. A detector still finds {release.still_detectable:,} of the covered."
-    )
-    metadata = next((c.summary for c in result.controls if c.name == "metadata"), "Not examined.")
+    named = _named(assessment, bool(proof_in(result)))
+    if _exposed(result, _BARE):
+        named = "Whoever is left bare." + f" On average, {named}" * bool(assessment.rulings)
     rows = [
-        ["Examined", files],
-        ["Faces", faces if searched or release.faces else "Not searched for."],
+        ["Examined", ", ".join(counted(n, kind) for kind, n in counts.items() if n)],
+        ["Faces", _faces(result, release)],
         ["Text", _text(result)],
-        ["Metadata", metadata],
-        ["Can be named", _named(assessment, bool(proof_in(result)))],
+        ["Metadata", _metadata(result)],
+        ["Can be named", named],
         ["Can be linked", _linked(release)],
         ["Checked by eye", _checked(release)],
     ]
@@ -38,15 +35,34 @@ def evidence(result: Result, release: ReleaseSummary, assessment: Assessment) ->
     return Table("Evidence", ["Question", "Finding"], rows, caption)
 
 
-def _text(result: Result) -> str:
-    if not any(control.name == "text" for control in result.controls):
-        return "Not searched for."
-    legible = sum(exposure.pictures for exposure in result.exposures if exposure.kind == "text")
-    return (
-        f"Legible in {legible:,} of the files."
-        if legible
-        else "None is legible, but any that was kept on purpose."
+def _exposed(result: Result, *kinds: str) -> str:
+    return " ".join(exposure.summary for exposure in result.exposures if exposure.kind in kinds)
+
+
+def _faces(result: Result, release: ReleaseSummary) -> str:
+    if not release.uncovered and (bare := _exposed(result, _BARE)):
+        return bare
+    if not release.faces:
+        return "None found." if held(result, "untouched-faces") else "Not searched for."
+    covered = release.faces - release.kept - release.uncovered
+    counts = {"covered": covered, "kept visible as declared": release.kept, "left bare": release.uncovered}
+    parts = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
+    found = f" A detector still finds {release.still_detectable:,} of the covered." * bool(
+        release.still_detectable
     )
+    return f"{release.faces:,} found: {parts}.{found}"
+
+
+def _text(result: Result) -> str:
+    if not (read := next((control for control in result.controls if control.name == "text"), None)):
+        return "Not searched for."
+    but = ", except what was kept on purpose" if read.figures.get("kept") else ""
+    return _exposed(result, "text") or f"None can be read{but}."
+
+
+def _metadata(result: Result) -> str:
+    examined = next((c.summary for c in result.controls if c.name == "metadata"), "Not examined.")
+    return _exposed(result, "preview", "gps", "names") or examined
 
 
 def _named(assessment: Assessment, proved: bool) -> str:
@@ -57,7 +73,7 @@ def _named(assessment: Assessment, proved: bool) -> str:
         for view, one in found
     ]
     said = ["Not by the face"] * proved + said
-    return f"{'; '.join(said)}." if said else "Nobody tried."
+    return f"{'; '.join(said)}." if said else "No attack was run."
 
 
 def _linked(release: ReleaseSummary) -> str:
@@ -73,14 +89,15 @@ def _checked(release: ReleaseSummary) -> str:
     sample = release.sample
     missed = release.sample_missed
     if release.checked == files:
-        return f"All {files:,}."
+        return "Every file."
     if not sample:
-        return f"{release.checked:,}, with no random sample, so nothing bounds the faces that were missed."
+        which = f"{release.checked:,}, not drawn at random" if release.checked else "None"
+        return f"{which}, so any number of faces may have been missed."
     from scipy.special import betaincinv  # `report` starts faster without it
 
     rate = float(betaincinv(missed + 1, sample - missed, 0.95)) if missed < sample else 1.0
     most = min(files - release.checked, math.ceil(rate * files) - missed)
     return (
-        f"{release.checked:,}, of which {sample:,} were drawn at random; {missed:,} of those had a missed "
-        f"face. With 95% confidence, at most {most:,} of the {files - release.checked:,} others have one."
+        f"{release.checked:,}, with {sample:,} drawn at random. A missed face was in {missed or 'none'} of those. With "
+        f"95% confidence, one is in at most {most:,} of {counted(files - release.checked, 'unchecked file')}."
     )
