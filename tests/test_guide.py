@@ -16,6 +16,7 @@ from faceaudit.models import hub
 from faceaudit.regions.faces.detect import HUB_FILE
 
 GUIDE = Path(__file__).parents[1] / "docs" / "first-gate.md"
+PAGES = [GUIDE.parents[1] / "README.md", *sorted(GUIDE.parent.glob("*.md"))]
 
 
 @pytest.mark.parametrize("skipped", ["An embedding model", "A classifier"])
@@ -48,15 +49,26 @@ def test_the_guide_reaches_a_verdict(cli, snapshots, tmp_path, monkeypatch, skip
 
 
 def documented_commands():
-    for page in [GUIDE.parents[1] / "README.md", *sorted(GUIDE.parent.glob("*.md"))]:
+    for page in PAGES:
         for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
-            yield from re.findall(r"(?:^|-m |… )faceaudit (.*)", block.replace("\\\n", " "), re.MULTILINE)
+            lines = block.replace("\\\n", " ").replace(" || ", "\n")
+            yield from re.findall(r"(?:^| )faceaudit (.*)", lines, re.MULTILINE)
 
 
-def test_every_option_in_the_manuals_commands_exists():
+def test_every_command_is_in_the_manual_and_parses_as_written():
     commands = get_command(app).commands
-    lines = [shlex.split(line, comments=True) for line in documented_commands()]
-    assert len(lines) > 30
+    lines = [shlex.split(line) for line in documented_commands()]
+    assert {name for name, *_ in lines} == set(commands)
     for name, *words in lines:
-        known = {flag for parameter in commands[name].params for flag in parameter.opts}
-        assert {word for word in words if word.startswith("--")} <= known, name
+        commands[name].make_context(name, words)
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [*PAGES, GUIDE.parents[1] / "CHANGELOG.md"]:
+        for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / (name or page.name)
+            assert linked.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+                known = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+                assert anchor in known, (page.name, name, anchor)
