@@ -13,6 +13,7 @@ from faceaudit.execution.progress import tracked
 from faceaudit.inspection.metadata.examine import Examination
 from faceaudit.inspection.metadata.names import KnownNames
 from faceaudit.inspection.metadata.text_files import examine_text
+from faceaudit.reports.wording import counted
 from faceaudit.results.findings import Control
 
 _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -25,13 +26,13 @@ class OtherFiles:
 
     def control(self) -> Control:
         """A raw file, a video, a cache of thumbnails or a hidden folder may hold the originals."""
-        summary = f"The release's {len(self.texts)} files of text or annotations were read."
+        summary = (
+            f"Beside the pictures, the audit read {counted(len(self.texts), 'file')} of text or annotations."
+        )
         if self.unread:
             # Only the suffixes, since a name may be a person's.
             kinds = sorted({path.suffix.lower() or "no suffix" for path in self.unread})
-            summary = (
-                f"{len(self.unread)} other files ({some(kinds)}) could hold pictures, and were not examined."
-            )
+            summary = f"{counted(len(self.unread), 'other file')} ({some(kinds)}) could hold pictures unseen."
         return Control(
             name="other-files",
             status="not-run" if self.unread else "held",

@@ -209,20 +209,29 @@ def out_of_scope(result: Result, subject: str) -> str:
     """What the user declared the verdict not to cover, if anything."""
     figures = next((c.figures for c in result.controls if (c.name, c.subject) == ("labels", subject)), {})
     left_out = int(figures.get("out_of_scope", 0))
-    return f"the {left_out} classes with no label were declared out of scope" if left_out else ""
+    classes = "one class with no label was" if left_out == 1 else f"{left_out} classes with no label were"
+    return f"the {classes} declared out of scope" if left_out else ""
 
 
 def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
     limit, rise = ruling.limit, ruling.rise
     if worst is None:
         return "inconclusive", "leakage was not measured"
+
+    def shown(leakage: float) -> str:
+        """With enough digits to tell it from the limit."""
+        return next(
+            (f"{leakage:.{n}f}" for n in (2, 3, 4) if abs(leakage - (limit or 0)) > 10**-n / 2),
+            f"{leakage:g}",
+        )
+
     groups = ruling.groups or [("", worst)]
     surest_group, surest = max(groups, key=lambda group: group[1].low)
     highest_group, highest = max(groups, key=lambda group: group[1].value)
     if limit is not None and worst.low > limit:
-        return "fail", f"leakage is at least {worst.low:.2f}, over the limit of {limit:g}"
+        return "fail", f"leakage is at least {shown(worst.low)}, over the limit of {limit:g}"
     if limit is not None and surest.low > limit:
-        reason = f"for `{surest_group}` leakage is at least {surest.low:.2f}, over the limit of {limit:g}"
+        reason = f"for `{surest_group}` leakage is at least {shown(surest.low)}, over the limit of {limit:g}"
         return "fail", reason
     if rise and rise.low > 0:
         return "fail", f"leakage rose by {rise.value:.2f} over the baseline, which is more than noise"
@@ -231,13 +240,13 @@ def _decide(ruling: Ruling, worst: Interval | None) -> tuple[Verdict, str]:
     if not all(finding.leakage for finding in ruling.findings):
         return "inconclusive", "the leakage of an attack was not measured"
     if limit is not None and highest.value > limit >= worst.high:
-        reason = f"for `{highest_group}` leakage is about {highest.value:.2f}, over the limit of {limit:g}"
+        reason = f"for `{highest_group}` leakage is about {shown(highest.value)}, over the limit of {limit:g}"
         return "inconclusive", reason
     if limit is not None and worst.high > limit:
-        reason = f"leakage lies from {worst.low:.2f} to {worst.high:.2f}, around the limit of {limit:g}"
+        reason = f"leakage lies from {shown(worst.low)} to {shown(worst.high)}, around the limit of {limit:g}"
         return "inconclusive", reason
     if limit is not None:
-        return "pass", f"leakage is at most {worst.high:.2f}, within the limit of {limit:g}"
+        return "pass", f"leakage is at most {shown(worst.high)}, within the limit of {limit:g}"
     if rise is None:
         return "inconclusive", "neither a limit nor the baseline covers it"
     if rise.high > _WIDEST_RISE:

@@ -20,6 +20,7 @@ from faceaudit.models.options import ModelOptions
 from faceaudit.models.small import small_cnn
 from faceaudit.training.classifier import Examples, train_classifier
 from faceaudit.training.recipes import Recipe
+from tests.advice import LOOSE, follow
 
 UNSTATED = dict.fromkeys(("size", "mean", "std", "bgr"))
 
@@ -123,6 +124,12 @@ def test_the_given_access_is_gated_and_a_pass_states_its_budget(scene, honest):
     assert "budget of 200 queries" in shown
 
 
+def test_classes_with_no_label_can_be_declared_out_of_scope(scene, tmp_path):
+    (tmp_path / "half.csv").write_text("\n".join(scene.labels.read_text().splitlines()[:61]))
+    half = {"labels": tmp_path / "half.csv", "max_queries": 20, "access": "label", "max_leakage": 0.6}
+    follow(scene.audit(**half), "--labelled-only", scene.audit(**half, labelled_only=True))
+
+
 def test_a_model_that_returns_only_its_label_is_audited_as_one(scene, honest):
     result = scene.audit(
         model=lambda inputs: torch.eye(120)[scene.network(inputs).argmax(dim=1)], verify=None
@@ -186,7 +193,7 @@ def test_recorded_outputs_score_as_the_model_does(scene, honest, recording, tmp_
     assert {control.status for control in result.controls} == {"held"}
 
 
-def test_faulty_recordings_never_pass(scene, recording, tmp_path):
+def test_faulty_recordings_never_pass(scene, honest, recording, tmp_path):
     names, rows = recording
     shuffled = np.concatenate([np.random.default_rng(0).permutation(rows[:200]), rows[200:]])
     np.savez(tmp_path / "o.npz", files=names, outputs=shuffled)
@@ -195,6 +202,7 @@ def test_faulty_recordings_never_pass(scene, recording, tmp_path):
         "inconclusive",
         ["row-order"],
     )
+    follow(result, "named after the picture", honest, LOOSE)
     for files, outputs, cause in (
         (names[1:], rows[1:], "no row for"),
         (names * 2, [*rows, *rows], "which one row"),

@@ -12,6 +12,7 @@ from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.results.findings import Control
 from faceaudit.results.result import Audited
 from faceaudit.results.verdict import judge
+from tests.advice import follow
 from tests.filming import film
 from tests.people import control, write_event
 
@@ -45,15 +46,17 @@ def test_a_solid_fill_passes_and_says_what_was_not_tested(few, tmp_path):
     )
 
 
-@pytest.mark.parametrize("method", ["blur", "pixelate:64"])
-def test_a_filter_proves_nothing_even_if_it_leaves_one_colour(few, method):
-    assert few(method).verdict != "pass"
+def test_a_filter_proves_nothing_even_if_it_leaves_one_colour(few):
+    assert few("pixelate:64").verdict != "pass"
 
 
 def test_the_proof_needs_originals_and_excuses_nothing_else(few, tmp_path):
-    assert few(originals=None).verdict == "inconclusive"
+    passing = few()
+    follow(few(originals=None), "--originals DIR", passing)
+    follow(few("blur"), "--method black-box", passing)
+    follow(few(detector=None), "Give --detector", passing)
     (tmp_path / "out/README.md").write_bytes(b"\0 not text")
-    assert few().verdict == "inconclusive"
+    follow(few(), "Leave only pictures and text files", passing)
 
 
 @pytest.mark.parametrize(

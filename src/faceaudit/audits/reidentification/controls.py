@@ -11,9 +11,14 @@ from faceaudit.redaction.masks import Mask
 from faceaudit.regions.frames import Frame
 from faceaudit.regions.geometry import grown
 from faceaudit.regions.region import Face
+from faceaudit.reports.wording import counted
 from faceaudit.results.findings import Control, ControlStatus, Interval
 
 _FIND_FACES = "Use --faces detect, --faces FILE for a table of boxes, or --faces whole for tight crops."
+_FEW_PEOPLE = (
+    "So few people prove nothing. Audit more of them together, or redact with --method black-box and audit that "
+    "release with its --originals."
+)
 MOST_MISSED, _MOST_LEFT_OUT = 0.05, 0.1
 _LEAST_RECOGNISED, _LEAST_UNALIGNED = 0.6, 0.9  # as leakage
 
@@ -34,6 +39,7 @@ def unredacted(outcomes: Outcomes, views: Sequence[str], central: bool) -> list[
     for view in views:
         accuracy, leakage = _best(outcomes, view)
         too_few = leakage.low <= 0 and leakage.value >= _LEAST_RECOGNISED
+        may_be_few = leakage.low <= 0 and leakage.high >= _LEAST_RECOGNISED
         controls.append(
             Control(
                 name="unredacted",
@@ -41,7 +47,7 @@ def unredacted(outcomes: Outcomes, views: Sequence[str], central: bool) -> list[
                 status="held" if leakage.low > 0 else "weak" if too_few else "failed",
                 summary=f"With nothing redacted, the attackers name {accuracy:.0%} in the {view} view, a leakage of "
                 f"at least {max(leakage.low, 0):.2f}.",
-                remedy="So few people prove nothing. Audit more of them together." if too_few else remedy,
+                remedy=_FEW_PEOPLE if too_few else f"{_FEW_PEOPLE} {remedy}" if may_be_few else remedy,
                 figures={"accuracy": accuracy, "leakage": leakage.value, "low": leakage.low},
                 ceiling=max(leakage.low, 0),
             )
@@ -76,7 +82,7 @@ def coverage(frames: Sequence[Frame], strangers: bool) -> Control:
     return Control(
         name="faces-found",
         status="failed" if unexplained > _MOST_LEFT_OUT * len(frames) else "held",
-        summary=f"{left_out} of {len(frames)} pictures have no named face, and were left out of the matching.",
+        summary=f"The matching left out {left_out} of {counted(len(frames), 'picture')}, for want of a named face.",
         remedy="Give their boxes and people in a table, with --faces FILE.",
         figures={"left_out": left_out, "pictures": len(frames)},
     )
@@ -110,9 +116,8 @@ def recognizers(outcomes: Outcomes, names: Sequence[str], obstacle: str, aligned
                 name="recognizer",
                 status="held" if leakage >= (_LEAST_RECOGNISED if aligned else _LEAST_UNALIGNED) else "weak",
                 summary=f"With nothing redacted, {name} names {best.accuracy:.0%}{'' if aligned else ', unaligned'}.",
-                remedy="Check that it is a face recogniser. Without --size, --mean and --std, they are found."
-                if aligned
-                else "Give --detector FILE, so that the faces can be aligned.",
+                remedy="Give --detector FILE, so that the faces can be aligned. " * (not aligned)
+                + "Check that it is a face recogniser, and leave out --size, --mean and --std to have them found.",
                 figures={"accuracy": best.accuracy},
             )
         )

@@ -17,7 +17,8 @@ def with_proof(result: Result, release: Release) -> Result:
     by_face = [one for one in result.findings if Identification.of(one) and one.view != BODY]
     if not _too_few(by_face) or (filled := release.filled_faces) is None:
         return result
-    summary = f"Each of the {filled} faces to be hidden lies under a solid fill, so nothing of it reaches the release."
+    faces = "The one face" if filled == 1 else f"Each of the {filled} faces"
+    summary = f"{faces} to be hidden lies under a solid fill, so nothing of it reaches the release."
     if not filled:
         summary = "Neither the release nor its originals show a face that was to be hidden."
     proof = Control(name=PROOF, status="held", summary=summary, figures={"faces": filled})

@@ -2,12 +2,13 @@
 
 from faceaudit.audits.reidentification.detail import BODY, RELEASED, Identification, parts_of
 from faceaudit.audits.reidentification.report import scope
+from faceaudit.audits.reidentification.report.advice import advice
 from faceaudit.audits.reidentification.report.evidence import evidence
 from faceaudit.errors import some
-from faceaudit.reports.document import Block, Bullets, Outline, Status, Table, filled
+from faceaudit.reports.document import Block, Outline, Status, Table, filled
 from faceaudit.reports.wording import in_ten, one_in, percent, signed
 from faceaudit.results.result import Result
-from faceaudit.results.verdict import Assessment, Ruling, meets_limits, worst_case
+from faceaudit.results.verdict import Assessment, Ruling
 
 _LOWER_BOUND = (
     " That is only a lower bound: the attacker had no working face recogniser, which anyone can download."
@@ -16,25 +17,25 @@ _USING = {"face": "from the face alone", "scene": "from the whole picture", BODY
 
 
 def sentence(result: Result, leading: Ruling | None) -> str:
-    exposed = f"{result.exposures[0].summary} " if result.exposures else ""
     if (proof := scope.proof_in(result)) and not (leading and leading.gated):
-        return f"{exposed}{proof.summary} With so few people, that was proved by inspection, and no rate is given."
+        return f"{proof.summary} With so few people, that was proved by inspection, and no rate is given."
     if leading is None:
-        return f"{exposed}No gallery was given, so nobody tried to name the faces."
+        unattacked = (control.summary for control in result.controls if control.name == "gallery")
+        return next(unattacked, "No gallery was given, so nobody tried to name the faces.")
     finding = leading.worst
     attribute, method = parts_of(finding.subject)
     pictures = "released pictures" if method == RELEASED else f"pictures after {method}"
     if finding.accuracy is None:
-        return f"{exposed}Too few people are labelled to tell whether {pictures} show their {attribute}."
-    share, using = in_ten(finding.accuracy), _USING[finding.view]
+        return f"Too few people are labelled to tell whether {pictures} show their {attribute}."
+    share, using = in_ten(finding.accuracy, "people" if attribute else pictures), _USING[finding.view]
     if attribute:
         return (
-            f"{exposed}Someone with {pictures} reads the {attribute} of {share} people, {using}; guessing gives "
+            f"Someone with {pictures} reads the {attribute} of {share}, {using}; guessing gives "
             f"{one_in(finding.chance)}."
         )
     if finding.view == BODY:
         return (
-            f"{exposed}Someone with another picture of each person finds them again in {share} {pictures}, {using}; "
+            f"Someone with another picture of each person finds them again in {share}, {using}; "
             f"guessing gives {one_in(finding.chance)}."
         )
     holding = "photos of the candidates"
@@ -43,20 +44,13 @@ def sentence(result: Result, leading: Ruling | None) -> str:
         if release.seen_again and release.seen_once:
             holding += " (for those seen once, the very original)"
     return (
-        f"{exposed}Someone with {holding} names the person in {share} {pictures}, {using}; "
-        f"guessing gives {one_in(finding.chance)}.{'' if _held(result, 'recognizer') else _LOWER_BOUND}"
-    )
-
-
-def _held(result: Result, name: str, subject: str | None = None) -> bool:
-    return any(
-        (c.name, c.subject, c.view, c.status) == (name, subject, None, "held") for c in result.controls
+        f"Someone with {holding} names the person in {share}, {using}; "
+        f"guessing gives {one_in(finding.chance)}.{'' if scope.held(result, 'recognizer') else _LOWER_BOUND}"
     )
 
 
 def summary(result: Result, assessment: Assessment) -> list[Block]:
-    exposures = Bullets("Exposures, each of which fails the gate", [e.summary for e in result.exposures])
-    return filled(*([evidence(result, result.release, assessment)] if result.release else []), exposures)
+    return [evidence(result, result.release, assessment)] if result.release else []
 
 
 def detail(result: Result, assessment: Assessment) -> list[Block]:
@@ -74,7 +68,7 @@ def detail(result: Result, assessment: Assessment) -> list[Block]:
         for f in ruling.own
         if (found := Identification.of(f)) and len({parts_of(r.subject)[1] for r in gated}) == 1
     ]
-    header = ["View", "Attacker", "Rank-1", "Rank-5", "Margin", "Unredacted"]
+    header = ["View", "Attacker", "Named first", "In the first 5", "Margin", "Unredacted"]
     each = Table("Each attacker", header, attackers, folded=True)
     return filled(each, _adversaries(result, assessment), _candidates(assessment), _utility(result))
 
@@ -102,18 +96,12 @@ def _utility(result: Result) -> Table:
     return Table("What is left of the pictures' use", list(measured), rows, caption)
 
 
-def _by_subject(assessment: Assessment) -> dict[str, list[Ruling]]:
-    """By method, with its attributes."""
-    grouped: dict[str, list[Ruling]] = {}
-    for ruling in assessment.rulings:
-        grouped.setdefault(parts_of(ruling.subject)[1], []).append(ruling)
-    return grouped
-
-
 def _adversaries(result: Result, assessment: Assessment) -> Table:
     rows: list[list[str | Status]] = []
-    for subject, rulings in _by_subject(assessment).items():
+    for subject, rulings in scope.by_method(assessment).items():
         cells: list[str | Status] = [subject]
+        doubted = result.exposures or any(ruling.blockers for ruling in rulings)
+        is_sound = scope.held(result, "strongest-attackers", subject) and not doubted
         for level in scope.ADVERSARIES:
             tried = [
                 (f, result.gate.limit_for(subject, f.view))
@@ -126,7 +114,9 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
                 cells.append("not tried")
             elif any(f.leakage and f.leakage.low > (limit or 0) for f, limit in tried):
                 cells.append(Status(f"succeeds, {best:.0%}", "fail"))
-            elif all(f.leakage and (limit is None or f.leakage.high <= limit) for f, limit in tried):
+            elif is_sound and all(
+                f.leakage and (limit is None or f.leakage.high <= limit) for f, limit in tried
+            ):
                 cells.append(Status(f"resisted, {best:.0%}", "pass"))
             else:
                 cells.append(Status(f"unclear, {best:.0%}", "inconclusive"))
@@ -139,7 +129,7 @@ def _adversaries(result: Result, assessment: Assessment) -> Table:
 
 def _candidates(assessment: Assessment) -> Table:
     curves = {}
-    for subject, rulings in _by_subject(assessment).items():
+    for subject, rulings in scope.by_method(assessment).items():
         worst = max((r.worst for r in rulings), key=lambda f: (bool(Identification.of(f)), f.accuracy or 0))
         if (found := Identification.of(worst)) and found.by_candidates:
             curves[subject] = {point.x: point.accuracy for point in found.by_candidates}
@@ -155,83 +145,8 @@ def notes(result: Result) -> list[str]:
     if not unfinished:
         return []
     remedies = "".join(dict.fromkeys(f" {c.remedy}" for c in unfinished if c.subject in gated))
-    return [
-        f"Not every attacker ran on {some(c.subject for c in unfinished)}, so more people may be nameable.{remedies}"
-    ]
-
-
-def advice(result: Result, assessment: Assessment) -> list[str]:
-    steps = [exposure.remedy for exposure in result.exposures]
-    by_subject = _by_subject(assessment)
-    highs = {
-        subject: worst
-        for subject, rulings in by_subject.items()
-        if (worst := worst_case([finding for ruling in rulings for finding in ruling.findings]))
-    }
-    if scope.proof_in(result) and not assessment.gated:
-        return [*steps, "Look through the pictures for missed faces, and for what else could name somebody."]
-    if not highs:
-        return [*steps, "Add --gallery DIR or --originals DIR, to test whether the people can be named."]
-    useful = {use.subject: use.usefulness for use in result.utility}
-    meeting = [subject for subject, rulings in by_subject.items() if meets_limits(result.gate, rulings)]
-    least = min(highs, key=lambda subject: highs[subject].high)
-    proven = [subject for subject in meeting if _held(result, "strongest-attackers", subject)]
-    if not (_held(result, "recognizer") or scope.proof_in(result)):
-        steps += [control.remedy for control in result.controls if control.name == "recognizer"]
-        if not meeting and len(highs) > 1 and result.gate.is_set:
-            steps.append("No method tested meets the limit.")
-    elif proven and RELEASED not in highs:
-        best = max(proven, key=lambda subject: useful.get(subject, 0))
-        passed = all(ruling.verdict == "pass" for ruling in by_subject[best])
-        steps.append(
-            f"Use {best}: of the methods that faced every attacker, it is the most useful that meets the limit."
-            + ("" if passed else f" Gate it with --method {best}.")
-        )
-    elif meeting and RELEASED not in highs:
-        steps.append("No method within the limit has faced every attacker, so none can be recommended.")
-    elif len(highs) > 1:
-        limited = result.gate.max_leakage is not None or result.gate.limits
-        none = "No method tested meets the limit. " if limited else ""
-        most = signed(highs[least].high)
-        steps.append(f"{none}Against the attackers that ran, {least} leaks least: at most {most}.")
-    return steps if meeting else [*steps, *_stronger(result, assessment, len(highs))]
-
-
-def _stronger(result: Result, assessment: Assessment, subjects: int) -> list[str]:
-    """Only what this redaction has not done yet."""
-    leaks = {
-        (parts_of(ruling.subject)[0], ruling.view)
-        for ruling in assessment.gated or assessment.rulings
-        if (worst := worst_case(ruling.own))
-        and (worst.low > 0 if ruling.limit is None else worst.value > ruling.limit)
-    }
-    leaking = {view for attribute, view in leaks if not attribute}
-    made = result.audited.settings.get("made by")
-    made = made if isinstance(made, dict) else {"region": result.audited.protocol.get("region")}
-    solid = made.get("method") == "black-box" or any(f.subject == "black-box" for f in result.findings)
-    steps = []
-    if "face" in leaking and subjects == 1 and not solid:
-        steps.append("The face itself names people: use --method black-box.")
-    if "scene" in leaking:
-        head = made.get("region") == "head"
-        wider = "a larger --margin, or withdraw the pictures" if head else "--region head"
-        steps.append(f"Hair, clothes and background name people: try {wider}.")
-    if BODY in leaking:
-        covered = "person" in str(result.audited.settings.get("cover"))
-        how = "--method black-box too" if covered else "--cover people,text"
-        steps.append(f"Clothes and build name people: use {how}, which hides whole bodies.")
-    if told := sorted({attribute for attribute, _ in leaks if attribute}):
-        how = (
-            "--method black-box"
-            if not solid and any(a and view == "face" for a, view in leaks)
-            else "--cover people,text"
-        )
-        steps.append(
-            f"The pictures still show people's {some(told)}: use {how}, or accept that with a waiver."
-        )
-    if leaking:
-        steps.append("--per-photo FILE lists the pictures that were named, to withdraw them.")
-    return steps
+    subjects = some(dict.fromkeys(control.subject for control in unfinished))
+    return [f"Not every attacker ran on {subjects}, so more people may be nameable.{remedies}"]
 
 
 OUTLINE = Outline(

@@ -2,8 +2,10 @@
 
 from faceaudit.audits.reidentification.detail import BODY, Identification, parts_of
 from faceaudit.reports.document import Block, scope_blocks
+from faceaudit.reports.wording import counted
 from faceaudit.results.findings import Control
 from faceaudit.results.result import Result
+from faceaudit.results.verdict import Assessment, Ruling
 
 PROOF = "solid-fill"
 ADVERSARIES = {
@@ -35,6 +37,20 @@ def proof_in(result: Result) -> Control | None:
     return next((one for one in result.controls if (one.name, one.status) == (PROOF, "held")), None)
 
 
+def held(result: Result, name: str, subject: str | None = None) -> bool:
+    return any(
+        (c.name, c.subject, c.view, c.status) == (name, subject, None, "held") for c in result.controls
+    )
+
+
+def by_method(assessment: Assessment) -> dict[str, list[Ruling]]:
+    """Each method's rulings, with those on its attributes."""
+    grouped: dict[str, list[Ruling]] = {}
+    for ruling in assessment.rulings:
+        grouped.setdefault(parts_of(ruling.subject)[1], []).append(ruling)
+    return grouped
+
+
 def untested(result: Result) -> list[str]:
     read = next((control for control in result.controls if control.name == "text"), None)
     kept = int(read.figures.get("kept", 0)) if read else 0
@@ -43,9 +59,9 @@ def untested(result: Result) -> list[str]:
         "naming the faces": not ("face" in views or proof_in(result)),
         "hair and background" if BODY in views else "hair, clothes and background": "scene" not in views,
         "text in the pictures": not read,
-        f"{kept} {'line' if kept == 1 else 'lines'} of text kept on purpose": kept,
+        f"{counted(kept, 'line')} of text kept on purpose": kept,
         "faces that no detector finds": result.release,
-        "attributes, such as gender": not any(parts_of(finding.subject)[0] for finding in result.findings),
+        "attributes in the pictures": not any(parts_of(finding.subject)[0] for finding in result.findings),
         "clothes and build": "scene" in views and BODY not in views,
         "gait and voices": True,
     }
