@@ -62,6 +62,12 @@ def no_text(request, monkeypatch):
         monkeypatch.setattr(TextDetector, "find", lambda *_, **__: [])
 
 
+@pytest.fixture(autouse=True)
+def short_fine_tuning(monkeypatch):
+    """It takes seconds, and only one test is about what it learns."""
+    monkeypatch.setattr("faceaudit.audits.reidentification.attackers.adapted._STEPS", 4)
+
+
 @pytest.fixture
 def text():
     """See `no_text`."""
