@@ -11,6 +11,7 @@ python benchmarks/what_is_left.py KIT WORK seal
 import shutil
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -20,6 +21,9 @@ from PIL import Image
 
 import faceaudit
 from faceaudit.audits.reidentification import attributes as reading
+from faceaudit.audits.reidentification.attackers.fusion import by_fusion
+from faceaudit.audits.reidentification.attackers.generative import Restorer
+from faceaudit.audits.reidentification.attackers.table import FUSED
 from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at, main_face
@@ -82,11 +86,19 @@ def restoring():
             (WORK / side / person.name).mkdir(parents=True, exist_ok=True)
             for photo in list_pictures(person)[:most]:
                 shutil.copy(photo, WORK / side / person.name)
-    given = {"gallery": WORK / "known", "probes": WORK / "sought", "method": "pixelate:16"}
-    for drawing in ({}, DRAWING):
-        result = faceaudit.redact_test(**given, **MODELS, **drawing)
-        show(result, "restoring")
-        print({str(one.attack): round(one.accuracy, 2) for one in result.findings if one.view == "scene"})
+    given = {"gallery": WORK / "known", "probes": WORK / "sought", "method": "blur:31"}
+
+    def both_ways(seen):
+        """Within one run, since fine-tuning differs by a few points from run to run."""
+        rest = [pair for pair in seen.others if not isinstance(getattr(pair[0], "__self__", None), Restorer)]
+        fused = [by_fusion(replace(seen, others=others)) for others in (rest, seen.others)]
+        named = [np.mean(scores.argmax(axis=1) == np.arange(len(scores))) for scores in fused]
+        print(f"{seen.probes.crop.views}: {named[0]:.0%} without it, and {named[1]:.0%} with it")
+        return fused[1]
+
+    with patch.dict(vars(FUSED), scores=both_ways):
+        result = faceaudit.redact_test(**given, **MODELS, **DRAWING)
+    print({str(one.attack): round(one.accuracy, 2) for one in result.findings if one.view == "scene"})
 
 
 def pose(other=None):

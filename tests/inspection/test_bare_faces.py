@@ -46,7 +46,7 @@ def inspected(tmp_path, event_models, plain_search):
             (tmp_path / "faces.csv").write_text(table)
         detector = FaceDetector(event_models["detector"])
         source = FaceSource.of(tmp_path / "faces.csv" if table else "detect", detector, [out])
-        release = inspect(out, originals, source, [], read_review(None, out, originals), True, False)
+        release = inspect(out, originals, source, [], read_review(None, out, originals), True, False, False)
         return len(release.items[out / "a.png"].bare), not release.unpaired
 
     return run

@@ -151,7 +151,7 @@ def test_a_track_keeps_one_mosaic_and_other_replacements_are_refused(redact, tmp
     redact(method="pixelate", faces=tmp_path / "boxes.csv")
     frames = np.array([pixels[24:64, 44:84] for _, pixels in watch(tmp_path / "out/a.mp4")], float)
     assert frames.std(axis=0).mean() < 2 < frames[0].std(axis=(0, 1)).mean()
-    with pytest.raises(InputError, match="would flicker"):
+    with pytest.raises(InputError, match="who is who"):
         redact(method="k-same")
 
 

@@ -89,20 +89,20 @@ def redact(
         _check_video_method(chosen)
     destination = Destination(source, Path(out), review)
     sealer = Sealer.of(seal, destination)
-    keys = sealer.keys if sealer else []
+    keys = "".join(sealer.keys) if sealer else ""
     source_state = folder_state(source)
     finder = RegionFinder.of(faces, kinds, runtime.detector, threshold, destination, paths, redactor.mask)
     finder = replace(finder, annotated=dataset.to_cover())
     corrections = finder.corrections
     if keep_people:
         finder = replace(finder, consent=_consent(Path(keep_people), recognizer, paths, runtime))
-    journal = Journal(destination.review, (settings_digest(chosen, redactor, finder, paths), keys))
+    journal = Journal(destination.review, settings_digest(chosen, redactor, finder, paths) + keys)
     run = LastRun.of(redact, arguments, destination.review)
     # Detectors are loaded only if a file is to be searched.
     painting = settings_digest(
         chosen, redactor, replace(finder, corrections=Corrections(), detectors={}), paths
     )
-    run = replace(run, settings=digest((painting, run, keys)), source_state=source_state)
+    run = replace(run, settings=digest((painting + keys, run)), source_state=source_state)
     with on_main(destination.locked(paths, corrections.fed_back)):
         if rename and is_main():
             destination.private.make_key()
