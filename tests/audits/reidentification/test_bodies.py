@@ -71,7 +71,9 @@ def photographed(detector, tmp_path):
 def test_clothes_name_people_across_photos_and_older_gates_still_apply(photographed, people):
     result = photographed()
     assert (best(result, "black-box", "body"), control(result, "unredacted", "body").status) == (1, "held")
-    assert best(photographed(cover="people"), "black-box", "body") == pytest.approx(1 / 8)
+    covered = photographed(cover="people")
+    assert any("not clearly named" in note for note in covered.notes)
+    assert {one.view for one in covered.findings} == {"face", "scene"}
 
     def body(gate):
         return next(ruling for ruling in assess(judge(result, gate)).rulings if ruling.view == "body")

@@ -17,7 +17,7 @@ from faceaudit.audits.reidentification.attackers.features import SIDE
 from faceaudit.audits.reidentification.attackers.learned import by_features
 from faceaudit.audits.reidentification.attackers.surroundings import by_surroundings
 from faceaudit.audits.reidentification.attackers.table import Attacker
-from faceaudit.audits.reidentification.detail import BODY, RELEASED, Adversary
+from faceaudit.audits.reidentification.detail import BODY, FEW, RELEASED, Adversary
 from faceaudit.audits.reidentification.findings import identifications
 from faceaudit.audits.reidentification.plan import Effort
 from faceaudit.audits.reidentification.selection import Selection
@@ -35,11 +35,12 @@ from faceaudit.regions.pictures import Crop, Pictures
 from faceaudit.regions.region import Face
 from faceaudit.results.findings import Control
 from faceaudit.results.result import Result
+from faceaudit.results.verdict import worst_case
 
 _ROOM = 1.5  # heights of a face below its chin, without which a picture shows no body to speak of
 _MOST_PEOPLE = 150  # in pictures, and again in videos
 _MOST_PHOTOS = 2  # of each, in the gallery and among the probes
-_ATTACKS = 4
+_ATTACKS, _NEAR_CHANCE = 4, 0.25
 _WHOLE = Crop((BODY,), (), lambda pixels, face, side: resized(pixels, (side, side)))
 _ADVERSARIES: tuple[Adversary, ...] = ("naive", "parrot")
 
@@ -142,15 +143,19 @@ class BodyAttack:
     def added_to(self, result: Result, subjects: Mapping[str, bool], has_clear: bool) -> Result:
         """`subjects` says of each whether it is gated."""
         unredacted = self.outcomes(None) if has_clear else {}
-        findings = [
-            finding
-            for name, gated in subjects.items()
-            for finding in identifications(name, gated, self.outcomes(name), unredacted, lambda _: _ATTACKS)
-        ]
-        found = controls.unredacted(unredacted, [BODY], central=False)
         obstacle = self.backbone if isinstance(self.backbone, str) else ""
-        found += [replace(controls.strongest_attackers(name, obstacle), view=BODY) for name in subjects]
-        notes = []
+        findings, found, notes = [], [], []
+        for name, gated in subjects.items():
+            own = identifications(name, gated, self.outcomes(name), unredacted, lambda _: _ATTACKS)
+            worst = worst_case(own)
+            if own[0].people < FEW and worst and worst.low <= 0 and worst.value <= _NEAR_CHANCE:
+                # No limit could be passed with so few, however well they are covered.
+                findings += [replace(one, gated=False) for one in own if name == RELEASED]
+                notes.append(f"The bodies ({name}) are not clearly named, and are too few to be gated.")
+            else:
+                findings += own
+                found.append(replace(controls.strongest_attackers(name, obstacle), view=BODY))
+        found += controls.unredacted(unredacted, [BODY], central=False) if found else []
         if alone := len({one.person for one in self.probes if self._is_sought_by_own_video(one)}):
             notes.append(
                 f"In the body view, {alone} people were sought with an earlier moment of the same video, so in the "

@@ -6,6 +6,7 @@ from faceaudit.results.findings import Detail, Point
 
 type Adversary = Literal["naive", "parrot", "restoring"]
 BODY, RELEASED = "body", "released"  # a view, and the subject that a release is
+FEW = 20  # people; with so many, a limit of 0.25 can be passed by the attacks themselves
 
 
 def attribute_subject(attribute: str, method: str) -> str:

@@ -30,7 +30,7 @@ def _required(result: Result) -> Iterator[ControlKey]:
     }
     yield from ((name, None, None) for name, applies in wanted.items() if applies)
     for (subject, view), found in result.by_subject_and_view().items():
-        if found[0].gated or not proof_in(result):
+        if found[0].gated or view != BODY:
             yield ("attribute", subject, None) if parts_of(subject)[0] else ("unredacted", None, view)
             yield "strongest-attackers", subject, view if view == BODY else None
 

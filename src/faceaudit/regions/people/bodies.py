@@ -16,6 +16,7 @@ from faceaudit.regions.region import PERSON
 SIDE = 112  # of a body's crop, which is stretched to a square
 _SEARCHED_SIDE, _LEAST_SCORE, _LEAST_HEIGHT = 320, 0.8, 40
 _RIM, _HAIR = 0.08, 0.15  # shares of a body's box that are left out, and of a face's that are removed with it
+_RIPPLE = 8  # levels that compression leaves in a black fill, by which it could be matched by luck
 _SAME_BODY, _MOST_MISSED = 0.35, 1  # intersection over union, and searches in a row that may miss it
 _LONGEST_GAP = 2.5  # seconds
 _LEAST_SIGHTINGS, _KEPT = 4, 3
@@ -46,7 +47,7 @@ def faceless(pixels: np.ndarray, body: Box, faces: Iterable[Box]) -> np.ndarray:
             np.subtract(grown(face, *[_HAIR] * 4), (columns.start, rows.start) * 2)
         ).clip(0)
         crop[int(y1) : int(y2), int(x1) : int(x2)] = 0
-    return resized(crop, (SIDE, SIDE))
+    return resized(crop, (SIDE, SIDE)) * (np.quantile(crop, 0.99) > _RIPPLE)
 
 
 class Sighting(NamedTuple):

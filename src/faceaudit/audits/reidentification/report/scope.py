@@ -54,7 +54,7 @@ def by_method(assessment: Assessment) -> dict[str, list[Ruling]]:
 def untested(result: Result) -> list[str]:
     read = next((control for control in result.controls if control.name == "text"), None)
     kept = int(read.figures.get("kept", 0)) if read else 0
-    views = {finding.view for finding in result.findings if finding.gated or not proof_in(result)}
+    views = {one.view for one in result.findings if one.gated or one.view != BODY or not result.release}
     phrases = {
         "naming the faces": not ("face" in views or proof_in(result)),
         "hair and background" if BODY in views else "hair, clothes and background": "scene" not in views,
