@@ -120,7 +120,7 @@ def test_later_runs_go_on_sealing_and_a_withdrawn_photo_takes_its_seal(redact, r
     assert [path.name for path in restore()] == ["2-0.png", "5-0.png"]
 
 
-@pytest.mark.parametrize("given", [str(IDENTITY), PUBLIC[:-1], ""])
+@pytest.mark.parametrize("given", [str(IDENTITY), PUBLIC[:-1], ""], ids=["private", "cut short", "empty"])
 def test_what_is_no_public_key_is_refused_and_not_repeated(redact, tmp_path, given):
     with pytest.raises(InputError, match="--seal") as refused:
         redact(seal=given)
