@@ -130,7 +130,7 @@ def test_embeddings_alone_give_the_map_that_the_model_gets(repair, recorded, sce
     assert (alone.verdict, whole.verdict) == ("pass", "pass") and "Serve map.onnx after" in said(alone.after)
     leaks = {leak.subject: leak for leak in alone.after.repair.other_leaks}
     assert {"person", "named"} <= set(leaks) and leaks["person"].before != leaks["person"].after
-    assert "Who is in the model" in said(alone.after)
+    assert "who is in the model" in said(alone.after)
     again = scene.audit(model=whole.model, enrolled=whole.templates, max_queries=100)
     assert again.restrictions[0].recognised > 0.7 and leakage(again) < 0.8 < leakage(whole.before)
 
