@@ -17,7 +17,7 @@ from matplotlib.ticker import PercentFormatter
 
 from faceaudit.reports.document import status_of
 from faceaudit.reports.text import one_line
-from faceaudit.reports.wording import subject_name, view_name
+from faceaudit.reports.wording import subject_name, view_name, with_view
 from faceaudit.results.findings import Point, RepairSummary
 from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
@@ -93,7 +93,9 @@ def short_label(text: str, most: int = 32) -> str:
 def _leakages(axes: Axes, rulings: list[Ruling], result: Result) -> None:
     label = "the limit"
     for row, ruling in enumerate(rulings):
-        name = f"{short_label(subject_name(result, ruling.subject), 24)} ({view_name(result, ruling.view)})"
+        name = with_view(
+            short_label(subject_name(result, ruling.subject), 30), view_name(result, ruling.view)
+        )
         axes.text(0, row - 0.25, name, transform=axes.get_yaxis_transform())
         if worst := worst_case(ruling.findings):
             colour = COLOURS[status_of(ruling, bool(result.exposures)).tone]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from faceaudit.errors import some
 from faceaudit.reports.glossary import CLAIMS
-from faceaudit.reports.wording import at_least, signed, subject_name, view_name
+from faceaudit.reports.wording import at_least, signed, subject_name, view_name, with_view
 from faceaudit.results.findings import Control
 from faceaudit.results.kinds import audit_kind
 from faceaudit.results.result import Result
@@ -59,7 +59,8 @@ def by_text(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 def reasons(result: Result, assessment: Assessment) -> list[str]:
     def about(ruling: Ruling) -> str:
         several = len({one.view for one in assessment.gated}) > 1
-        return subject_name(result, ruling.subject) + f" ({view_name(result, ruling.view)})" * several
+        name = subject_name(result, ruling.subject)
+        return with_view(name, view_name(result, ruling.view)) if several else name
 
     def said(rulings: Iterable[Ruling]) -> list[str]:
         found = by_text((_reason(ruling), about(ruling)) for ruling in rulings)

@@ -88,3 +88,8 @@ def what_is_seen(result: Result, view: str) -> str:
     if access.classes:
         return "best match" if access.classes == 1 else f"{access.classes} best matches"
     return "embeddings and templates" if view == "embedding" else view_name(result, view)
+
+
+def with_view(subject: str, view: str) -> str:
+    """`blur (face)`, or `gender (blur, face)`."""
+    return f"{subject[:-1]}, {view})" if subject.endswith(")") else f"{subject} ({view})"
