@@ -4,14 +4,12 @@ python benchmarks/what_is_left.py KIT WORK attributes   on `ids`, and how often 
 python benchmarks/what_is_left.py KIT WORK bodies       on the clips, before and after --cover people
 python benchmarks/what_is_left.py KIT WORK k-same-net   on `portraits`, against every attacker
 python benchmarks/what_is_left.py KIT WORK pose [DIR]   of 40 faces; DIR is WORK/portraits after any other tool
-python benchmarks/what_is_left.py KIT WORK restoring    with a diffusion model, and without
 python benchmarks/what_is_left.py KIT WORK seal
 """
 
 import shutil
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,9 +19,6 @@ from PIL import Image
 
 import faceaudit
 from faceaudit.audits.reidentification import attributes as reading
-from faceaudit.audits.reidentification.attackers.fusion import by_fusion
-from faceaudit.audits.reidentification.attackers.generative import Restorer
-from faceaudit.audits.reidentification.attackers.table import FUSED
 from faceaudit.data.pictures import list_pictures, read_picture
 from faceaudit.regions.faces.detect import FaceDetector
 from faceaudit.regions.faces.locate import face_at, main_face
@@ -79,28 +74,6 @@ def k_same_net():
     show(faceaudit.redact_test(**given, method="k-same-net:5", **MODELS, **DRAWING), "k-same-net")
 
 
-def restoring():
-    """The miniature model was trained on the collection that these photos are from, which favours it."""
-    for side, folder, most in (("known", "ids", 5), ("sought", "ids-test", 1)):
-        for person in sorted((KIT / folder).iterdir())[:100]:
-            (WORK / side / person.name).mkdir(parents=True, exist_ok=True)
-            for photo in list_pictures(person)[:most]:
-                shutil.copy(photo, WORK / side / person.name)
-    given = {"gallery": WORK / "known", "probes": WORK / "sought", "method": "blur:31"}
-
-    def both_ways(seen):
-        """Within one run, since fine-tuning differs by a few points from run to run."""
-        rest = [pair for pair in seen.others if not isinstance(getattr(pair[0], "__self__", None), Restorer)]
-        fused = [by_fusion(replace(seen, others=others)) for others in (rest, seen.others)]
-        named = [np.mean(scores.argmax(axis=1) == np.arange(len(scores))) for scores in fused]
-        print(f"{seen.probes.crop.views}: {named[0]:.0%} without it, and {named[1]:.0%} with it")
-        return fused[1]
-
-    with patch.dict(vars(FUSED), scores=both_ways):
-        result = faceaudit.redact_test(**given, **MODELS, **DRAWING)
-    print({str(one.attack): round(one.accuracy, 2) for one in result.findings if one.view == "scene"})
-
-
 def pose(other=None):
     """Roll is by the detector's score over several turns, and yaw by how far the nose lies from between the eyes."""
     source, detector = WORK / "portraits", FaceDetector(DETECTOR["detector"])
@@ -153,7 +126,6 @@ if __name__ == "__main__":
         "bodies": bodies,
         "k-same-net": k_same_net,
         "pose": pose,
-        "restoring": restoring,
         "seal": seal,
     }
     parts[sys.argv[3]](*sys.argv[4:])

@@ -75,7 +75,7 @@ class RedactionOptions:
     region: str = option("face|head", "head adds the hair and ears.", "face", panel=REDACTION)
     shape: str = option("rectangle|ellipse", "The mask's shape.", "rectangle", panel=REDACTION)
     diffusion_model: str | None = option(
-        "ID|DIR", "Draws new faces. In an audit, it also restores blurred ones.", panel=REDACTION
+        "ID|DIR", "Draws the faces of generative and k-same-net.", panel=REDACTION
     )
 
 

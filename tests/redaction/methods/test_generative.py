@@ -1,13 +1,8 @@
 import numpy as np
 import pytest
 
-from faceaudit.audits.reidentification.attackers.generative import Restorer
 from faceaudit.audits.reidentification.audit import redact_test
 from faceaudit.data.pictures import read_picture
-from faceaudit.redaction.methods.redactor import Redactor
-from faceaudit.redaction.methods.table import Method
-from faceaudit.regions.frames import Frame
-from faceaudit.regions.region import Face
 from faceaudit.workflows.redact import redact
 from tests.diffusion.tiny import tiny_pipeline
 from tests.people import FACE, portrait, write, write_people
@@ -56,17 +51,3 @@ def test_the_seed_decides_the_face(tmp_path):
     }
     first, second = (redact(source, out=tmp_path / str(seed), seed=seed, **options) for seed in (0, 1))
     assert first.pictures[0].output.read_bytes() != second.pictures[0].output.read_bytes()
-
-
-def test_a_restored_face_would_be_redacted_into_the_released_one(tmp_path):
-    redactor, method = Redactor(diffusion_model=tiny_pipeline(tmp_path / "model")), Method.parse("blur:9")
-    face, released = Face((10, 12, 38, 42)), portrait(0, 0)
-    released[FACE] = method.filtered(released[FACE])
-    (restored,) = Restorer(redactor, method, None).restored(
-        [(Frame(tmp_path, [face], (48, 48)), face, released)], 0
-    )
-    change, misfit = (
-        np.abs(one - released[FACE].astype(int)).mean()
-        for one in (restored[FACE], method.filtered(restored[FACE]))
-    )
-    assert misfit < 3 < change and np.array_equal(restored[43:], released[43:])

@@ -103,10 +103,8 @@ def redact_test(
     with locked_output(per_photo, START), threadpool_limits(1, "blas"):
         models = RecognizerModels.of(recognizer, options, quick or not (gallery or originals)).batched()
         general = Backbone(backbone, runtime)
-        effort = Effort(models, general, runtime, quick, thorough, not per_photo, redactor)
-        drawing = (
-            [_diffusion_model(redactor)] if diffusion_model or any(one.kind.draws for one in named) else []
-        )
+        effort = Effort(models, general, runtime, quick, thorough, stops_early=not per_photo)
+        drawing = [_diffusion_model(redactor)] if any(one.kind.draws for one in named) else []
 
         inputs = read_inputs(folders, source, kinds, quick)
         selection = select(inputs, redactor.mask, faces in ("auto", "detect"), models, runtime)

@@ -53,9 +53,6 @@ def _weaker_attacker(new: Result, old: Result) -> Iterator[str]:
         yield "the baseline's attacker had a face recogniser (see --recognizer)"
     if old.audited.protocol.get("thorough") and not new.audited.protocol.get("thorough"):
         yield "the baseline's attacker trained longer (see --thorough)"
-    restored = [any(one.attack.name == "restoring-generative" for one in r.findings) for r in (new, old)]
-    if restored == [False, True] and not any(given.role == "diffusion-model" for given in new.audited.inputs):
-        yield "the baseline's attacker restored faces with a diffusion model (see --diffusion-model)"
     for role in ("backbone", "recognizer"):
         ours, theirs = ({i.sha256 for i in result.audited.inputs if i.role == role} for result in (new, old))
         if ours and theirs - ours:

@@ -4,13 +4,11 @@ import math
 from copy import replace
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 
 from faceaudit.audits.reidentification import controls, notes
 from faceaudit.audits.reidentification.attack import Attacked, Experiment, Subject, attack_all
 from faceaudit.audits.reidentification.attackers import table
 from faceaudit.audits.reidentification.attackers.adapted import Adaptation
-from faceaudit.audits.reidentification.attackers.generative import Restorer
 from faceaudit.audits.reidentification.attackers.surroundings import Backbone
 from faceaudit.audits.reidentification.crops import crop_pairs
 from faceaudit.audits.reidentification.detail import parts_of
@@ -21,8 +19,6 @@ from faceaudit.execution.progress import note
 from faceaudit.execution.threads import cores
 from faceaudit.recognition.recognizer import LARGEST_SIDE, Recognizer
 from faceaudit.recognition.recognizer_models import RecognizerModels
-from faceaudit.redaction.methods.redactor import Redactor
-from faceaudit.redaction.methods.table import Method
 from faceaudit.results.gate import Gate
 from faceaudit.results.result import Result
 from faceaudit.results.verdict import Ruling, assess, meets_limits
@@ -40,7 +36,6 @@ class Effort:
     quick: bool
     thorough: bool
     stops_early: bool
-    redactor: Redactor
 
     @property
     def general(self) -> Recognizer | str:
@@ -120,7 +115,7 @@ class AttackPlan:
             if has_failed(subject):
                 obstacles[subject] = _STOPPED
                 continue
-            costly, obstacles[subject] = self._costly(experiment, subject.method)
+            costly, obstacles[subject] = self._costly(experiment)
             self._announce(experiment, subject)
             for more in escalate(experiment, subject, attacked, costly):
                 attacked = more
@@ -133,7 +128,7 @@ class AttackPlan:
                 break
         return attacked, obstacles
 
-    def _costly(self, experiment: Experiment, method: Method | None) -> tuple[list[table.Attacker], str]:
+    def _costly(self, experiment: Experiment) -> tuple[list[table.Attacker], str]:
         """The attackers after the first pass, and what keeps any from running."""
         effort, general = self._effort, self._effort.backbone.for_heads(experiment.split.gallery_person)
         trainable = {name: model for name, model in effort.recognizers.models.items() if model.has_layers}
@@ -141,15 +136,6 @@ class AttackPlan:
         for name, model in trainable.items():
             adaptation = Adaptation(self._recognizers[name], model, effort.runtime, effort.thorough)
             costly += table.adapting(name, adaptation)
-        if (
-            effort.redactor.diffusion_model
-            and method
-            and method.kind.filter
-            and method.kind.on_track != "fill"
-        ):
-            redactor = replace(effort.redactor, mask=experiment.mask)
-            for name, own in islice(self._recognizers.items(), 1):
-                costly.append(table.generating(name, Restorer(redactor, method, own)))
         obstacles = [general] if isinstance(general, str) else []
         if not trainable:
             unfit = "No recogniser could be fine-tuned. Add one such as SFace."

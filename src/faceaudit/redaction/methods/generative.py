@@ -39,7 +39,7 @@ def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed:
                 pixels[own] = np.where(holes[own][..., None], place.filled(portraits[face]), pixels[own])
             for face in places:
                 rows, columns = redactor.mask.pixels(face.box, pixels.shape)[0]
-                context = context_of(face.box, redactor.mask, pixels.shape)
+                context = _context(face.box, redactor.mask, pixels.shape)
                 top, left = context[0].start, context[1].start
                 own = (
                     slice(rows.start - top, rows.stop - top),
@@ -58,7 +58,7 @@ def prepare(frames: Sequence[Frame], size: int | None, redactor: Redactor, seed:
     return lambda frame, face, patch: resized(drawn[face], (patch.shape[1], patch.shape[0]))
 
 
-def context_of(face: Box, mask: Mask, shape: tuple[int, ...]) -> Window:
+def _context(face: Box, mask: Mask, shape: tuple[int, ...]) -> Window:
     """What the model is shown of a picture, to draw this face."""
     extents = np.array([square(face, _CONTEXT), square(mask.box(face), _LEAST_CONTEXT)])
     return window((*extents[:, :2].min(axis=0), *extents[:, 2:].max(axis=0)), shape)

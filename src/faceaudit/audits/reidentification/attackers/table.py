@@ -11,7 +11,6 @@ from faceaudit.audits.reidentification.attackers import learned, recognizer
 from faceaudit.audits.reidentification.attackers.adapted import Adaptation
 from faceaudit.audits.reidentification.attackers.attack_input import AttackInput
 from faceaudit.audits.reidentification.attackers.fusion import by_fusion
-from faceaudit.audits.reidentification.attackers.generative import Restorer
 from faceaudit.audits.reidentification.attackers.surroundings import by_surroundings
 from faceaudit.audits.reidentification.crops import VIEWS
 from faceaudit.audits.reidentification.detail import Adversary
@@ -92,20 +91,6 @@ def adapting(name: str, adaptation: Adaptation) -> list[Attacker]:
         Attacker(adversary, "adapted", scores, Cost.TRAINING, tightest, fused=True, recognizer=name)
         for adversary, scores in ways.items()
     ]
-
-
-def generating(name: str, restorer: Restorer) -> Attacker:
-    """The model sees what lies around a face, so it counts in the scene view."""
-    scores = restorer.by_clear_gallery
-    return Attacker(
-        "restoring",
-        "generative",
-        scores,
-        Cost.TRAINING,
-        lambda crops: tightest(crops)[1:],
-        fused=True,
-        recognizer=name,
-    )
 
 
 def on_surroundings(network: Recognizer) -> Attacker:
