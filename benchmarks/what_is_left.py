@@ -111,7 +111,7 @@ def seal():
     key = str(pyrage.x25519.Identity.generate().to_public())
     for folder in ("scenes", "wild/probes"):
         times = {None: [], key: []}
-        for given in [*times] * 3:
+        for given in [*times] * 4:
             shutil.rmtree(WORK / "sealing", ignore_errors=True)
             start = time.perf_counter()
             faceaudit.redact(KIT / folder, out=WORK / "sealing/out", cover="faces", seal=given, **DETECTOR)

@@ -102,7 +102,7 @@ class BatchRedactor:
         content = None if covered else untouched_copy(path, pixels, output.suffix, self.upright)
         mask = self.redactor.mask
         windows = (mask.of(one.kind).pixels(one.box, pixels.shape)[0] for one in covered if self.sealer)
-        patches = [Patch.cut(0, pixels, window) for window in windows]
+        patches = [Patch.cut(0, pixels, window, compressed=False) for window in windows]
         if content is None:
             for region in sorted(covered, key=lambda one: self.method.turn_of(one.kind)):
                 if region.kind != FACE:

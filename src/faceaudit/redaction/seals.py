@@ -40,8 +40,12 @@ class Patch(NamedTuple):
     png: bytes
 
     @classmethod
-    def cut(cls, frame: int, pixels: np.ndarray, window: Window) -> Self:
-        png = cv2.imencode(".png", cv2.cvtColor(pixels[window], cv2.COLOR_RGB2BGR))[1]
+    def cut(cls, frame: int, pixels: np.ndarray, window: Window, compressed: bool) -> Self:
+        """Compressing takes ten times as long, which only a video's many patches repay."""
+        plain = [cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+        png = cv2.imencode(
+            ".png", cv2.cvtColor(pixels[window], cv2.COLOR_RGB2BGR), [] if compressed else plain
+        )[1]
         return cls(frame, window[1].start, window[0].start, png.tobytes())
 
     def paste(self, pixels: np.ndarray) -> None:

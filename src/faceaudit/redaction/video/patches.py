@@ -25,7 +25,7 @@ def covered_patches(video: Video, tracks: Sequence[Track], mask: Mask) -> Iterat
             pixels = video.rgb(frame, deep=video.canvas.bits > 8)[top : top + height, left : left + width]
             for track in showing:
                 box = moved(mask.of(track.kind).box(track.box(seconds)), 1, 1, -left, -top)
-                yield Patch.cut(number, pixels, window(tuple(box + _REACH), pixels.shape))
+                yield Patch.cut(number, pixels, window(tuple(box + _REACH), pixels.shape), compressed=True)
 
 
 def write_restored(path: Path, released: Path, frames: int, patches: Iterator[Patch]) -> None:
