@@ -12,6 +12,8 @@ from tests.extending.toy_region import KIND
 from tests.people import write
 from tests.review.reviewing import scene
 
+pytestmark = pytest.mark.slow
+
 FACE, OTHER = (36, 36), (148, 84)
 ODD = '<img src=x onerror=alert(1)> 50% #1,"é"' + " and so on" * 18 + ".png"
 

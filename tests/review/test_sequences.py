@@ -5,10 +5,14 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import count
 
+import pytest
+
 from faceaudit.redaction.destination import Destination
 from faceaudit.regions.box_entries import version_of
 from tests.people import write
 from tests.review.reviewing import scene
+
+pytestmark = pytest.mark.slow
 
 SEED = 0
 FACE = (36, 36)

@@ -6,6 +6,8 @@ import faceaudit
 from tests.filming import film, watch
 from tests.review.reviewing import scene
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def clip(review):
