@@ -77,10 +77,7 @@ def _misfit(mask: Mask, samples: Sequence[_Sample]) -> float:
     """The share of the change that lies outside it, and a little for its size."""
     costs = []
     for frame, original, around, _, change in samples:
-        covered = np.zeros(original.shape[:2], bool)
-        for face in frame.faces:
-            place, inside = mask.pixels(face.box, original.shape)
-            covered[place] |= inside
+        covered = mask.holes([face.box for face in frame.faces], original.shape)
         costs.append(change[~covered[around]].sum() / max(change.sum(), 1) + 0.1 * covered[around].mean())
     return float(np.median(costs))
 
